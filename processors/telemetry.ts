@@ -21,7 +21,7 @@ export interface Attributes {
 
 export interface SpanEvent {
   readonly name: string;
-  readonly timeNs: bigint;
+  readonly timeMs: number;
   readonly attributes: Attributes;
 }
 
@@ -43,7 +43,9 @@ export interface Span extends Emitted {
   readonly name: string;
   /** OTLP's number: 1 internal, 2 server, 3 client, 4 producer, 5 consumer. */
   readonly kind: number;
-  readonly startNs: bigint;
+  readonly startMs: number;
+  readonly endMs: number;
+  /** Exact, for the spans that are placed at this one's end. */
   readonly endNs: bigint;
   readonly status: 'unset' | 'ok' | 'error';
   readonly statusMessage: string;
@@ -59,7 +61,7 @@ export interface LogRecord extends Emitted {
   /** The record's own field, else its `event.name` attribute, else empty. */
   readonly eventName: string;
   /** When it happened, else when it was observed. */
-  readonly timeNs: bigint;
+  readonly timeMs: number;
   readonly body: Deferred | undefined;
 }
 

@@ -50,3 +50,11 @@ export function linkedTo(...signals: readonly AbortSignal[]): AbortController {
   if (signals.some((signal) => signal.aborted)) controller.abort();
   return controller;
 }
+
+/** Waits for `work`, but no longer than this. */
+export function within(ms: number, work: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

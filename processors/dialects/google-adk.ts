@@ -14,6 +14,7 @@ const ARGS = 'gcp.vertex.agent.tool_call_args';
 const RESULT = 'gcp.vertex.agent.tool_response';
 const REQUEST = 'gcp.vertex.agent.llm_request';
 const TOOL_SPAN = 'execute_tool ';
+const MERGED_SPAN = `${TOOL_SPAN}(merged`;
 /** What stands in for all content when capture is off. */
 const BLANK = '{}';
 
@@ -54,7 +55,7 @@ export const googleAdk: Dialect = {
   read(span) {
     const { attributes, name } = span;
     // It sums up parallel calls that have spans of their own.
-    if (name.startsWith(`${TOOL_SPAN}(merged`) || textAt(attributes, 'gen_ai.tool.name') === '(merged tools)')
+    if (name.startsWith(MERGED_SPAN) || textAt(attributes, 'gen_ai.tool.name') === '(merged tools)')
       return { role: 'other' };
     if (attributes.has(ARGS) || attributes.has(RESULT)) return tool(span);
     if (!name.startsWith(TOOL_SPAN)) return model(span);

@@ -14,13 +14,26 @@ import { asId, failureText, textAt } from './shapes/values.js';
 const REMOTE_PARENT = 0x300;
 const SAMPLING_THRESHOLD = /(?:^|,)[ \t]?ot=(?:[^,]{0,256};)?th:0{0,13}[1-9a-f]/;
 
-/** For each marker, the dialects that it calls on: one bit for each position in the index. */
-const MARKED = new Map<string, number>();
-DIALECTS.forEach(({ markers }, i) => {
-  for (const key of markers) MARKED.set(key, (MARKED.get(key) ?? 0) | (1 << i));
-});
+/** What the mere presence of an attribute says. */
+interface Meaning {
+  /** The dialects that it calls on: one bit for each position in the index. */
+  readonly dialects: number;
+  /** Its place among the conversation keys, or else their number. */
+  readonly rank: number;
+}
+
+function meaningsWith(conversationKeys: readonly string[]): Map<string, Meaning> {
+  const keys = [...conversationKeys, ...DIALECTS.flatMap(({ markers }) => markers)];
+  const meaningOf = (key: string): Meaning => ({
+    dialects: DIALECTS.reduce((bits, { markers }, i) => (markers.includes(key) ? bits | (1 << i) : bits), 0),
+    rank: Math.min(keys.indexOf(key), conversationKeys.length),
+  });
+  return new Map(keys.map((key) => [key, meaningOf(key)]));
+}
+
 const PREFIXED = DIALECTS.flatMap(({ spanPrefix }, i) => (spanPrefix ? [{ spanPrefix, bit: 1 << i }] : []));
 
+const NO_DIALECTS: readonly string[] = [];
 const named = new Map<number, readonly string[]>();
 const dialectsIn = (bits: number): Dialect[] => DIALECTS.filter((_, i) => bits & (1 << i));
 
@@ -34,8 +47,6 @@ function namesOf(bits: number): readonly string[] {
   return names;
 }
 
-const toMs = (ns: bigint): number => Number(ns / 1_000_000n) + Number(ns % 1_000_000n) / 1e6;
-
 type Draft = { -readonly [K in keyof SpanFacts]: SpanFacts[K] };
 
 function fill(facts: Reading, reading: Reading): void {
@@ -47,12 +58,12 @@ function fill(facts: Reading, reading: Reading): void {
 export class Reader {
   static readonly #shared = new WeakMap<AssemblySettings, Reader>();
   readonly #conversationKeys: readonly string[];
-  readonly #conversationRanks: ReadonlyMap<string, number>;
+  readonly #meanings: ReadonlyMap<string, Meaning>;
   readonly #origins = new WeakMap<Attributes, Origin>();
 
   private constructor(private readonly settings: AssemblySettings) {
     this.#conversationKeys = settings.conversationKeys ?? CONVERSATION_KEYS;
-    this.#conversationRanks = new Map(this.#conversationKeys.map((key, rank) => [key, rank] as const).reverse());
+    this.#meanings = meaningsWith(this.#conversationKeys);
   }
 
   static for(settings: AssemblySettings): Reader {
@@ -66,23 +77,37 @@ export class Reader {
 
   span(span: Span): SpanFacts {
     let called = 0;
-    let rank = Number.POSITIVE_INFINITY;
+    let rank = this.#conversationKeys.length;
     for (const key of span.attributes.keys()) {
-      called |= MARKED.get(key) ?? 0;
-      rank = Math.min(rank, this.#conversationRanks.get(key) ?? rank);
+      const meaning = this.#meanings.get(key);
+      if (!meaning) continue;
+      called |= meaning.dialects;
+      rank = Math.min(rank, meaning.rank);
     }
     for (const { spanPrefix, bit } of PREFIXED) if (span.name.startsWith(spanPrefix)) called |= bit;
 
     // A time of 0 is one that was never set.
-    const startMs = toMs(span.startNs || span.endNs);
+    const startMs = span.startMs || span.endMs;
     const facts: Draft = {
       spanId: span.spanId,
       parentId: span.parentSpanId,
       startMs,
-      endMs: Math.max(startMs, toMs(span.endNs)),
+      endMs: Math.max(startMs, span.endMs),
       endNs: span.endNs,
       origin: this.#origin(span.resource),
-      dialects: namesOf(0),
+      dialects: NO_DIALECTS,
+      // With the usual fields always there, most facts have one shape, and all the code that reads them is faster.
+      role: undefined,
+      agent: undefined,
+      conversationId: undefined,
+      tool: undefined,
+      callId: undefined,
+      args: undefined,
+      outcome: undefined,
+      input: undefined,
+      output: undefined,
+      reply: undefined,
+      usage: undefined,
     };
     let recognised = 0;
     for (let i = 0; called >> i > 0; i++) {
@@ -98,8 +123,7 @@ export class Reader {
       fill(facts, { signal: 'error', errorText });
     }
     const implied = this.settings.conversationKeys ? undefined : facts.conversationId;
-    const conversationId = this.#conversationId(span.attributes, rank) ?? implied;
-    if (conversationId !== facts.conversationId) facts.conversationId = conversationId;
+    facts.conversationId = this.#conversationId(span.attributes, rank) ?? implied;
     const kept = this.#kept(span.attributes);
     if (kept) facts.kept = kept;
     if ((span.flags & REMOTE_PARENT) === REMOTE_PARENT) facts.hasRemoteParent = true;
@@ -113,7 +137,7 @@ export class Reader {
     for (const dialect of DIALECTS) {
       const reading = dialect.readLog?.(record);
       if (!reading) continue;
-      return { spanId: record.spanId, timeMs: toMs(record.timeNs), origin: this.#origin(record.resource), reading };
+      return { spanId: record.spanId, timeMs: record.timeMs, origin: this.#origin(record.resource), reading };
     }
     return undefined;
   }
@@ -141,6 +165,7 @@ export class Reader {
   }
 
   #kept(attributes: Attributes): JsonObject | undefined {
+    if (this.settings.keepAttributes.length === 0) return undefined;
     const entries = mapDefined(this.settings.keepAttributes, (key): [string, Json] | undefined => {
       const value = attributes.get(key);
       return value === undefined || nestsTooDeep(value) ? undefined : [key, value];

@@ -27,6 +27,15 @@ export function tryParseJson(text: string): Json | undefined {
   }
 }
 
+/** For a look at a value's shape, where its numbers do not matter. */
+export function tryParseRounded(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** `JSON.stringify`, writing a `bigint` as bare digits. */
 export function stringifyJson(value: unknown, indent?: number): string {
   try {

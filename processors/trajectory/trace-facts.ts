@@ -14,7 +14,6 @@ import { shareWith } from './sharing.js';
 
 type Addition = 'new' | 'duplicate' | 'ignored';
 
-const OWN_SPANS = new Set(['trailcheck.finding', 'trailcheck.verdict']);
 /** A step takes up to ten spans in a graph framework. Beyond this the trace is cut even if nothing assembles it. */
 const SPANS_PER_STEP = 20;
 const MIN_SPAN_LIMIT = 10_000;
@@ -26,7 +25,7 @@ const LOG_BYTES = 250;
 
 /** Our finding and verdict spans, and evaluation records. */
 export const isOwnTelemetry = (telemetry: Telemetry): boolean =>
-  telemetry.type === 'span' ? OWN_SPANS.has(telemetry.name) : telemetry.eventName === 'gen_ai.evaluation.result';
+  telemetry.type === 'span' ? telemetry.name === 'trailcheck.finding' || telemetry.name === 'trailcheck.verdict' : telemetry.eventName === 'gen_ai.evaluation.result';
 
 /** Text and arguments are all that facts hold that can be large. */
 function sizeOf(value: unknown): number {
@@ -52,6 +51,9 @@ export class TraceFacts {
   #outline = new Outline(this.#spans);
   #latest: SpanFacts | undefined;
   #sizeBytes = TRACE_BYTES;
+  /** Most traces are graded and gone before anything asks their size. */
+  #unweighed: SpanFacts[] = [];
+  readonly #reader: Reader;
   /** What was known of the trace when part of it was let go. */
   #released:
     | { readonly conversationId: string | null; readonly ended: boolean; readonly gradable: boolean }
@@ -60,7 +62,9 @@ export class TraceFacts {
   constructor(
     readonly traceId: string,
     private readonly settings: AssemblySettings,
-  ) {}
+  ) {
+    this.#reader = Reader.for(settings);
+  }
 
   add(telemetry: Telemetry): Addition {
     if (isOwnTelemetry(telemetry)) return 'ignored';
@@ -92,8 +96,13 @@ export class TraceFacts {
     return this.#outline.first?.startMs ?? null;
   }
 
+  get spanCount(): number {
+    return this.#spans.size;
+  }
+
   /** Roughly the memory that it holds. */
   get sizeBytes(): number {
+    for (const span of this.#unweighed.splice(0)) this.#sizeBytes += spanBytes(span);
     return this.#sizeBytes;
   }
 
@@ -123,6 +132,7 @@ export class TraceFacts {
   release(beforeMs: number): void {
     this.#released = { conversationId: this.conversationId, ended: this.ended, gradable: this.gradable };
     this.#sizeBytes = TRACE_BYTES;
+    this.#unweighed = [];
     this.#readings = undefined;
     for (const [key, span] of this.#spans) {
       if (span.endMs < beforeMs) this.#spans.delete(key);
@@ -150,7 +160,7 @@ export class TraceFacts {
   }
 
   #addSpan(span: Span): Addition {
-    const facts = Reader.for(this.settings).span(span);
+    const facts = this.#reader.span(span);
     const earlier = this.#spans.get(facts.spanId);
     if (earlier && (facts.endMs - earlier.endMs || compareText(fingerprint(facts), fingerprint(earlier))) <= 0) {
       return 'duplicate';
@@ -158,14 +168,18 @@ export class TraceFacts {
     if (this.#latest) shareWith(this.#latest, facts);
     this.#latest = facts;
     this.#spans.set(facts.spanId, facts);
-    this.#sizeBytes += spanBytes(facts) - (earlier ? spanBytes(earlier) : 0);
-    if (earlier) this.#outline = new Outline(this.#spans);
-    else this.#outline.note(facts);
+    this.#unweighed.push(facts);
+    if (earlier) {
+      this.#sizeBytes = this.sizeBytes - spanBytes(earlier);
+      this.#outline = new Outline(this.#spans);
+    } else {
+      this.#outline.note(facts);
+    }
     return 'new';
   }
 
   #addLog(record: LogRecord): Addition {
-    const facts = Reader.for(this.settings).log(record);
+    const facts = this.#reader.log(record);
     if (!facts) return 'ignored';
     const print = fingerprint(facts.reading);
     const key = `${facts.spanId} ${facts.timeMs} ${print}`;

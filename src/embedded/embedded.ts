@@ -21,9 +21,10 @@ import { Retention, segmentAgeMs, segmentBytes } from '../storage/retention.js';
 import { journalFolder } from '../storage/segments.js';
 import { StoredArchive } from '../storage/stored-archive.js';
 import { StoredOutbox } from '../storage/stored-outbox.js';
-import { rest } from '../waiting.js';
+import { rest, within } from '../waiting.js';
 import { Disk } from './disk.js';
 import { JournaledBody } from './journaled-body.js';
+import { Pace } from './pace.js';
 import { Recovery } from './recovery.js';
 
 /** Past either of these, requests are refused until grading has caught up. */
@@ -35,6 +36,7 @@ const ITEM_BYTES = 500;
 const PACED_BACKLOG_MS = 10;
 const PACED_BYTES = 256 * 1024;
 const MAX_PACING_MS = 100;
+const MAX_CATCH_UP_MS = 500;
 const UPKEEP_MS = 250;
 const COMMIT_RETRY_MS = 500;
 /** The share of `max_size` that one feed's undelivered notices may take. */
@@ -49,6 +51,7 @@ export class Embedded implements Backend {
   readonly #retention: Retention;
   readonly #disk: Disk;
   readonly #recovery: Recovery;
+  readonly #pace = new Pace();
   readonly #watchers = new Watchers();
   readonly #stopping = new AbortController();
   #upkeep: Promise<void> | undefined;
@@ -64,15 +67,20 @@ export class Embedded implements Backend {
   ) {
     const requests = journal.segments;
     const commit = (changes: Changes): Promise<void> => this.#commit(changes);
-    this.#live = new LiveGrader({ partition: ALONE, catalog, requests, commit }, options, options.onFailure);
+    const mayLag = (): boolean => this.#pace.isHigh(Date.now()) && !this.#watchers.areWatching;
+    this.#live = new LiveGrader({ partition: ALONE, catalog, requests, commit, mayLag }, options, options.onFailure);
     this.outbox = new StoredOutbox(catalog.database, journal);
     this.#retention = new Retention(journal, catalog, storage);
     this.#disk = new Disk(storage.path);
     this.#recovery = new Recovery(journal, catalog, this.#live, options);
-    this.archive = Object.assign(new StoredArchive(catalog, requests, options.settings), {
-      watch: this.#watchers.add.bind(this.#watchers),
-      erase: (id: string) => this.#erase(id),
-    });
+    const stored = new StoredArchive(catalog, requests, options.settings);
+    this.archive = {
+      get: (id) => this.#catchUp().then(() => stored.get(id)),
+      list: (...query) => this.#catchUp().then(() => stored.list(...query)),
+      tally: (...query) => this.#catchUp().then(() => stored.tally(...query)),
+      watch: (listener) => this.#watchers.add(listener),
+      erase: (id) => this.#erase(id),
+    };
   }
 
   static async open(storage: Config['storage'], options: BackendOptions): Promise<Embedded> {
@@ -112,13 +120,14 @@ export class Embedded implements Backend {
     try {
       const { position, receivedMs } = await this.journal.append(signal, batch.body);
       source.position = position;
+      this.#pace.count(batch.accepted, receivedMs);
       filed = this.#live.offer({ position, receivedMs, batch, release });
     } catch (error) {
       release();
       throw refusal(error);
     }
     this.outbox.grew('received');
-    if (isPaced) await Promise.race([filed, sleep(MAX_PACING_MS)]);
+    if (isPaced) await within(MAX_PACING_MS, filed);
     return batch;
   }
 
@@ -139,9 +148,10 @@ export class Embedded implements Backend {
 
   health(): Health {
     const open = this.catalog.countOpen(SOLE_PARTITION);
+    const { unwritten } = this.#live;
     return {
-      openTraces: open.traces,
-      openConversations: open.conversations,
+      openTraces: open.traces + unwritten,
+      openConversations: open.conversations + unwritten,
       lagMs: this.#live.lagMs,
       memoryBytes: this.#live.memoryBytes,
       storageBytes: this.#retention.sizeBytes,
@@ -159,6 +169,11 @@ export class Embedded implements Backend {
   async close(): Promise<void> {
     await this.journal.close();
     this.catalog.database.close();
+  }
+
+  /** Grading may be behind, or stuck on a full disk. Readers then get what there is. */
+  #catchUp(): Promise<void> {
+    return within(MAX_CATCH_UP_MS, this.#live.catchUp());
   }
 
   /** Grading waits here for as long as the disk is full, and so does nothing that it cannot record. */
@@ -214,6 +229,8 @@ export class Embedded implements Backend {
     this.#disk.measure();
     // What the index can give back costs no trajectory.
     if (this.#retention.sizeBytes > maxBytes) this.catalog.database.compact();
+    // Requests stay until all that they say is written.
+    if (this.#retention.presses(nowMs)) await this.#catchUp();
     const cut = this.#retention.cut(nowMs);
     if (cut) {
       const gone = await this.#live.exclusively(cut.position, () => this.#retention.drop(cut.position, cut.reason));

@@ -17,6 +17,22 @@ function grow({ conversation, record }: LiveTrace): void {
   conversation.midTrace = !record.ended;
 }
 
+const SPANS_PER_SHARE = 512;
+
+/** A request's traces, some at a time: enough to share their queries, and few enough not to keep the receivers waiting. */
+function* sharesOf(items: readonly Item[]): Generator<Map<string, Item[]>> {
+  let share = new Map<string, Item[]>();
+  let spans = 0;
+  for (const [traceId, own] of groupBy(items, (item) => item.telemetry.traceId)) {
+    share.set(traceId, own);
+    spans += own.length;
+    if (spans < SPANS_PER_SHARE) continue;
+    yield share;
+    [share, spans] = [new Map(), 0];
+  }
+  if (spans > 0) yield share;
+}
+
 export class Filing {
   /** For the next commit to send. */
   departures: Departure[] = [];
@@ -31,19 +47,31 @@ export class Filing {
     this.position = ledger.catalog.position(ledger.partition.id);
   }
 
-  /** `after` is awaited after each trace, and told whether this request ended it. */
+  /** `after` is awaited for each trace once it is filed, and told whether this request ended it. */
   async file(
     arrival: Arrival,
     after: (trace: LiveTrace, hasJustEnded: boolean) => Promise<void> | undefined,
   ): Promise<void> {
-    const byTrace = groupBy(arrival.batch.items, (item) => item.telemetry.traceId);
-    const stored = this.memory.storedAmong(byTrace.keys());
-    for (const [traceId, items] of byTrace) {
-      const trace = this.memory.trace(traceId, stored.has(traceId));
-      const hadEnded = trace.record.ended;
-      if (arrival.position > trace.record.position) await this.#add(trace, items, arrival);
-      const breath = after(trace, trace.record.ended && !hadEnded);
-      if (breath) await breath;
+    for (const share of sharesOf(arrival.batch.items)) {
+      const stored = this.memory.storedAmong(share.keys());
+      const filed = new Map<LiveTrace, boolean>();
+      const named: LiveTrace[] = [];
+      for (const [traceId, items] of share) {
+        const trace = this.memory.trace(traceId, stored.has(traceId));
+        const { record } = trace;
+        const hadEnded = record.ended;
+        if (arrival.position > record.position) {
+          this.#open(trace, arrival);
+          if (record.movedTo === null && !trace.known) await this.know(trace);
+          if (this.#add(trace, items, arrival)) named.push(trace);
+        }
+        filed.set(trace, record.ended && !hadEnded);
+      }
+      this.#place(named);
+      for (const [trace, hasJustEnded] of filed) {
+        const breath = after(trace, hasJustEnded);
+        if (breath) await breath;
+      }
     }
     this.position = arrival.position;
   }
@@ -53,24 +81,27 @@ export class Filing {
     return trace.known;
   }
 
-  async #add(trace: LiveTrace, items: readonly Item[], arrival: Arrival): Promise<void> {
+  #open(trace: LiveTrace, { handover }: Arrival): void {
     const { record } = trace;
-    const pieces = piecesOf(arrival.position, arrival.batch.signal, items);
     this.memory.touch(trace.conversation, this.position);
-    if (arrival.handover) this.#adopt(trace, arrival.handover);
-    if (record.pieces.length === 0)
-      trace.known ??= { record, facts: new TraceFacts(record.traceId, this.around.settings), whole: true };
-    const known = record.movedTo === null ? (trace.known ?? (await this.know(trace))) : undefined;
+    if (handover) this.#adopt(trace, handover);
+    if (record.pieces.length > 0) return;
+    trace.known ??= { record, facts: new TraceFacts(record.traceId, this.around.settings), whole: true };
+  }
 
+  /** True if the trace now has a conversation id that it has not been placed by. */
+  #add(trace: LiveTrace, items: readonly Item[], arrival: Arrival): boolean {
+    const { record, known } = trace;
+    const pieces = piecesOf(arrival.position, arrival.batch.signal, items);
     // Repeats are noted too, since an erasure must find every copy.
     for (const piece of pieces) record.pieces.push(piece);
     record.position = arrival.position;
     trace.unsaved = true;
     if (record.movedTo !== null) this.departures.push({ traceId: record.traceId, to: record.movedTo, pieces });
-    if (!known) return;
+    if (!known || record.movedTo !== null) return false;
 
     const grew = this.#learn(known, items);
-    if (!(grew || arrival.handover) || !known.facts.gradable) return;
+    if (!(grew || arrival.handover) || !known.facts.gradable) return false;
     record.lastSpanMs = arrival.receivedMs;
     record.ended = known.facts.ended;
     record.closed = false;
@@ -78,13 +109,23 @@ export class Filing {
     grow(trace);
 
     const { conversationId } = known.facts;
-    if (conversationId === null || conversationId === trace.conversationId) return;
+    if (conversationId === null || conversationId === trace.conversationId) return false;
     trace.conversationId = conversationId;
-    const key = conversationKey(conversationId);
-    if (key === record.key) return;
-    const partition = this.ledger.partition.of(key);
-    if (partition === this.ledger.partition.id) this.#move(trace, key, this.memory.conversation(key));
-    else this.#depart(trace, key, partition);
+    return true;
+  }
+
+  /** Puts each trace in the conversation that its id names. */
+  #place(traces: readonly LiveTrace[]): void {
+    const { partition } = this.ledger;
+    const keys = traces.map((trace) => conversationKey(trace.conversationId ?? ''));
+    const stored = this.memory.storedKeysAmong(keys);
+    for (const [at, trace] of traces.entries()) {
+      const key = keys[at] ?? '';
+      if (key === trace.record.key) continue;
+      const home = partition.of(key);
+      if (home === partition.id) this.#move(trace, key, this.memory.conversation(key, stored.has(key)));
+      else this.#depart(trace, key, home);
+    }
   }
 
   #learn({ record, facts }: KnownTrace, items: readonly Item[]): boolean {
@@ -151,11 +192,16 @@ export class Filing {
       from.traces.size > 0 ? divide(verdicts, trace.record.traceId) : { staying: [], leaving: verdicts };
     from.record.verdicts = staying;
     from.reshaped = true;
-    from.linked.push(to);
-    to.linked.push(from);
     to.traces.add(trace);
     trace.conversation = to;
     this.memory.touch(to, this.memory.dirty.get(from));
+    // Each new trace starts out alone, and mostly leaves before anything has been written of that.
+    if (from.traces.size + from.linked.length === 0 && !from.stored) {
+      this.memory.forget(from);
+    } else {
+      from.linked.push(to);
+      to.linked.push(from);
+    }
     return leaving;
   }
 }

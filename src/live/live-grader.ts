@@ -16,10 +16,12 @@ import { Consultant } from './consultant.js';
 import { Filing } from './filing.js';
 import type { Arrival, Ledger, Surroundings } from './ports.js';
 import { type Draft, Review } from './review.js';
-import { Strain } from './strain.js';
+import { hasSettled, maySettle } from './settling.js';
 import { type LiveConversation, type LiveTrace, WorkingSet } from './working-set.js';
 
 const TICK_MS = 50;
+/** While rows may lag, what has come due is gathered for this long, to share a commit and a request to each exporter. */
+const GATHER_MS = 250;
 /** How long grading may keep the receivers waiting. */
 const SLICE_MS = 10;
 const CONVERSATIONS_PER_COMMIT = 500;
@@ -37,7 +39,7 @@ const restAfter = (beganMs: number): number => Date.now() + REST_PER_WORK * (per
 function sitsOut(conversation: LiveConversation, clock: Clock, isBusy: boolean): boolean {
   const rests = ({ restsUntilMs }: LiveConversation): boolean => restsUntilMs > clock.nowMs;
   if (rests(conversation) || conversation.linked.some(rests)) return true;
-  // Each new trace starts out alone. What it leaves empty is reviewed with the conversation that it joins.
+  // What a trace leaves empty is reviewed with the conversation that it joins.
   if (conversation.traces.size === 0) return conversation.linked.length > 0;
   if (!isBusy || !conversation.grown || !conversation.midTrace || conversation.satOut) return false;
   conversation.satOut = true;
@@ -46,7 +48,6 @@ function sitsOut(conversation: LiveConversation, clock: Clock, isBusy: boolean):
 
 export class LiveGrader {
   readonly #turns = new Turns();
-  readonly #strain = new Strain();
   readonly #memory: WorkingSet;
   readonly #filing: Filing;
   readonly #review: Review;
@@ -57,6 +58,7 @@ export class LiveGrader {
   /** When each request that is still in line was offered, oldest first. */
   readonly #offeredMs = new Map<Arrival, number>();
   #overdueMs = 0;
+  #gatheredMs = 0;
   #startedMs = Number.POSITIVE_INFINITY;
   #breathMs = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -88,6 +90,11 @@ export class LiveGrader {
     return Math.max(this.backlogMs, this.#overdueMs);
   }
 
+  /** How many conversations, of one open trace each, the catalog does not have yet. */
+  get unwritten(): number {
+    return [...this.#memory.settling.keys()].filter(({ stored }) => !stored).length;
+  }
+
   /** Resolves once the request is filed. Its grades are published on the next tick. */
   offer(arrival: Arrival): Promise<void> {
     const clock = this.#clock();
@@ -114,6 +121,16 @@ export class LiveGrader {
     return this.#inTurn(() => this.#reviewDirty(clock, true));
   }
 
+  /** Writes what was left unwritten while `mayLag` held. */
+  async catchUp(): Promise<void> {
+    if (this.#memory.settling.size === 0) return;
+    const clock = this.#clock();
+    return this.#inTurn(() => {
+      this.#wakeSettling();
+      return this.#reviewDirty(clock, false);
+    });
+  }
+
   /** Runs `job` while grading waits, with nothing uncommitted, and nothing in memory that began before `position`. */
   async exclusively<T>(position: number, job: () => Promise<T>): Promise<T> {
     void this.flush();
@@ -138,8 +155,19 @@ export class LiveGrader {
   }
 
   #gradeEarly(trace: LiveTrace): void {
+    const { conversation } = trace;
     const beganMs = performance.now();
-    if (this.#review.gradeEarly(trace)) trace.conversation.restsUntilMs = restAfter(beganMs);
+    if (!this.#memory.dirty.has(conversation) || !this.#review.gradeEarly(trace)) return;
+    const settles = this.ledger.mayLag?.() && maySettle(trace, this.#memory, this.around.settings.maxMemoryBytes);
+    if (settles) this.#memory.settle(conversation);
+    conversation.restsUntilMs = settles ? 0 : restAfter(beganMs);
+  }
+
+  /** All of them, or those that have settled by `clock`. */
+  #wakeSettling(clock?: Clock): void {
+    for (const conversation of this.#memory.settling.keys()) {
+      if (!clock || hasSettled(conversation, clock)) this.#memory.touch(conversation);
+    }
   }
 
   #clock(): Clock {
@@ -188,24 +216,36 @@ export class LiveGrader {
   }
 
   async #tick(clock: Clock): Promise<void> {
+    const lags = this.ledger.mayLag?.() === true;
+    const gathers = lags && Math.abs(clock.nowMs - this.#gatheredMs) < GATHER_MS;
+    if (!gathers) this.#wakeSettling(lags ? clock : undefined);
+    const isMoreDue = !gathers && (await this.#wakeDue(clock));
+    await this.#reviewDirty(clock, false);
+    this.#memory.shrink(clock.nowMs, this.around.settings.maxMemoryBytes);
+    if (!gathers || this.around.grader().consults) this.#consultant.consultSome();
+    this.#schedule(isMoreDue ? 0 : TICK_MS);
+  }
+
+  /** True if there may be more. */
+  async #wakeDue(clock: Clock): Promise<boolean> {
     // Closing must keep up with opening, however many conversations a tick opens.
     const limit = CONVERSATIONS_PER_COMMIT + this.#memory.dirty.size;
     const due = this.ledger.catalog.due(this.ledger.partition.id, clock.horizonMs, limit);
     this.#overdueMs = Math.max(0, clock.nowMs - Math.max(due[0]?.[1] ?? clock.nowMs, this.#startedMs));
     for (const [key] of due) {
       this.#memory.touch(this.#memory.conversation(key));
-      await this.#pause();
+      const breath = this.#pause();
+      if (breath) await breath;
     }
-    await this.#reviewDirty(clock, false);
-    this.#memory.shrink(clock.nowMs, this.around.settings.maxMemoryBytes);
-    this.#consultant.consultSome();
-    this.#schedule(due.length === limit ? 0 : TICK_MS);
+    if (due.length < limit) this.#gatheredMs = clock.nowMs;
+    return due.length === limit;
   }
 
   async #reviewDirty(clock: Clock, evenResting: boolean, first = this.#newDraft()): Promise<void> {
     let draft = first;
     let reviewed: LiveConversation[] = [];
-    const isBusy = this.#strain.isHigh() && this.#memory.dirty.size > BUSY_CONVERSATIONS;
+    if (evenResting) this.#wakeSettling();
+    const isBusy = this.#memory.dirty.size > BUSY_CONVERSATIONS;
     for (const next of this.#memory.dirty.keys()) {
       if (!evenResting && sitsOut(next, clock, isBusy)) continue;
       const group = [next];
@@ -225,7 +265,9 @@ export class LiveGrader {
       [draft, reviewed] = [this.#newDraft(), []];
     }
     await this.#commit(draft, reviewed);
-    for (const release of this.#releases.splice(0)) release();
+    // What sat out will soon read from the last request again.
+    const kept = isBusy && this.#memory.dirty.size > 0 ? 1 : 0;
+    for (const release of this.#releases.splice(0, this.#releases.length - kept)) release();
   }
 
   #newDraft(): Draft {
@@ -234,8 +276,7 @@ export class LiveGrader {
   }
 
   async #commit({ changes, counts }: Draft, reviewed: readonly LiveConversation[]): Promise<void> {
-    changes.position = this.#filing.position;
-    for (const position of this.#memory.dirty.values()) changes.position = Math.min(changes.position, position);
+    changes.position = this.#memory.committable(this.#filing.position);
     const departures = this.#filing.departures.splice(0);
     const isEmpty = reviewed.length + departures.length === 0 && changes.position === this.#committedPosition;
     if (isEmpty || this.#state === 'halted') return;

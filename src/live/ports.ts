@@ -54,6 +54,8 @@ export interface Ledger {
   readonly partition: Partition;
   readonly catalog: Catalog;
   readonly requests: RequestStore;
+  /** Whether rows may be written late for now, to save work. Whoever then reads the catalog calls `catchUp` first. */
+  mayLag?(): boolean;
   /** Resolves once the departures are safe and the catalog shows the changes. A rejection ends grading. */
   commit(changes: Changes, departures: readonly Departure[]): Promise<void>;
 }

@@ -23,7 +23,7 @@ export interface Draft {
 /** A longer conversation is graded on its latest traces. */
 const MAX_TRACES = 2000;
 
-const SMALL_TRACE_BYTES = 64 * 1024;
+const SMALL_TRACE_SPANS = 100;
 
 export class Review {
   constructor(
@@ -39,7 +39,7 @@ export class Review {
    */
   gradeEarly(trace: LiveTrace): boolean {
     const { conversation, known } = trace;
-    if (!known || conversation.traces.size > 1 || known.facts.sizeBytes > SMALL_TRACE_BYTES) return false;
+    if (!known || conversation.traces.size > 1 || known.facts.spanCount > SMALL_TRACE_SPANS) return false;
     try {
       if (this.#grade(conversation, [known]) && !known.facts.overflowed) trace.known = undefined;
     } catch {

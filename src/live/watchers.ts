@@ -5,6 +5,10 @@ import type { Changes } from '../storage/records.js';
 export class Watchers {
   readonly #listeners = new Set<(change: Change) => void>();
 
+  get areWatching(): boolean {
+    return this.#listeners.size > 0;
+  }
+
   add(listener: (change: Change) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

@@ -1,6 +1,6 @@
 /**
  * The conversations that are in memory. The catalog is the truth, and this is a cache of it, plus the changes that
- * the next commit will hold. So any conversation that is not dirty may leave at any time.
+ * the next commit will hold. So any conversation that is neither dirty nor settling may leave at any time.
  */
 
 import type { Graded } from '../../processors/publishing/graded.js';
@@ -52,6 +52,8 @@ const TRACE_BYTES = 3000;
 export class WorkingSet {
   /** Each with the position of the last request before its uncommitted changes began. */
   readonly dirty = new Map<LiveConversation, number>();
+  /** The same for those that are left unwritten until they close. None is also dirty. */
+  readonly settling = new Map<LiveConversation, number>();
   sizeBytes = 0;
   /** Least recently used first. */
   readonly #conversations = new Map<string, LiveConversation>();
@@ -80,10 +82,16 @@ export class WorkingSet {
     return this.#traces.get(traceId) ?? this.#hold(record, conversation);
   }
 
-  conversation(key: string): LiveConversation {
+  /** The same for the keys of conversations. */
+  storedKeysAmong(keys: readonly string[]): Set<string> {
+    const absent = keys.filter((key) => !this.#conversations.has(key));
+    return absent.length > 0 ? this.catalog.conversationsAmong(absent) : new Set();
+  }
+
+  conversation(key: string, mayBeStored = true): LiveConversation {
     const held = this.#conversations.get(key);
     if (held) return held;
-    const record = this.catalog.conversation(key);
+    const record = mayBeStored ? this.catalog.conversation(key) : undefined;
     const conversation = this.#create(key, record);
     if (record) for (const trace of this.catalog.tracesOf(key)) this.#hold(trace, conversation);
     else conversation.record.expired = this.catalog.tombstones.has(key);
@@ -97,11 +105,39 @@ export class WorkingSet {
 
   touch(conversation: LiveConversation, position = Number.POSITIVE_INFINITY): void {
     conversation.touchedMs = Date.now();
-    const earliest = this.dirty.get(conversation);
+    const earliest = this.dirty.get(conversation) ?? this.settling.get(conversation);
+    this.settling.delete(conversation);
     this.dirty.set(conversation, Math.min(earliest ?? position, position));
     if (earliest !== undefined) return;
     this.#conversations.delete(conversation.record.key);
     this.#conversations.set(conversation.record.key, conversation);
+  }
+
+  get settlingBytes(): number {
+    return this.settling.size * (CONVERSATION_BYTES + TRACE_BYTES);
+  }
+
+  /** Leaves a dirty conversation unreviewed and unwritten, until it is touched. */
+  settle(conversation: LiveConversation): void {
+    const position = this.dirty.get(conversation);
+    if (position === undefined) return;
+    this.dirty.delete(conversation);
+    this.settling.set(conversation, position);
+    this.weigh(conversation);
+  }
+
+  /** The last position up to `filed` before any change that is not committed. */
+  committable(filed: number): number {
+    let earliest = filed;
+    for (const position of this.dirty.values()) earliest = Math.min(earliest, position);
+    for (const position of this.settling.values()) earliest = Math.min(earliest, position);
+    return earliest;
+  }
+
+  /** For a conversation that has no trace, and of which nothing is stored or published. */
+  forget(conversation: LiveConversation): void {
+    this.dirty.delete(conversation);
+    this.evict(conversation);
   }
 
   weigh(conversation: LiveConversation): void {
@@ -120,7 +156,8 @@ export class WorkingSet {
   }
 
   evict(conversation: LiveConversation): void {
-    if (this.dirty.has(conversation) || this.#conversations.get(conversation.record.key) !== conversation) return;
+    if (this.dirty.has(conversation) || this.settling.has(conversation)) return;
+    if (this.#conversations.get(conversation.record.key) !== conversation) return;
     this.#conversations.delete(conversation.record.key);
     for (const trace of conversation.traces) this.#traces.delete(trace.record.traceId);
     this.sizeBytes -= conversation.sizeBytes;

@@ -4,7 +4,7 @@ import type { Json } from '../../processors/json/value.js';
 import type { Attributes, Deferred } from '../../processors/telemetry.js';
 import type { ByteSource } from './batch.js';
 import { Fields } from './fields.js';
-import { internedText } from './intern.js';
+import { KEYS, TEXTS } from './intern.js';
 
 /** Bytes in memory, and where they lie in the source that outlives them. */
 export interface Excerpt {
@@ -19,7 +19,7 @@ function readValue(fields: Fields): Json {
     switch (fields.number) {
       case 1:
       case 7:
-        return internedText(fields);
+        return TEXTS.of(fields);
       case 2:
         return !fields.isZero();
       case 3:
@@ -44,7 +44,7 @@ function readEach<T>(list: Fields, read: (element: Fields) => T): T[] {
 function readPair(fields: Fields): [string, Json] {
   const pair: [string, Json] = ['', null];
   while (fields.next()) {
-    if (fields.number === 1) pair[0] = internedText(fields);
+    if (fields.number === 1) pair[0] = KEYS.of(fields);
     else if (fields.number === 2) pair[1] = readValue(fields.inner());
   }
   return pair;
@@ -77,15 +77,16 @@ export const deferValue = (excerpt: Excerpt, from: number, to: number): Deferred
 
 /** Up to this many keys, a search through a list costs less than building a map. */
 const FEW_KEYS = 16;
+const UNREAD: never[] = [];
 
 /** Keys are indexed on first use. Of two attributes with one key, the last counts. */
 export class LazyAttributes implements Attributes {
-  #names: string[] | undefined;
-  /** For each name, where the field that holds its value starts; -1 if it has no value. */
-  readonly #starts: number[] = [];
-  #places: Map<string, number> | undefined;
+  private names: string[] = UNREAD;
+  /** For each name, where its value starts and ends. */
+  private bounds: number[] = UNREAD;
+  private places: Map<string, number> | undefined;
 
-  /** The attributes are the fields numbered `number` of the message from `from` up to `to`. */
+  /** The attributes are the fields numbered `number` among those from `from` up to `to`. */
   constructor(
     private readonly excerpt: Excerpt,
     private readonly from: number,
@@ -94,54 +95,54 @@ export class LazyAttributes implements Attributes {
   ) {}
 
   has(key: string): boolean {
-    return this.#placeOf(key) >= 0;
+    return this.placeOf(key) >= 0;
   }
 
-  keys(): Iterable<string> {
-    return this.#names ?? this.#build();
+  keys(): readonly string[] {
+    if (this.names === UNREAD) this.build();
+    return this.names;
   }
 
   get(key: string): Json | undefined {
-    const place = this.#placeOf(key);
-    return place < 0 ? undefined : readValue(this.#valueAt(place));
+    const at = 2 * this.placeOf(key);
+    return at < 0 ? undefined : readValue(new Fields(this.excerpt.bytes, this.bounds[at], this.bounds[at + 1]));
   }
 
   defer(key: string): Deferred | undefined {
-    const place = this.#placeOf(key);
-    if (place < 0) return undefined;
-    const value = this.#valueAt(place);
-    return deferValue(this.excerpt, value.to, value.end);
+    const at = 2 * this.placeOf(key);
+    return at < 0 ? undefined : deferValue(this.excerpt, this.bounds[at] as number, this.bounds[at + 1] as number);
   }
 
-  #placeOf(key: string): number {
-    const names = this.#names ?? this.#build();
-    return this.#places ? (this.#places.get(key) ?? -1) : names.indexOf(key);
+  private placeOf(key: string): number {
+    const names = this.keys();
+    if (this.places) return this.places.get(key) ?? -1;
+    let place = names.length - 1;
+    while (place >= 0 && names[place] !== key) place--;
+    return place;
   }
 
-  #valueAt(place: number): Fields {
-    const start = this.#starts[place] ?? -1;
-    if (start < 0) return new Fields(this.excerpt.bytes, 0, 0);
-    const field = new Fields(this.excerpt.bytes, start, this.to);
-    field.next();
-    return field.inner();
-  }
-
-  #build(): string[] {
+  private build(): void {
     const names: string[] = [];
-    this.#names = names;
+    const bounds: number[] = [];
+    this.names = names;
+    this.bounds = bounds;
     for (const fields = new Fields(this.excerpt.bytes, this.from, this.to); fields.seek(this.number); ) {
       let key = '';
-      let start = -1;
+      let from = 0;
+      let to = 0;
       for (const pair = fields.inner(); pair.next(); ) {
-        if (pair.number === 1) key = internedText(pair);
-        else if (pair.number === 2) start = pair.start;
+        if (pair.number === 1) key = KEYS.of(pair);
+        else if (pair.number === 2) ({ from, to } = pair);
       }
-      let place = this.#placeOf(key);
-      if (place < 0) place = names.push(key) - 1;
-      this.#starts[place] = start;
-      if (this.#places) this.#places.set(key, place);
-      else if (names.length > FEW_KEYS) this.#places = new Map(names.map((name, at) => [name, at]));
+      const place = this.placeOf(key);
+      if (place >= 0) {
+        bounds[2 * place] = from;
+        bounds[2 * place + 1] = to;
+        continue;
+      }
+      bounds.push(from, to);
+      this.places?.set(key, names.length);
+      if (names.push(key) === FEW_KEYS) this.places = new Map(names.map((name, at) => [name, at]));
     }
-    return names;
   }
 }

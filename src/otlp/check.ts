@@ -5,9 +5,10 @@
  */
 
 import { isUtf8 } from 'node:buffer';
-import { Fields, SIZED } from './fields.js';
+import { Fields, SIZED, VARINT } from './fields.js';
 import { Flaw, MAX_NESTING, maxMessages, type Tally, tooDeep, tooMany } from './flaw.js';
-import { EVENT, type Field, type Message } from './schema.js';
+import { EVENT, type Field, KEY_VALUE, type Message } from './schema.js';
+import { isShortAscii, viewOf } from './words.js';
 
 interface Checked {
   readonly regular: boolean;
@@ -35,7 +36,7 @@ class Checker implements Checked {
 
   message(message: Message, fields: Fields, depth: number): void {
     if (depth > MAX_NESTING) throw tooDeep();
-    if (++this.#messages > this.mostMessages) throw tooMany(this.mostMessages, 'messages');
+    this.#count(1);
     if (message === EVENT) this.tally.countEvent();
     const first = fields.to;
     let filled = 0;
@@ -43,6 +44,10 @@ class Checker implements Checked {
     while (fields.next()) {
       const field = message.byNumber[fields.number];
       if (field === undefined) continue;
+      if (field.message === KEY_VALUE && depth + 2 < MAX_NESTING && isPlainPair(fields)) {
+        this.#count(2);
+        continue;
+      }
       if (filled & field.slot) this.regular = false;
       filled |= field.slot;
       if (field.type === 'id') identified = fields.isZero() ? identified & ~field.slot : identified | field.slot;
@@ -66,6 +71,11 @@ class Checker implements Checked {
     if (message.requiredSlots & ~identified) throw missingId(message, identified);
   }
 
+  #count(messages: number): void {
+    this.#messages += messages;
+    if (this.#messages > this.mostMessages) throw tooMany(this.mostMessages, 'messages');
+  }
+
   #value(field: Field, fields: Fields, depth: number): void {
     if (fields.wireType !== field.wireType) {
       if (!field.repeated || fields.wireType !== SIZED) {
@@ -83,14 +93,26 @@ class Checker implements Checked {
   }
 }
 
-/** Short text is nearly always ASCII, which a loop confirms faster than a call into the runtime. */
 function holdsUtf8({ bytes, from, to }: Fields): boolean {
-  if (to - from <= 96) {
-    let bits = 0;
-    for (let at = from; at < to; at++) bits |= bytes[at] as number;
-    if (bits < 0x80) return true;
+  return isShortAscii(bytes, from, to) || isUtf8(new Uint8Array(viewOf(bytes).buffer, bytes.byteOffset + from, to - from));
+}
+
+const nextIs = (fields: Fields, number: number): boolean =>
+  fields.next() && fields.number === number && fields.wireType === SIZED;
+
+/** A short cut for most of a request's messages: a key, and then a text or an integer, with nothing amiss. */
+function isPlainPair(field: Fields): boolean {
+  if (field.wireType !== SIZED) return false;
+  const pair = field.inner();
+  try {
+    if (!nextIs(pair, 1) || !holdsUtf8(pair) || !nextIs(pair, 2) || pair.to < pair.end) return false;
+    const value = pair.inner();
+    if (!value.next() || value.to < value.end) return false;
+    return value.wireType === SIZED ? value.number === 1 && holdsUtf8(value) : value.wireType === VARINT && value.number === 3;
+  } catch {
+    // The long way round says where the flaw is.
+    return false;
   }
-  return isUtf8(new Uint8Array(bytes.buffer, bytes.byteOffset + from, to - from));
 }
 
 /** How many fields of the same number come before the current one. */

@@ -1,4 +1,5 @@
 import { Flaw } from './flaw.js';
+import { viewOf } from './words.js';
 
 export const VARINT = 0;
 export const FIXED64 = 1;
@@ -27,13 +28,25 @@ export class Fields {
   }
 
   next(): boolean {
-    if (this.to >= this.end) return false;
-    this.start = this.to;
-    const tag = this.#takeUint32();
-    this.number = tag >>> 3;
-    this.wireType = tag & 7;
-    if (this.number === 0) throw new Flaw(`a field numbered 0 at byte ${this.start}`);
-    this.#takeValue();
+    const { bytes, to: start, end } = this;
+    if (start >= end) return false;
+    this.start = start;
+    const tag = bytes[start] as number;
+    // Most fields have a tag of one byte, and a length of one or two.
+    if (tag > 7 && (tag & 0x87) === SIZED && start + 2 < end) {
+      const low = bytes[start + 1] as number;
+      const high = low < 0x80 ? 0 : (bytes[start + 2] as number);
+      const from = start + (low < 0x80 ? 2 : 3);
+      const to = from + (low & 0x7f) + (high << 7);
+      if (high < 0x80 && to <= end) {
+        this.number = tag >>> 3;
+        this.wireType = SIZED;
+        this.from = from;
+        this.to = to;
+        return true;
+      }
+    }
+    takeField(this);
     return true;
   }
 
@@ -48,7 +61,7 @@ export class Fields {
     if (this.to >= this.end) return false;
     this.start = this.to;
     this.wireType = wireType;
-    this.#takeValue();
+    takeValue(this);
     return true;
   }
 
@@ -94,7 +107,16 @@ export class Fields {
   }
 
   fixed64(): bigint {
-    return this.bytes.readBigUInt64LE(this.from);
+    return viewOf(this.bytes).getBigUint64(this.from, true);
+  }
+
+  /** A time in nanoseconds, as milliseconds. 2^32 is 4294 million and 967,296, so no step of this rounds. */
+  milliseconds(): number {
+    const view = viewOf(this.bytes);
+    const high = view.getUint32(this.from + 4, true);
+    const rest = high * 967_296 + view.getUint32(this.from, true);
+    const whole = Math.floor(rest / 1e6);
+    return high * 4294 + whole + (rest - whole * 1e6) / 1e6;
   }
 
   /** As in OTLP/JSON, a value that JSON has no number for is its name. */
@@ -103,39 +125,47 @@ export class Fields {
     return Number.isFinite(value) ? value : String(value);
   }
 
-  #takeValue(): void {
-    let length: number;
-    if (this.wireType === SIZED) length = this.#takeUint32();
-    else if (this.wireType === VARINT) length = this.#varintLength();
-    else if (this.wireType === FIXED64) length = 8;
-    else if (this.wireType === FIXED32) length = 4;
-    else throw new Flaw(`unknown wire type ${this.wireType} at byte ${this.start}`);
-    if (length > this.end - this.to) throw this.#cutShort();
-    this.from = this.to;
-    this.to += length;
-  }
+}
 
-  #takeUint32(): number {
-    let value = 0;
-    for (let shift = 0; ; shift += 7) {
-      if (this.to >= this.end) throw this.#cutShort();
-      const byte = this.bytes[this.to++] as number;
-      if (shift === 28 && byte > 0x0f) throw new Flaw(`a tag or length of over 32 bits at byte ${this.start}`);
-      value |= (byte & 0x7f) << shift;
-      if (byte < 0x80) return value >>> 0;
-    }
-  }
+const cutShort = ({ start }: Fields): Flaw => new Flaw(`the field at byte ${start} is cut short`);
 
-  #varintLength(): number {
-    for (let length = 1; ; length++) {
-      if (this.to + length > this.end) throw this.#cutShort();
-      const byte = this.bytes[this.to + length - 1] as number;
-      if (length === 10 && byte > 1) throw new Flaw(`an integer of over 64 bits at byte ${this.start}`);
-      if (byte < 0x80) return length;
-    }
-  }
+function takeField(fields: Fields): void {
+  const tag = takeUint32(fields);
+  fields.number = tag >>> 3;
+  fields.wireType = tag & 7;
+  if (fields.number === 0) throw new Flaw(`a field numbered 0 at byte ${fields.start}`);
+  takeValue(fields);
+}
 
-  #cutShort(): Flaw {
-    return new Flaw(`the field at byte ${this.start} is cut short`);
+function takeValue(fields: Fields): void {
+  const { wireType } = fields;
+  let length: number;
+  if (wireType === SIZED) length = takeUint32(fields);
+  else if (wireType === VARINT) length = varintLength(fields);
+  else if (wireType === FIXED64) length = 8;
+  else if (wireType === FIXED32) length = 4;
+  else throw new Flaw(`unknown wire type ${wireType} at byte ${fields.start}`);
+  if (length > fields.end - fields.to) throw cutShort(fields);
+  fields.from = fields.to;
+  fields.to += length;
+}
+
+function takeUint32(fields: Fields): number {
+  let value = 0;
+  for (let shift = 0; ; shift += 7) {
+    if (fields.to >= fields.end) throw cutShort(fields);
+    const byte = fields.bytes[fields.to++] as number;
+    if (shift === 28 && byte > 0x0f) throw new Flaw(`a tag or length of over 32 bits at byte ${fields.start}`);
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) return value >>> 0;
+  }
+}
+
+function varintLength(fields: Fields): number {
+  for (let length = 1; ; length++) {
+    if (fields.to + length > fields.end) throw cutShort(fields);
+    const byte = fields.bytes[fields.to + length - 1] as number;
+    if (length === 10 && byte > 1) throw new Flaw(`an integer of over 64 bits at byte ${fields.start}`);
+    if (byte < 0x80) return length;
   }
 }

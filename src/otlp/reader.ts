@@ -4,7 +4,7 @@ import type { Attributes, LogRecord, Span, SpanEvent, Telemetry } from '../../pr
 import { deferValue, type Excerpt, LazyAttributes } from './attributes.js';
 import type { ByteSource, Extent, Item, Location, Signal } from './batch.js';
 import { Fields } from './fields.js';
-import { internedText } from './intern.js';
+import { IDS, TEXTS } from './intern.js';
 
 /** In a resource group and in a scope group alike, field 1 says whose the members are, and field 2 lists them. */
 const OWNER = 1;
@@ -12,6 +12,7 @@ export const MEMBER = 2;
 
 const ABSENT: Extent = { offset: 0, length: 0 };
 const NO_EVENTS: readonly SpanEvent[] = [];
+const NO_ATTRIBUTES: Attributes = new LazyAttributes({ bytes: Buffer.alloc(0), offset: 0, source: { read: () => Buffer.alloc(0) } }, 0, 0, 0);
 const STATUSES = ['unset', 'ok', 'error'] as const;
 
 type Draft<T> = { -readonly [Key in keyof T]: T[Key] };
@@ -59,10 +60,8 @@ const readResource = (excerpt: Excerpt, field: Fields | undefined): Attributes =
 
 function readScopeName(scope: Fields | undefined): string {
   const name = scope?.inner().seek(1);
-  return name ? internedText(name) : '';
+  return name ? TEXTS.of(name) : '';
 }
-
-const readId = (field: Fields): string => (field.isZero() ? '' : field.text('hex'));
 
 function readSpan(excerpt: Excerpt, item: Fields, resource: Attributes, scopeName: string): Span {
   const span: Draft<Span> = {
@@ -72,43 +71,51 @@ function readSpan(excerpt: Excerpt, item: Fields, resource: Attributes, scopeNam
     parentSpanId: null,
     name: '',
     kind: 0,
-    startNs: 0n,
+    startMs: 0,
+    endMs: 0,
     endNs: 0n,
     status: 'unset',
     statusMessage: '',
     flags: 0,
     traceState: '',
-    attributes: new LazyAttributes(excerpt, item.from, item.to, 9),
+    attributes: NO_ATTRIBUTES,
     droppedAttributes: 0,
     events: NO_EVENTS,
     resource,
     scopeName,
   };
   let events: SpanEvent[] | undefined;
+  let attributesFrom = item.to;
+  let attributesTo = item.from;
   for (const field = item.inner(); field.next(); ) {
     switch (field.number) {
+      case 9:
+        attributesFrom = Math.min(attributesFrom, field.start);
+        attributesTo = field.to;
+        break;
       case 1:
-        span.traceId = readId(field);
+        span.traceId = IDS.of(field);
         break;
       case 2:
-        span.spanId = readId(field);
+        span.spanId = IDS.of(field);
         break;
       case 3:
-        span.traceState = internedText(field);
+        span.traceState = TEXTS.of(field);
         break;
       case 4:
-        span.parentSpanId = readId(field) || null;
+        span.parentSpanId = IDS.of(field) || null;
         break;
       case 5:
-        span.name = internedText(field);
+        span.name = TEXTS.of(field);
         break;
       case 6:
         span.kind = field.uint32() | 0;
         break;
       case 7:
-        span.startNs = field.fixed64();
+        span.startMs = field.milliseconds();
         break;
       case 8:
+        span.endMs = field.milliseconds();
         span.endNs = field.fixed64();
         break;
       case 10:
@@ -126,6 +133,7 @@ function readSpan(excerpt: Excerpt, item: Fields, resource: Attributes, scopeNam
         break;
     }
   }
+  span.attributes = new LazyAttributes(excerpt, attributesFrom, attributesTo, 9);
   if (events) span.events = events;
   return span;
 }
@@ -139,12 +147,12 @@ function readStatus(span: Draft<Span>, field: Fields): void {
 
 function readEvent(excerpt: Excerpt, event: Fields): SpanEvent {
   let name = '';
-  let timeNs = 0n;
+  let timeMs = 0;
   for (const field = event.inner(); field.next(); ) {
-    if (field.number === 1) timeNs = field.fixed64();
-    else if (field.number === 2) name = internedText(field);
+    if (field.number === 1) timeMs = field.milliseconds();
+    else if (field.number === 2) name = TEXTS.of(field);
   }
-  return { name, timeNs, attributes: new LazyAttributes(excerpt, event.from, event.to, 3) };
+  return { name, timeMs, attributes: new LazyAttributes(excerpt, event.from, event.to, 3) };
 }
 
 function readLogRecord(excerpt: Excerpt, item: Fields, resource: Attributes, scopeName: string): LogRecord {
@@ -153,22 +161,22 @@ function readLogRecord(excerpt: Excerpt, item: Fields, resource: Attributes, sco
     traceId: '',
     spanId: '',
     eventName: '',
-    timeNs: 0n,
+    timeMs: 0,
     body: undefined,
     attributes: new LazyAttributes(excerpt, item.from, item.to, 6),
     resource,
     scopeName,
   };
-  let observedNs = 0n;
+  let observedMs = 0;
   for (const field = item.inner(); field.next(); ) {
-    if (field.number === 1) record.timeNs = field.fixed64();
+    if (field.number === 1) record.timeMs = field.milliseconds();
     else if (field.number === 5) record.body = deferValue(excerpt, field.from, field.to);
-    else if (field.number === 9) record.traceId = readId(field);
-    else if (field.number === 10) record.spanId = readId(field);
-    else if (field.number === 11) observedNs = field.fixed64();
-    else if (field.number === 12) record.eventName = internedText(field);
+    else if (field.number === 9) record.traceId = IDS.of(field);
+    else if (field.number === 10) record.spanId = IDS.of(field);
+    else if (field.number === 11) observedMs = field.milliseconds();
+    else if (field.number === 12) record.eventName = TEXTS.of(field);
   }
-  record.timeNs ||= observedNs;
+  record.timeMs ||= observedMs;
   if (record.traceId && !record.eventName) {
     const name = record.attributes.get('event.name');
     if (typeof name === 'string') record.eventName = name;

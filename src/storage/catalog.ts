@@ -54,6 +54,11 @@ export class Catalog {
     return new Set(JSON.parse(this.database.get<[string]>(sql, JSON.stringify(traceIds), partition)?.[0] ?? '[]'));
   }
 
+  conversationsAmong(keys: readonly string[]): Set<string> {
+    const sql = 'SELECT json_group_array(conversations.key) FROM json_each(?) CROSS JOIN conversations ON conversations.key = value';
+    return new Set(JSON.parse(this.database.get<[string]>(sql, JSON.stringify(keys))?.[0] ?? '[]'));
+  }
+
   conversation(key: string): ConversationRecord | undefined {
     const row = this.database.get<[string, number]>('SELECT record, expired FROM conversations WHERE key = ?', key);
     return row && unpacked({ ...(parseJson(row[0]) as unknown as ConversationRecord), expired: row[1] === 1 });

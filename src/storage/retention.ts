@@ -46,6 +46,13 @@ export class Retention {
     return this.journal.sizeBytes + this.catalog.database.sizeBytes();
   }
 
+  /** Whether a segment is due to go, graded or not. */
+  presses(nowMs: number): boolean {
+    const second = this.journal.segments.all[1];
+    const { retentionMs, maxBytes } = this.limits;
+    return second !== undefined && (second.createdMs < nowMs - retentionMs || this.sizeBytes > maxBytes);
+  }
+
   /** Where the journal should now begin, if anything is to go. What has not been graded yet always stays. */
   cut(nowMs: number): { readonly position: number; readonly reason: ExpiryReason } | undefined {
     const { start, all } = this.journal.segments;

@@ -57,7 +57,7 @@ describe('deviations in JSON', () => {
     ['enum names', { kind: 'SPAN_KIND_CLIENT', status: { code: 'STATUS_CODE_ERROR' } }, { kind: 3, status: 'error' }],
     ['an unknown enum name', { kind: 'SPAN_KIND_NOVEL' }, { kind: 0 }],
     ['snake_case', { parent_span_id: IDS.spanId, end_time_unix_nano: '5' }, { parentSpanId: IDS.spanId, endNs: 5n }],
-    ['low and high', { startTimeUnixNano: long }, { startNs: time }],
+    ['low and high', { endTimeUnixNano: long }, { endNs: time }],
     ['nulls and unknown keys', { status: null, events: null, novel: [1], constructor: 1 }, { status: 'unset' }],
   ])('%s', (_, given, expected) => {
     expect(first(fromJson(request([span(given)])))).toMatchObject(expected);
@@ -79,9 +79,9 @@ describe('deviations in JSON', () => {
   });
 
   test('bare numbers above 2^53 stay exact', () => {
-    const text = JSON.stringify(request([{ ...withValue({ intValue: 'T' }), startTimeUnixNano: 'T' }]));
+    const text = JSON.stringify(request([{ ...withValue({ intValue: 'T' }), endTimeUnixNano: 'T' }]));
     const read = first(fromText(text.replaceAll('"T"', String(time))));
-    expect([read.startNs, read.attributes.get('k')]).toEqual([time, time]);
+    expect([read.endNs, read.attributes.get('k')]).toEqual([time, time]);
   });
 
   test("Tempo's former keys, in a list of requests, after a byte-order mark", () => {
@@ -201,7 +201,7 @@ test('a log record that names no trace is passed on, but is no item', () => {
   const named = { ...IDS, observedTimeUnixNano: '7', attributes: [{ key: 'event.name', value: { stringValue: 'e' } }] };
   const logRecords = [{ body: { stringValue: 'plain' } }, named, { traceId: 'ab' }];
   const batch = fromJson({ resourceLogs: [{ scopeLogs: [{ logRecords }] }] }, 'logs');
-  expect(batch).toMatchObject({ accepted: 2, rejected: 1, items: [{ telemetry: { eventName: 'e', timeNs: 7n } }] });
+  expect(batch).toMatchObject({ accepted: 2, rejected: 1, items: [{ telemetry: { eventName: 'e', timeMs: 7e-6 } }] });
   expect(requestToJson('logs', batch.body)).toContain('plain');
 });
 

@@ -68,6 +68,8 @@ export const membersOf = (json) =>
     ),
   );
 
+const inMs = (ns = 0) => Number(BigInt(ns) / 1_000_000n) + Number(BigInt(ns) % 1_000_000n) / 1e6;
+
 /** What the reader should make of a request, in the form that `spelledOut` gives. */
 export function expectedTelemetry(signal, json) {
   const all = membersOf(json).map(({ resource, scope, member }) => {
@@ -82,8 +84,8 @@ export function expectedTelemetry(signal, json) {
     if (signal === 'logs') {
       const eventName =
         member.eventName ?? (typeof attributes['event.name'] === 'string' ? attributes['event.name'] : '');
-      const timeNs = BigInt(member.timeUnixNano ?? member.observedTimeUnixNano ?? 0);
-      return { ...shared, type: 'log', eventName, timeNs, body: member.body && plain(member.body) };
+      const timeMs = inMs(member.timeUnixNano ?? member.observedTimeUnixNano);
+      return { ...shared, type: 'log', eventName, timeMs, body: member.body && plain(member.body) };
     }
     return {
       ...shared,
@@ -91,7 +93,8 @@ export function expectedTelemetry(signal, json) {
       parentSpanId: id(member.parentSpanId) || null,
       name: member.name ?? '',
       kind: member.kind ?? 0,
-      startNs: BigInt(member.startTimeUnixNano ?? 0),
+      startMs: inMs(member.startTimeUnixNano),
+      endMs: inMs(member.endTimeUnixNano),
       endNs: BigInt(member.endTimeUnixNano ?? 0),
       status: { 1: 'ok', 2: 'error' }[member.status?.code] ?? 'unset',
       statusMessage: member.status?.message ?? '',
@@ -100,7 +103,7 @@ export function expectedTelemetry(signal, json) {
       droppedAttributes: member.droppedAttributesCount ?? 0,
       events: (member.events ?? []).map((event) => ({
         name: event.name ?? '',
-        timeNs: BigInt(event.timeUnixNano ?? 0),
+        timeMs: inMs(event.timeUnixNano),
         attributes: plainPairs(event.attributes),
       })),
     };

@@ -18,7 +18,8 @@ const id = (n) => (n === null ? null : n.toString(16).padStart(16, '0'));
 const made = (n, parent, { name = 'span', attributes = {} } = {}, more = {}) => ({
   ...{ type: 'span', traceId: 'a'.repeat(32), spanId: id(n), parentSpanId: id(parent), name, kind: 1, scopeName: '' },
   ...{
-    startNs: BigInt(n) * 10_000_000n,
+    startMs: n * 10,
+    endMs: n * 10 + 5,
     endNs: BigInt(n) * 10_000_000n + 5_000_000n,
     status: 'unset',
     statusMessage: '',
@@ -49,12 +50,12 @@ it('reads spans whose parents form a cycle', () => {
 
 it('gives no span a negative length, whatever its times', () => {
   const absurd = [
-    [0n, 0n],
-    [0n, 5_000_000n],
-    [9_000_000n, 1n],
-    [2n ** 64n - 1n, 2n ** 64n - 1n],
+    [0, 0],
+    [0, 5],
+    [9, 1e-6],
+    [2 ** 64 / 1e6, 2 ** 64 / 1e6],
   ];
-  const { steps } = assembled(absurd.map(([startNs, endNs], i) => made(i + 1, null, call('a'), { startNs, endNs })));
+  const { steps } = assembled(absurd.map(([startMs, endMs], i) => made(i + 1, null, call('a'), { startMs, endMs })));
   expect(steps.map(({ startMs, endMs }) => endMs - startMs)).toEqual([0, 0, 0, 0]);
 });
 
@@ -74,7 +75,7 @@ it('past max_steps keeps the newest steps and lets go of the rest', () => {
 });
 
 it('bounds a trace that is never assembled, even if all its spans have one time', () => {
-  const flood = times(25_000, (n) => made(n, 0, {}, { startNs: 1n, endNs: 1n }));
+  const flood = times(25_000, (n) => made(n, 0, {}, { startMs: 1, endMs: 1 }));
   const [facts] = factsOf(flood, { ...DEFAULT_ASSEMBLY, maxSteps: 3 });
   expect(facts.overflowed).toBe(true);
   expect(facts.spans().length).toBeLessThanOrEqual(10_000);

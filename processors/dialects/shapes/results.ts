@@ -1,6 +1,7 @@
 /** Takes a tool's own result out of the wrappers around it. They are known by shape, as any key may hold any of them. */
 
-import { isList, isObject, type Json, type JsonObject, member } from '../../json/value.js';
+import { tryParseRounded } from '../../json/text.js';
+import { isList, isObject, type Json, type JsonObject, member, nestsTooDeep } from '../../json/value.js';
 import type { Deferred } from '../../telemetry.js';
 import type { Outcome, Reading, Signal } from '../../trajectory/facts.js';
 import type { Content } from '../../trajectory/model.js';
@@ -115,9 +116,22 @@ class StoredResult {
   }
 }
 
+/**
+ * Whether the text is a JSON object that neither wraps a result nor tells of an error. That shows in its ASCII, so it
+ * is parsed undecoded, in half the time.
+ */
+function isPlainObject(stored: Deferred): boolean {
+  const text = stored.readUndecoded?.();
+  const value = text?.[0] === '{' ? tryParseRounded(text) : undefined;
+  return isObject(value) && !Object.hasOwn(value, 'error') && !nestsTooDeep(value) && !layerOf(value);
+}
+
 /** The result on a tool span. */
 export function storedResult(stored: Deferred | undefined): Result | undefined {
   if (!stored) return undefined;
+  if (stored.sizeBytes > KEPT_BYTES && isPlainObject(stored)) {
+    return { outcome: { content: new StoredResult(stored) }, callId: undefined, tool: undefined };
+  }
   const result = resultOf(stored.read());
   const { content, signal } = result.outcome;
   if (stored.sizeBytes <= KEPT_BYTES || content.state !== 'present' || signal) return result;

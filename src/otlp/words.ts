@@ -1,0 +1,26 @@
+/** Short runs of bytes, read four at a time: for these a loop is faster than a call into the runtime. */
+
+let viewed: Buffer | undefined;
+let view: DataView;
+
+/** A request is read from end to end, so one view serves many calls. */
+export function viewOf(bytes: Buffer): DataView {
+  if (bytes !== viewed) {
+    viewed = bytes;
+    view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+  return view;
+}
+
+export const NOT_ASCII = 0x80808080 | 0;
+
+/** For a run of at least four bytes. The last word overlaps the one before it. */
+export const wordAt = (words: DataView, at: number, to: number): number => words.getInt32(Math.min(at, to - 4), true);
+
+export function isShortAscii(bytes: Buffer, from: number, to: number): boolean {
+  if (to - from < 4 || to - from > 128) return false;
+  const words = viewOf(bytes);
+  let bits = 0;
+  for (let at = from; at < to; at += 4) bits |= wordAt(words, at, to);
+  return (bits & NOT_ASCII) === 0;
+}
