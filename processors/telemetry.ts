@@ -8,6 +8,8 @@ export interface Deferred {
   read(): Json;
   /** If the value is text, its UTF-8 with a character for each byte: good for finding ASCII in, and far cheaper. */
   readUndecoded?(): string | undefined;
+  /** If the value is text, how often these bytes stand in its UTF-8. */
+  count?(phrase: Uint8Array): number | undefined;
 }
 
 /** Values are decoded on request. A list is an array, a map an object, and bytes are their UTF-8 text. */

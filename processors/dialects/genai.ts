@@ -25,9 +25,14 @@ const ROLES = new Map<string | undefined, Role>([
   ['create_agent', 'other'],
 ]);
 
-const stored = ({ attributes, events }: Span, key: string): Deferred | undefined =>
-  attributes.defer(key) ??
+const inEvents = ({ events }: Span, key: string): Deferred | undefined =>
   events.findLast((event) => event.name === DETAILS && event.attributes.has(key))?.attributes.defer(key);
+
+const stored = (span: Span, key: string): Deferred | undefined =>
+  span.attributes.defer(key) ?? (span.events.length > 0 ? inEvents(span, key) : undefined);
+
+const replyInEvents = (span: Span, key: string): Reading['reply'] =>
+  span.events.length > 0 ? lastReplyOf(stored(span, key)?.read()) : undefined;
 
 const usage = (attributes: Attributes): Reading['usage'] =>
   usageOf(attributes.get('gen_ai.usage.input_tokens'), attributes.get('gen_ai.usage.output_tokens')) ??
@@ -43,16 +48,14 @@ function agentInName(span: Span): string | undefined {
 }
 
 function tool(span: Span, known: Reading, agent: string | undefined): Reading {
-  const { attributes, events } = span;
+  const { attributes } = span;
   const args = known.args
     ? undefined
     : (attributes.get('gen_ai.tool.call.arguments') ?? attributes.get('gen_ai.tool.args'));
   const result = known.outcome
     ? undefined
     : storedResult(attributes.defer('gen_ai.tool.call.result') ?? attributes.defer('gen_ai.output'));
-  const inEvent = (key: string): Reading['reply'] =>
-    events.length > 0 ? lastReplyOf(stored(span, key)?.read()) : undefined;
-  const answer = known.outcome || result ? undefined : inEvent(OUTPUT)?.notes[0];
+  const answer = known.outcome || result ? undefined : replyInEvents(span, OUTPUT)?.notes[0];
   return {
     role: 'tool',
     agent,
@@ -61,7 +64,7 @@ function tool(span: Span, known: Reading, agent: string | undefined): Reading {
       (known.label ? undefined : nameAfter('execute_tool', span)) ??
       result?.tool,
     callId: asId(attributes.get('gen_ai.tool.call.id')) ?? result?.callId,
-    args: args === undefined ? inEvent(INPUT)?.requests[0]?.args : argumentsOf(args),
+    args: args === undefined ? replyInEvents(span, INPUT)?.requests[0]?.args : argumentsOf(args),
     definitions: definitionsOf(attributes.defer('gen_ai.tool.definitions')),
     outcome: result?.outcome ?? (answer?.type === 'result' ? answer.outcome : undefined),
   };

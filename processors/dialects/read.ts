@@ -52,7 +52,10 @@ type Draft = { -readonly [K in keyof SpanFacts]: SpanFacts[K] };
 function fill(facts: Reading, reading: Reading): void {
   const into: Record<string, unknown> = facts;
   const from: Record<string, unknown> = reading;
-  for (const key in from) if (from[key] !== undefined) into[key] ??= from[key];
+  for (const key in from) {
+    const value = from[key];
+    if (value !== undefined) into[key] ??= value;
+  }
 }
 
 export class Reader {

@@ -24,13 +24,15 @@ export interface Hearing {
   readonly evidence: Scoped;
 }
 
+const NONE: readonly never[] = [];
+
 export const plainVerdict = (
   { rule, evidence }: Hearing,
   grade: Grade,
   explanation: string,
   reason: string | null = null,
   score: number | null = null,
-): Verdict => ({ rule: rule.info, traceId: evidence.traceId, grade, score, reason, explanation, findings: [] });
+): Verdict => ({ rule: rule.info, traceId: evidence.traceId, grade, score, reason, explanation, findings: NONE });
 
 export function errorVerdict(hearing: Hearing, error: unknown): Verdict {
   const message = printable(error instanceof Error ? error.message : String(error), hearing.evidence);
@@ -57,14 +59,21 @@ function failure(hearing: Hearing, observations: readonly Observation[], own: As
     own.explanation === undefined
       ? `${step === null ? '' : `step ${step}: `}${message}${andMore(findings.length)}`
       : printable(own.explanation, hearing.evidence);
-  return { ...plainVerdict(hearing, 'fail', explanation, null, own.score ?? 0), findings };
+  return Object.assign(plainVerdict(hearing, 'fail', explanation, null, own.score ?? 0), { findings });
+}
+
+function passing(hearing: Hearing, { applies, explanation, score }: Assessment): Verdict {
+  const own = explanation === undefined ? undefined : printable(explanation, hearing.evidence);
+  if (applies === false) return plainVerdict(hearing, 'not_applicable', own ?? 'nothing to judge');
+  return plainVerdict(hearing, 'pass', own ?? 'no violation', null, score ?? 1);
 }
 
 /** `applies` is a doubt when it is not known whether the rule applies to this run. */
 export function decide(hearing: Hearing, report: Report, applies: true | Doubt): Verdict {
   const { rule, evidence } = hearing;
   const assessment = (Array.isArray(report) ? { observations: report } : report) as Assessment;
-  const reported = assessment.observations ?? [];
+  const reported = assessment.observations ?? NONE;
+  if (reported.length + evidence.gaps.length === 0 && applies === true) return passing(hearing, assessment);
   const observations =
     reported.length === 0
       ? reported
@@ -74,11 +83,7 @@ export function decide(hearing: Hearing, report: Report, applies: true | Doubt):
   if (observations.length === 0) {
     const gap = evidence.gaps.find((each) => !assessment.despite?.includes(each));
     const doubt = applies === true ? gap && gapDoubt(gap) : applies;
-    if (!doubt) {
-      const own = assessment.explanation === undefined ? undefined : printable(assessment.explanation, evidence);
-      if (assessment.applies === false) return plainVerdict(hearing, 'not_applicable', own ?? 'nothing to judge');
-      return plainVerdict(hearing, 'pass', own ?? 'no violation', null, assessment.score ?? 1);
-    }
+    if (!doubt) return passing(hearing, assessment);
     doubts.push(undecided(null, { ...doubt, message: `no violation was seen, but ${doubt.message}` }));
   }
   const findable = rule.failsClosed ? failingClosed(violations, doubts) : violations;

@@ -20,7 +20,10 @@ export const member = (value: Json | undefined, key: string): Json | undefined =
 export function nestsTooDeep(value: Json, room = MAX_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (room === 0) return true;
-  if (isList(value)) return value.some((item) => nestsTooDeep(item, room - 1));
-  for (const key in value) if (nestsTooDeep(value[key] as Json, room - 1)) return true;
+  if (isList(value)) {
+    for (const item of value) if (nestsTooDeep(item, room - 1)) return true;
+  } else {
+    for (const key in value) if (nestsTooDeep(value[key] as Json, room - 1)) return true;
+  }
   return false;
 }

@@ -40,6 +40,7 @@ export function tell(
   } else if (previous.verdict.grade !== verdict.grade) {
     news.counts.push({ type: 'revision', verdict, from: previous.verdict.grade });
   }
+  if (stopped.length + toAlert.length === 0) return;
 
   const alert = (status: Alert['status'], { view, parent }: PublishedFinding): void => {
     const { history: _, ...brief } = publishedView({

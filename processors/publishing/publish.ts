@@ -112,7 +112,7 @@ class Edition {
         subject: graded.subject,
         parent,
         outcomes: told.map(outcomeOf),
-        revised: mapDefined([...told.entries()], ([position, each]) => (isNew(each) ? position : undefined)),
+        revised: told.map((each, position) => (isNew(each) ? position : -1)).filter((position) => position >= 0),
         closed: spanDue,
       });
     }
@@ -136,6 +136,8 @@ class Edition {
       parentOf: ({ anchor, traceId }) =>
         (anchor ? undefined : graded.traces.get(traceId)?.parent) ?? parentAt(anchor, traceId),
     };
+    if (before.length === 0)
+      return mapDefined(verdicts, (verdict) => this.#revise(undefined, verdict, occasion, consulted));
     const ungraded = byRule(before);
     const after: Published[] = [];
     for (const verdict of verdicts) {
@@ -172,7 +174,8 @@ class Edition {
     if (revision.revised && isActive(published)) {
       this.#revised.add(published);
       if (verdict.traceId !== null) this.#affected.add(verdict.traceId);
-      for (const { view } of revision.started.concat(revision.stopped)) this.#affected.add(view.trace_id);
+      for (const { view } of revision.started) this.#affected.add(view.trace_id);
+      for (const { view } of revision.stopped) this.#affected.add(view.trace_id);
     }
     return published;
   }

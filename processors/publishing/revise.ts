@@ -44,6 +44,7 @@ const CONVERSATION_OPEN = undecided('conversation_open', 'something is missing, 
 export function revise(previous: Published | undefined, graded: Verdict, occasion: Occasion): Revision | undefined {
   const wasFailing = previous !== undefined && (previous.verdict.grade === 'fail' || previous.findings.length > 0);
   if (graded.findings.length === 0 && !occasion.closing && !wasFailing) return undefined;
+  if (graded.findings.length === 0 && !previous) return firstClean(graded, occasion);
   const { holding, started, stopped } = compareFindings(previous?.findings ?? [], graded, occasion);
   if (holding.length === 0 && !occasion.closing && !wasFailing) return undefined;
 
@@ -64,6 +65,20 @@ export function revise(previous: Published | undefined, graded: Verdict, occasio
     counted: occasion.closing || previous?.counted === true,
   };
   return { published, revised, started, stopped, toAlert };
+}
+
+const NONE: readonly never[] = [];
+
+/** What nearly every verdict comes to: published once, at the close, with no findings. */
+function firstClean(graded: Verdict, { trajectoryId }: Occasion): Revision {
+  const verdict = verdictHeading(graded, judge(graded, NONE, true), trajectoryId);
+  return {
+    published: { verdict, findings: NONE, counted: true },
+    revised: true,
+    started: NONE,
+    stopped: NONE,
+    toAlert: NONE,
+  };
 }
 
 function compareFindings(

@@ -64,10 +64,8 @@ export const newConversationState = (): ConversationState => ({
   awaitsEnd: false,
 });
 
-export const publishedView = ({ verdict, findings }: Published): VerdictView => ({
-  ...verdict,
-  findings: findings.map((finding) => finding.view),
-});
+export const publishedView = ({ verdict, findings }: Published): VerdictView =>
+  Object.assign({}, verdict, { findings: findings.map((finding) => finding.view) });
 
 export const ruleKey = (ruleset: string, rule: string): string => `${ruleset}\0${rule}`;
 

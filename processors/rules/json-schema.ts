@@ -34,8 +34,12 @@ interface Attempt {
   references: number;
 }
 
-const holdsBigint = (value: Json): boolean =>
-  typeof value === 'object' && value !== null ? Object.values(value).some(holdsBigint) : typeof value === 'bigint';
+function holdsBigint(value: Json): boolean {
+  if (isList(value)) return value.some(holdsBigint);
+  if (typeof value !== 'object') return typeof value === 'bigint';
+  for (const key in value) if (holdsBigint(value[key] as Json)) return true;
+  return false;
+}
 
 function rounded(value: Json): Json {
   if (isList(value)) return value.map(rounded);
@@ -101,9 +105,9 @@ export class Schema {
     }
   }
 
-  /** Null when `value` is valid. */
-  check(value: Json): Breach | Doubt | null {
-    if (typeof value !== 'object' || value === null) return this.#outcome(value);
+  /** Null when `value` is valid. What is `kept` is checked only once. */
+  check(value: Json, kept = true): Breach | Doubt | null {
+    if (!kept || typeof value !== 'object' || value === null) return this.#outcome(value);
     if (!this.#outcomes.has(value)) this.#outcomes.set(value, this.#outcome(value));
     return this.#outcomes.get(value) ?? null;
   }

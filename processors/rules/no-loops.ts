@@ -104,6 +104,16 @@ function loopsIn(group: Group, traits: readonly Trait[], limits: Limits, alike: 
   ];
 }
 
+function repeatsATool(calls: readonly Selected[], times: number): boolean {
+  const counts = new Map<string, number>();
+  for (const { step } of calls) {
+    const count = (counts.get(step.tool) ?? 0) + 1;
+    if (count >= times) return true;
+    counts.set(step.tool, count);
+  }
+  return false;
+}
+
 export const noLoops = defineRule({
   type: 'no_loops',
   kind: 'invariant',
@@ -125,6 +135,7 @@ export const noLoops = defineRule({
     const isWhole = steps.length === evidence.trajectory.steps.length;
     const positionOf = (step: Step): number =>
       isWhole ? step.index : lastPassing(steps, ({ index }) => index <= step.index);
+    if (!repeatsATool(selected, repeats)) return { applies: selected.length > 0 };
     const group = { key: '', calls: selected.filter(({ step }) => !evidence.tool(step.tool).polling) };
     const traits = [toolName, argumentsOf, ...(compare === 'args' ? [] : [resultOf]), selection];
     const alike = compare === 'args' ? 'arguments' : 'arguments and result';

@@ -77,35 +77,35 @@ export type Observation = Violation | Undecided;
 
 /** A violation that is there to see. No further span could clear it. */
 export const seen = (step: Step | null, message: string, details?: Details): Violation => ({
-  ...details,
   basis: 'seen',
   step,
   message,
+  ...details,
 });
 
 /** A violation that a lost or late span from before the step could clear. */
 export const missingBefore = (step: Step | null, message: string, details?: Details): Violation => ({
-  ...details,
   basis: 'missing_before',
   step,
   message,
+  ...details,
 });
 
 /** A violation that rests on the run as a whole, so that any gap could clear it. */
 export const missingByEnd = (step: Step | null, message: string, details?: Details): Violation => ({
-  ...details,
   basis: 'missing_by_end',
   step,
   message,
+  ...details,
 });
 
 /** There may be a violation here, and the evidence does not say. */
 export const undecided = (step: Step | null, { reason, message }: Doubt, details?: Details): Undecided => ({
-  ...details,
   basis: 'undecided',
   step,
   reason,
   message,
+  ...details,
 });
 
 /** `observation`, if what it takes for granted is `answer`. */

@@ -6,6 +6,7 @@ import type { Step } from '../trajectory/model.js';
 import { defineRule, type Evidence } from './define.js';
 import { Schema, tracedSchema } from './json-schema.js';
 import { cite, type Doubt, type Observation, seen, undecided, unreadablePart } from './observations.js';
+import { isGradedAgain } from './regrading.js';
 import { anyCalls, judgeEach } from './selector.js';
 
 function schemaOf(step: Step, evidence: Evidence): Schema | Doubt {
@@ -26,7 +27,7 @@ function judge(step: Step, evidence: Evidence): Observation | null {
   }
   if (args.state !== 'present') return undecided(step, unreadablePart(step, 'args'));
   const schema = schemaOf(step, evidence);
-  const outcome = schema instanceof Schema ? schema.check(args.value) : schema;
+  const outcome = schema instanceof Schema ? schema.check(args.value, isGradedAgain(evidence)) : schema;
   if (outcome === null) return null;
   if ('reason' in outcome)
     return undecided(step, { ...outcome, message: `cannot check ${cite(step)}: ${outcome.message}` });

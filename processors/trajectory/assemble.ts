@@ -8,7 +8,7 @@ import type { Call, TraceDraft } from './drafts.js';
 import { executionsOf } from './executions.js';
 import type { LogFacts } from './facts.js';
 import { gapsWhere, wasSampled } from './gaps.js';
-import { append, compareText, gather, groupBy } from './lists.js';
+import { append, compareText, gather, groupBy, putInOrder } from './lists.js';
 import { MessageFinder } from './messages.js';
 import type { Occurrence, Trajectory } from './model.js';
 import { applyNotes } from './notes.js';
@@ -47,7 +47,14 @@ function draftOf({ facts, idle }: GatheredTrace): TraceDraft {
   return trace;
 }
 
-const byTrace = <T extends Occurrence>(items: readonly T[]): Map<string, T[]> => groupBy(items, (item) => item.traceId);
+function byTrace<T extends Occurrence>(
+  items: readonly T[],
+  traces: readonly TraceDraft[],
+): (traceId: string) => readonly T[] {
+  if (traces.length === 1) return () => items;
+  const groups = groupBy(items, (item) => item.traceId);
+  return (traceId) => groups.get(traceId) ?? [];
+}
 
 /** Lets go of the facts of the calls before `firstKept`. The trace of that call carries the gap when the others are spent. */
 function release(traces: readonly TraceDraft[], firstKept: Call): void {
@@ -66,12 +73,16 @@ export function assemble(
   settings: AssemblySettings,
   { expired = false }: { readonly expired?: boolean } = {},
 ): Trajectory {
-  const sorted = states.toSorted(
+  const sorted = putInOrder(
+    [...states],
     ({ facts: a }, { facts: b }) => (a.startMs ?? 0) - (b.startMs ?? 0) || compareText(a.traceId, b.traceId),
   );
   const drafts = sorted.map(draftOf).filter(({ nodes }) => nodes.length > 0);
   addRequests(drafts);
-  const turnDrafts = gather(drafts, (trace) => trace.turns).sort((a, b) => a.startMs - b.startMs);
+  const turnDrafts = putInOrder(
+    gather(drafts, (trace) => trace.turns),
+    (a, b) => a.startMs - b.startMs,
+  );
   turnDrafts.forEach((turn, index) => {
     turn.index = index;
   });
@@ -85,13 +96,14 @@ export function assemble(
   const cut = new Set(calls.slice(0, calls.length - kept.length).map(({ run, trace }) => run?.trace ?? trace));
   const steps = stepsOf(drafts, kept);
   const turns = turnDrafts.map(turnOf);
-  const [stepsByTrace, turnsByTrace] = [byTrace(steps), byTrace(turns)];
+  const stepsIn = byTrace(steps, drafts);
+  const turnsIn = byTrace(turns, drafts);
   const finder = new MessageFinder();
   const traces = drafts.map((trace) => {
     const { traceId, overflowed } = trace.facts;
     const lists = {
-      steps: stepsByTrace.get(traceId) ?? [],
-      turns: turnsByTrace.get(traceId) ?? [],
+      steps: stepsIn(traceId),
+      turns: turnsIn(traceId),
       messages: finder.messagesOf(trace),
     };
     return traceOf(trace, lists, overflowed || cut.has(trace));

@@ -7,7 +7,7 @@ import { type Call, type Execution, type Lane, newCall, type TurnDraft } from '.
 import { isPause } from './executions.js';
 import type { Reference } from './facts.js';
 import { argsDiffer, argsKey, joined, toolAndArgs } from './keys.js';
-import { append, gather, lastPassing } from './lists.js';
+import { append, gather, lastPassing, putInOrder } from './lists.js';
 import type { SpanNode } from './tree.js';
 
 type Slot = 'pause' | 'run';
@@ -62,7 +62,7 @@ class Binder {
 
   /** Returns the executions left over. Both lists are in order of time. */
   bind(executions: readonly Execution[], calls: readonly Call[], slot: Slot): readonly Execution[] {
-    let left = executions.length > 0 ? this.#bindUniqueIds(executions, calls, slot) : executions;
+    let left = executions;
     for (const pass of PASSES) {
       if (left.length === 0) break;
       if (!left.some((execution) => this.#keyOf(execution, pass) !== undefined)) continue;
@@ -71,18 +71,6 @@ class Binder {
       left = this.#sweep(left, free, slot, pass);
     }
     return left;
-  }
-
-  /** The usual case, which needs no clock. */
-  #bindUniqueIds(executions: readonly Execution[], calls: readonly Call[], slot: Slot): Execution[] {
-    const byId = new Map<string | undefined, Call | null>([[undefined, null]]);
-    const seen = new Map<string | undefined, number>();
-    for (const call of calls) byId.set(call.callId, byId.has(call.callId) ? null : call);
-    for (const { callId } of executions) seen.set(callId, (seen.get(callId) ?? 0) + 1);
-    return executions.filter((execution) => {
-      const call = seen.get(execution.callId) === 1 ? byId.get(execution.callId) : null;
-      return !(call?.trace === execution.trace && call.tool === execution.tool && attach(call, execution, slot));
-    });
   }
 
   #sweep(executions: readonly Execution[], calls: readonly Call[], slot: Slot, pass: Pass): Execution[] {
@@ -140,6 +128,22 @@ function attach(call: Call, execution: Execution, slot: Slot): true {
   return true;
 }
 
+/** The usual case, which needs no clock. Returns the executions left over. */
+function bindUniqueIds(executions: readonly Execution[], calls: readonly Call[], slot: Slot): readonly Execution[] {
+  const byId = new Map<string | undefined, { call: Call | undefined; executions: number }>();
+  for (const call of calls) {
+    const namesake = byId.get(call.callId);
+    if (namesake) namesake.call = undefined;
+    else if (call.callId !== undefined) byId.set(call.callId, { call, executions: 0 });
+  }
+  const claims = executions.map(({ callId }) => byId.get(callId));
+  for (const claim of claims) if (claim) claim.executions++;
+  return executions.filter((execution, at) => {
+    const call = claims[at]?.executions === 1 ? claims[at].call : undefined;
+    return !(call?.trace === execution.trace && call.tool === execution.tool && attach(call, execution, slot));
+  });
+}
+
 /** An execution that answers no recorded request is a call of its own. */
 function unasked(binder: Binder, execution: Execution, slot: Slot): Call {
   const { trace, node, callId } = execution;
@@ -172,17 +176,18 @@ const inOrder = (a: Call, b: Call): number =>
   (a.turn ? 0 : stepIndexOf(a) - stepIndexOf(b));
 
 /** All the calls of a conversation, in order. `turns` are in order. */
-export function bindCalls(turns: readonly TurnDraft[], unordered: readonly Execution[]): Call[] {
-  const binder = new Binder(turns);
-  const executions = unordered.toSorted((a, b) => startOf(a) - startOf(b));
+export function bindCalls(turns: readonly TurnDraft[], unordered: Execution[]): Call[] {
+  const executions = putInOrder(unordered, (a, b) => startOf(a) - startOf(b));
   let calls = gather(turns, (turn) => turn.calls);
+  let binder: Binder | undefined;
   for (const slot of ['pause', 'run'] as const) {
-    const left = binder.bind(
-      executions.filter((execution) => isPause(execution) === (slot === 'pause')),
-      calls,
-      slot,
-    );
-    if (left.length > 0) calls = calls.concat(left.map((execution) => unasked(binder, execution, slot))).sort(inOrder);
+    const own = executions.filter((execution) => isPause(execution) === (slot === 'pause'));
+    const unclear = own.length > 0 ? bindUniqueIds(own, calls, slot) : own;
+    if (unclear.length === 0) continue;
+    binder ??= new Binder(turns);
+    const added: Call[] = [];
+    for (const execution of binder.bind(unclear, calls, slot)) added.push(unasked(binder, execution, slot));
+    if (added.length > 0) calls = calls.concat(added).sort(inOrder);
   }
   return calls;
 }

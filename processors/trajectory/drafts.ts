@@ -2,6 +2,7 @@
 
 import type { Decision, Definitions, History, LogFacts, Outcome, Reply, Request, Signal } from './facts.js';
 import type { Content, Effect, Usage } from './model.js';
+import type { Place } from './order.js';
 import type { TraceFacts } from './trace-facts.js';
 import type { SpanNode } from './tree.js';
 
@@ -84,6 +85,9 @@ export interface Call {
   decision: Decision | undefined;
   /** An approval span refused it. */
   refused: boolean;
+  /** Of its step, if it is kept. */
+  index: number | undefined;
+  place: Place | undefined;
 }
 
 export function newCall(
@@ -106,5 +110,7 @@ export function newCall(
     paused: false,
     decision: undefined,
     refused: false,
+    index: undefined,
+    place: undefined,
   };
 }

@@ -4,7 +4,7 @@ import type { Execution, TraceDraft } from './drafts.js';
 import type { Signal, SpanFacts } from './facts.js';
 import { argsDiffer, isWhole } from './keys.js';
 import { append } from './lists.js';
-import { encloses } from './outline.js';
+import { encloses, ROUNDING_MS } from './outline.js';
 import type { SpanNode } from './tree.js';
 
 /** When spans disagree, the earlier in this list stands: a pause or a refusal is often also marked as an error. */
@@ -67,21 +67,25 @@ function absorb(execution: Execution, node: SpanNode): void {
 
 export function executionsOf(trace: TraceDraft): Execution[] {
   const executions: Execution[] = [];
-  const bySpan = new Map<SpanNode | undefined, Execution>();
+  const bySpan = new Map<SpanNode, Execution>();
   const byTool = new Map<string | undefined, Execution[]>();
   const latest = (tool: string | undefined): Execution[] => byTool.get(tool)?.slice(-SIBLINGS_SEARCHED) ?? [];
+  /** When the last of the executions so far ends. A span that ends later is within none of them. */
+  let endMs = Number.NEGATIVE_INFINITY;
+  const enclosing = (span: SpanFacts, outer: Execution | undefined): Execution | undefined =>
+    span.endMs > endMs + ROUNDING_MS
+      ? undefined
+      : [...latest(span.tool), ...latest(undefined)].find((each) => each.outer === outer && isStrayOf(each, span));
   for (const node of trace.nodes) {
     const { span, holder } = node;
-    const outer = bySpan.get(node.tool);
+    const outer = node.tool && bySpan.get(node.tool);
     if (span.role === 'tool_part' && outer) absorb(outer, node);
     if (span.role !== 'tool') {
       if (span.observed) outer?.observed.push(span.observed);
       continue;
     }
     let execution =
-      outer && holder && holder === node.tool && isLayerOf(outer, holder.span, span)
-        ? outer
-        : [...latest(span.tool), ...latest(undefined)].find((each) => each.outer === outer && isStrayOf(each, span));
+      outer && holder && holder === node.tool && isLayerOf(outer, holder.span, span) ? outer : enclosing(span, outer);
     if (!execution) {
       execution = {
         trace,
@@ -98,6 +102,7 @@ export function executionsOf(trace: TraceDraft): Execution[] {
         call: undefined,
       };
       executions.push(execution);
+      endMs = Math.max(endMs, span.endMs);
       append(byTool, span.tool, execution);
     }
     absorb(execution, node);

@@ -13,8 +13,11 @@ export function groupBy<K, V>(items: Iterable<V>, keyOf: (item: V) => K): Map<K,
 
 /** The entry at `key`, made on first use. */
 export function entryOf<K, V>(map: Map<K, V>, key: K, make: () => V): V {
-  const value = map.get(key) ?? make();
-  map.set(key, value);
+  let value = map.get(key);
+  if (value === undefined) {
+    value = make();
+    map.set(key, value);
+  }
   return value;
 }
 
@@ -48,4 +51,11 @@ export function mapDefined<T, U>(items: readonly T[], change: (item: T) => U | u
     if (each !== undefined) changed.push(each);
   }
   return changed;
+}
+
+/** Sorts in place. Most lists here are in order already, and seeing that is several times faster than `sort`. */
+export function putInOrder<T>(items: T[], compare: (a: T, b: T) => number): T[] {
+  for (let at = 1; at < items.length; at++)
+    if (compare(items[at - 1] as T, items[at] as T) > 0) return items.sort(compare);
+  return items;
 }

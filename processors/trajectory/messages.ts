@@ -32,7 +32,7 @@ function roundsOf(trace: TraceDraft): Round[] {
   for (const node of trace.nodes) {
     const last = rounds.at(-1);
     const inherited = roundOf.get(node.parent);
-    if (inherited) roundOf.set(node, inherited);
+    if (inherited && node.span.role !== 'tool') roundOf.set(node, inherited);
     if (!isOuter(node)) continue;
     if (inherited) {
       const isSameAgent = (inherited.runs.at(-1)?.agent ?? node.agent) === node.agent;

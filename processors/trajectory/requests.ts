@@ -107,6 +107,7 @@ function askMissed(asked: Asked, trace: TraceDraft): void {
   const holed = new Set(
     trace.turns.filter((turn) => isOver && !turn.previous && lostTurns(turn)).map(({ lane }) => lane),
   );
+  if (holed.size === 0 && trace.turns.every(({ previous }) => previous?.calls.length !== 0)) return;
   const turns = gather(trace.turns, (turn) => {
     const { previous, input } = turn;
     if (!previous || !input || (previous.calls.length > 0 && !holed.has(turn.lane))) return [turn];

@@ -4,7 +4,7 @@ import type { JsonObject } from '../json/value.js';
 import type { TraceDraft, TurnDraft } from './drafts.js';
 import { isRun, type SpanFacts } from './facts.js';
 import { gapsWhere, lacksSteps } from './gaps.js';
-import { gather, mapDefined } from './lists.js';
+import { compareText, gather, mapDefined, putInOrder } from './lists.js';
 import type { Approval, Message, Occurrence, Run, Step, Trace, Turn, Usage, Visit } from './model.js';
 import { PLACE, type Place, type Placed } from './order.js';
 import { anchorOf } from './steps.js';
@@ -77,14 +77,16 @@ function leadOf({ nodes }: TraceDraft): SpanNode | undefined {
   return runs.find(({ span }) => span.agent) ?? (work?.agent ? work : runs[0]) ?? work;
 }
 
-const firstWins = (objects: readonly (JsonObject | undefined)[]): JsonObject =>
-  Object.fromEntries(gather(objects, (object) => (object ? Object.entries(object) : [])).reverse());
+function firstWins(objects: readonly (JsonObject | undefined)[]): JsonObject {
+  const entries = gather(objects, (object) => (object ? Object.entries(object) : []));
+  return entries.length > 0 ? Object.fromEntries(entries.reverse()) : {};
+}
 
 /** Sorted. There are few names, and most lists are the same list. */
 function union(lists: readonly (readonly string[])[]): string[] {
   const names: string[] = [];
   for (const list of lists) for (const name of list) if (!names.includes(name)) names.push(name);
-  return names.sort();
+  return putInOrder(names, compareText);
 }
 
 export const inputOf = (messages: readonly Message[]): string | null =>

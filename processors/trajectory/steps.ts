@@ -17,6 +17,7 @@ const DEFINITIONS_SEARCHED = 8;
 
 /** The first of those that say most. */
 function fullest(...contents: (Content | undefined)[]): Content {
+  if (contents[0]?.state === 'present') return contents[0];
   let best = NOT_CAPTURED;
   for (const content of contents)
     if (content && STATES.indexOf(content.state) < STATES.indexOf(best.state)) best = content;
@@ -24,6 +25,7 @@ function fullest(...contents: (Content | undefined)[]): Content {
 }
 
 function argsOf({ run, pause, request, reportedArgs }: Call): Content {
+  if (run?.args && isWhole(run.args)) return run.args;
   const recorded = [run?.args, request?.args, pause?.args, reportedArgs];
   // Arguments that the model garbled are kept as they were, even if a span shows a scrap of them.
   return (
@@ -31,9 +33,22 @@ function argsOf({ run, pause, request, reportedArgs }: Call): Content {
   );
 }
 
-function fieldOf<K extends keyof SpanFacts>(execution: Execution | undefined, key: K): SpanFacts[K] | undefined {
-  if (execution) for (const { span } of execution.spans) if (span[key] !== undefined) return span[key];
-  return undefined;
+type Told = Pick<SpanFacts, 'decision' | 'errorText' | 'effectClass' | 'definitions' | 'runId' | 'stepIndex'>;
+
+/** What an execution's spans say together. Of two that differ, the outer one counts. */
+function toldBy(execution: Execution | undefined): Told {
+  if (!execution) return {};
+  const { spans, node } = execution;
+  if (spans.length === 1) return node.span;
+  const first = <K extends keyof Told>(key: K): Told[K] => spans.find(({ span }) => span[key] !== undefined)?.span[key];
+  return {
+    decision: first('decision'),
+    errorText: first('errorText'),
+    effectClass: first('effectClass'),
+    definitions: first('definitions'),
+    runId: first('runId'),
+    stepIndex: first('stepIndex'),
+  };
 }
 
 function statusOf({ run, report, decision, refused }: Call): StepStatus {
@@ -41,20 +56,20 @@ function statusOf({ run, report, decision, refused }: Call): StepStatus {
   // A call that ran in spite of a refusal is not excused by it.
   const wentAhead = run !== undefined && run.signal === undefined && reported !== 'denied';
   if (run?.signal === 'denied' || (reported === 'denied' && !(run?.outcome && !run.signal))) return 'denied';
-  if (!wentAhead && (decision === 'denied' || fieldOf(run, 'decision') === 'denied')) return 'denied';
+  if (!wentAhead && (decision === 'denied' || toldBy(run).decision === 'denied')) return 'denied';
   if (refused && (!report || reported)) return 'denied';
   if (run?.signal === 'error' || (reported === 'error' && run?.outcome?.content.state !== 'present')) return 'error';
   return run || report ? 'ok' : 'pending';
 }
 
 function errorTextOf({ run, report }: Call, result: Content): string | null {
-  const said = fieldOf(run, 'errorText') ?? run?.outcome?.errorText ?? report?.outcome.errorText;
+  const said = toldBy(run).errorText ?? run?.outcome?.errorText ?? report?.outcome.errorText;
   if (said !== undefined || result.state !== 'present') return said ?? null;
   return typeof result.value === 'string' ? result.value : stringifyJson(result.value);
 }
 
 function decisionOf(call: Call, status: StepStatus, paused: boolean): Step['decision'] {
-  const recorded = call.decision ?? fieldOf(call.run, 'decision');
+  const recorded = call.decision ?? toldBy(call.run).decision;
   if (recorded) return recorded;
   if (status === 'denied') return call.refused ? null : 'denied';
   if (status === 'pending' || !paused) return null;
@@ -97,14 +112,14 @@ function schemaFinder(
 }
 
 class StepMaker {
-  readonly #indices: ReadonlyMap<Call | undefined, number>;
-  readonly #places = new Map<Call | undefined, Place>();
   readonly #lanes = new Map<Lane | undefined, number>();
   readonly #definitions: readonly Definitions[];
   #bySpan: Map<SpanNode, Call> | undefined;
 
-  constructor(traces: readonly TraceDraft[], calls: readonly Call[]) {
-    this.#indices = new Map(calls.map((call, index) => [call, index]));
+  constructor(
+    traces: readonly TraceDraft[],
+    private readonly calls: readonly Call[],
+  ) {
     const offered = gather(traces, ({ nodes }) =>
       mapDefined(nodes, ({ span }) => (span.role === 'tool' ? undefined : span.definitions)),
     );
@@ -122,7 +137,7 @@ class StepMaker {
     const paused = call.paused || call.pause !== undefined || call.decision !== undefined || resumed;
     const result = fullest(run?.outcome?.content, report?.outcome.content);
     const place = this.#place(call, execution);
-    this.#places.set(call, place);
+    call.place = place;
     return {
       index,
       tool,
@@ -133,7 +148,7 @@ class StepMaker {
       agent: node.agent ?? turn?.node.agent ?? null,
       service: node.span.origin.service,
       turn: turn?.index ?? null,
-      parent: this.#indices.get(execution?.outer?.call) ?? this.#indices.get(this.#callAround(call)) ?? null,
+      parent: execution?.outer?.call?.index ?? this.#callAround(call)?.index ?? null,
       callId: call.callId ?? null,
       traceId: trace.facts.traceId,
       spanId: execution ? node.span.spanId : null,
@@ -144,13 +159,13 @@ class StepMaker {
       provisional: isProvisional(call, execution),
       paused,
       decision: decisionOf(call, status, paused),
-      effectClass: fieldOf(execution, 'effectClass') ?? null,
+      effectClass: toldBy(execution).effectClass ?? null,
       effects: effectsOf(run),
       attributes:
         execution && execution.spans.length > 1
           ? Object.fromEntries(execution.spans.flatMap((each) => Object.entries(each.attributes)))
           : node.attributes,
-      schema: schemaFinder(tool, fieldOf(execution, 'definitions'), turn?.definitions, this.#definitions),
+      schema: schemaFinder(tool, toldBy(execution).definitions, turn?.definitions, this.#definitions),
       [PLACE]: place,
     };
   }
@@ -158,9 +173,7 @@ class StepMaker {
   /** For a call with no span: the call whose tool ran its agent. */
   #callAround({ node, run, pause }: Call): Call | undefined {
     if (run || pause || !node.tool) return undefined;
-    this.#bySpan ??= new Map(
-      [...this.#indices.keys()].flatMap((call) => call?.run?.spans.map((each) => [each, call] as const) ?? []),
-    );
+    this.#bySpan ??= new Map(this.calls.flatMap((call) => call.run?.spans.map((each) => [each, call] as const) ?? []));
     return this.#bySpan.get(node.tool);
   }
 
@@ -179,14 +192,17 @@ class StepMaker {
       turn: turn?.index,
       lane: this.#lanes.get(turn?.lane),
       seenByTurn: wasIn ? next.index : undefined,
-      runId: fieldOf(run, 'runId'),
-      stepIndex: fieldOf(run, 'stepIndex'),
-      within: this.#places.get(execution?.outer?.call),
+      runId: toldBy(run).runId,
+      stepIndex: toldBy(run).stepIndex,
+      within: execution?.outer?.call?.place,
     };
   }
 }
 
 export function stepsOf(traces: readonly TraceDraft[], calls: readonly Call[]): Step[] {
+  calls.forEach((call, index) => {
+    call.index = index;
+  });
   const maker = new StepMaker(traces, calls);
   return calls.map((call, index) => maker.step(call, index));
 }

@@ -7,7 +7,7 @@ import { Reader } from '../dialects/read.js';
 import type { LogRecord, Span, Telemetry } from '../telemetry.js';
 import type { LogFacts, LogReading, SpanFacts } from './facts.js';
 import { fingerprint } from './fingerprint.js';
-import { compareText } from './lists.js';
+import { compareText, putInOrder } from './lists.js';
 import { Outline, outerFirst } from './outline.js';
 import type { AssemblySettings } from './settings.js';
 import { shareWith } from './sharing.js';
@@ -25,7 +25,9 @@ const LOG_BYTES = 250;
 
 /** Our finding and verdict spans, and evaluation records. */
 export const isOwnTelemetry = (telemetry: Telemetry): boolean =>
-  telemetry.type === 'span' ? telemetry.name === 'trailcheck.finding' || telemetry.name === 'trailcheck.verdict' : telemetry.eventName === 'gen_ai.evaluation.result';
+  telemetry.type === 'span'
+    ? telemetry.name === 'trailcheck.finding' || telemetry.name === 'trailcheck.verdict'
+    : telemetry.eventName === 'gen_ai.evaluation.result';
 
 /** Text and arguments are all that facts hold that can be large. */
 function sizeOf(value: unknown): number {
@@ -118,7 +120,10 @@ export class TraceFacts {
 
   /** By start time. */
   spans(): SpanFacts[] {
-    return [...this.#spans.values()].sort(outerFirst);
+    const spans = [...this.#spans.values()];
+    // The outermost span ends last, and so mostly comes last.
+    if (spans.at(-1) === this.#outline.first) spans.unshift(...spans.splice(-1));
+    return putInOrder(spans, outerFirst);
   }
 
   /** By time. */

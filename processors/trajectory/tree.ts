@@ -20,6 +20,8 @@ export interface SpanNode {
   attributes: JsonObject;
   /** Whether its ancestors are known all the way up to a root. */
   rooted: boolean;
+  /** Whether the members above have been worked out. */
+  placed: boolean;
 }
 
 const NO_ATTRIBUTES: JsonObject = {};
@@ -43,8 +45,25 @@ function withLogs(spans: readonly SpanFacts[], logs: readonly LogFacts[]): reado
   return [...byId.values()].sort(outerFirst);
 }
 
+/** The parent is mostly the span before, or that one's parent. */
+function findParents(nodes: readonly SpanNode[]): void {
+  let byId: Map<string | null, SpanNode> | undefined;
+  let previous: SpanNode | undefined;
+  for (const node of nodes) {
+    const { parentId } = node.span;
+    if (parentId === previous?.span.parentId) node.parent = previous.parent;
+    else if (parentId === previous?.span.spanId) node.parent = previous;
+    else if (parentId !== null) {
+      byId ??= new Map(nodes.map((each) => [each.span.spanId, each]));
+      node.parent = byId.get(parentId);
+    }
+    previous = node;
+  }
+}
+
 /** Some instrumentors make a sub-agent the sibling of its caller. It is moved beneath the tool span that it ran in. */
 function adoptSubAgents(nodes: readonly SpanNode[]): void {
+  if (!nodes.some(({ span }) => span.role === 'workflow')) return;
   const callsByGrandparent = new Map<string | null, SpanNode[]>();
   for (const node of nodes) {
     const caller = node.span.role === 'tool' ? node.parent : undefined;
@@ -85,31 +104,31 @@ export function treeOf(spans: readonly SpanFacts[], logs: readonly LogFacts[]): 
       agent: null,
       attributes: NO_ATTRIBUTES,
       rooted: false,
+      placed: false,
     }),
   );
-  const byId = new Map<string, SpanNode>();
-  for (const node of nodes) byId.set(node.span.spanId, node);
-  for (const node of nodes) node.parent = byId.get(node.span.parentId ?? '');
+  findParents(nodes);
   adoptSubAgents(nodes);
 
-  const placed = new Set<SpanNode>();
+  const ordered: SpanNode[] = [];
   const place = (node: SpanNode): void => {
     inherit(node);
-    placed.add(node);
+    node.placed = true;
+    ordered.push(node);
   };
   for (const node of nodes) {
-    if (placed.has(node)) continue;
-    if (!node.parent || placed.has(node.parent)) {
+    if (node.placed) continue;
+    if (!node.parent || node.parent.placed) {
       place(node);
       continue;
     }
     const line = new Set<SpanNode>();
-    for (let at: SpanNode | undefined = node; at && !placed.has(at) && !line.has(at); at = at.parent) line.add(at);
+    for (let at: SpanNode | undefined = node; at && !at.placed && !line.has(at); at = at.parent) line.add(at);
     for (const each of [...line].reverse()) {
       // A parent that is not placed by now is its own descendant.
-      if (each.parent && !placed.has(each.parent)) each.parent = undefined;
+      if (each.parent && !each.parent.placed) each.parent = undefined;
       place(each);
     }
   }
-  return [...placed];
+  return ordered;
 }

@@ -2,7 +2,7 @@
 
 import type { Lane, TraceDraft, TurnDraft } from './drafts.js';
 import { argsDiffer } from './keys.js';
-import { compareText } from './lists.js';
+import { compareText, putInOrder } from './lists.js';
 import { encloses } from './outline.js';
 import type { SpanNode } from './tree.js';
 
@@ -45,6 +45,7 @@ export function link(turns: readonly TurnDraft[]): void {
 /** With a span between them missing, two model spans are known to nest by their times and the call that both record. */
 function strayHolders(models: readonly SpanNode[]): Map<SpanNode, SpanNode> {
   const holders = new Map<SpanNode, SpanNode>();
+  if (models.every(({ rooted, holder }) => rooted || holder)) return holders;
   const latest = new Map<string, SpanNode>();
   for (const node of models) {
     const request = node.span.reply?.requests[0];
@@ -81,6 +82,6 @@ export function turnsOf(trace: TraceDraft): TurnDraft[] {
       beneath.set(holder, siblings);
     }
   }
-  link(turns.sort(inOrder));
+  link(putInOrder(turns.reverse(), inOrder));
   return turns;
 }

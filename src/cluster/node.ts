@@ -103,7 +103,7 @@ export class ClusterNode implements Backend {
     const { streams, partitions } = this.#context;
     if (this.#lagMs > MAX_LAG_MS) throw new Overloaded('backlog', 'grading is behind; try again shortly');
     const batch = decodeRequest(signal, encoding, bytes, undefined, MAX_LIVE_ITEMS);
-    const shares = [...regroup(batch, (item) => item.telemetry.traceId)];
+    const shares = [...regroup(batch, (item) => item.traceId)];
     try {
       for (let at = 0; at < shares.length; at += PARCELS_AT_ONCE) {
         const flight = shares.slice(at, at + PARCELS_AT_ONCE).map(([traceId, body]) => {

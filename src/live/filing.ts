@@ -23,7 +23,7 @@ const SPANS_PER_SHARE = 512;
 function* sharesOf(items: readonly Item[]): Generator<Map<string, Item[]>> {
   let share = new Map<string, Item[]>();
   let spans = 0;
-  for (const [traceId, own] of groupBy(items, (item) => item.telemetry.traceId)) {
+  for (const [traceId, own] of groupBy(items, (item) => item.traceId)) {
     share.set(traceId, own);
     spans += own.length;
     if (spans < SPANS_PER_SHARE) continue;

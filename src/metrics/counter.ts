@@ -2,11 +2,12 @@ import type { Attributes, Meter } from '@opentelemetry/api';
 
 export interface Series {
   count: number;
+  readonly labels: Attributes;
 }
 
 /** A counter kept as plain numbers and read when metrics are collected. The SDK's own sorts and hashes labels on every add. */
 export class Counter {
-  readonly #series = new Map<string, Series & { readonly labels: Attributes }>();
+  readonly #series = new Map<string, Series>();
 
   constructor(meter: Meter, name: string, description: string) {
     meter.createObservableCounter(name, { description }).addCallback((result) => {

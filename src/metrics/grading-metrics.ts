@@ -2,6 +2,7 @@ import type { Histogram, Meter } from '@opentelemetry/api';
 import type { Subject } from '../../processors/grading/notices.js';
 import type { Grade, RuleInfo } from '../../processors/grading/verdict.js';
 import type { VerdictView } from '../../processors/grading/view.js';
+import { entryOf } from '../../processors/trajectory/lists.js';
 import type { Usage } from '../../processors/trajectory/model.js';
 import { Counter, type Series } from './counter.js';
 import { type Source, Sources } from './sources.js';
@@ -10,6 +11,9 @@ type Counted = Omit<VerdictView, 'findings'>;
 
 const STEP_BUCKETS = [0, 1, 2, 3, 5, 8, 13, 20, 50, 100, 250, 1000];
 const TOKEN_BUCKETS = [64, 256, 1024, 4096, 16_384, 65_536, 262_144, 1_048_576, 4_194_304];
+
+const newMap = (): Map<string, Series[]> => new Map();
+const newList = (): Series[] => [];
 
 /** What grading found. The findings counter takes no label from traffic, so no flood of names can crowd it out. */
 export class GradingMetrics {
@@ -20,7 +24,7 @@ export class GradingMetrics {
   readonly #tokens: Histogram;
   readonly #sources = new Sources();
   /** A short cut to the series of `#verdicts`, which is counted for every rule on every trace. */
-  readonly #verdictSeries = new Map<Source, Map<string, Series>>();
+  readonly #verdictSeries = new Map<Source, Map<string, Series[]>>();
 
   constructor(meter: Meter) {
     this.#findings = new Counter(meter, 'trailcheck_findings_total', 'Findings published.');
@@ -48,18 +52,16 @@ export class GradingMetrics {
 
   verdict({ ruleset, rule, kind, grade, mode }: Counted, subject: Subject): void {
     const source = this.#sources.of(subject);
-    let known = this.#verdictSeries.get(source);
-    if (!known) {
-      known = new Map();
-      this.#verdictSeries.set(source, known);
+    const known = entryOf(entryOf(this.#verdictSeries, source, newMap), rule, newList);
+    let found = known.find(
+      ({ labels }) =>
+        labels.grade === grade && labels.ruleset === ruleset && labels.kind === kind && labels.mode === mode,
+    );
+    if (!found) {
+      found = this.#verdicts.series({ ruleset, rule, kind, grade, mode, ...source });
+      known.push(found);
     }
-    const key = `${ruleset}\0${rule}\0${kind}${grade}${mode}`;
-    let series = known.get(key);
-    if (!series) {
-      series = this.#verdicts.series({ ruleset, rule, kind, grade, mode, ...source });
-      known.set(key, series);
-    }
-    series.count += 1;
+    found.count += 1;
   }
 
   revision({ ruleset, rule, grade }: Counted, from: Grade): void {
@@ -70,7 +72,7 @@ export class GradingMetrics {
     const source = this.#sources.of(subject);
     this.#steps.record(steps, source);
     if (inputTokens + outputTokens === 0) return;
-    this.#tokens.record(inputTokens, { ...source, direction: 'input' });
-    this.#tokens.record(outputTokens, { ...source, direction: 'output' });
+    this.#tokens.record(inputTokens, { direction: 'input', ...source });
+    this.#tokens.record(outputTokens, { direction: 'output', ...source });
   }
 }

@@ -50,6 +50,8 @@ function readPair(fields: Fields): [string, Json] {
   return pair;
 }
 
+const TEXT_TAG = 0x0a;
+
 class StoredValue implements Deferred {
   constructor(
     private readonly source: ByteSource,
@@ -68,6 +70,15 @@ class StoredValue implements Deferred {
     if (this.sizeBytes === 0) return undefined;
     const bytes = this.source.read(this.offset, this.sizeBytes);
     return bytes[0] === 0 ? undefined : new Fields(bytes).seek(1)?.text('latin1');
+  }
+
+  count(phrase: Uint8Array): number | undefined {
+    if (this.sizeBytes === 0) return undefined;
+    const bytes = this.source.read(this.offset, this.sizeBytes);
+    if (bytes[0] !== TEXT_TAG) return undefined;
+    let count = 0;
+    for (let at = bytes.indexOf(phrase); at >= 0; at = bytes.indexOf(phrase, at + phrase.length)) count++;
+    return count;
   }
 }
 
@@ -126,11 +137,12 @@ export class LazyAttributes implements Attributes {
     const bounds: number[] = [];
     this.names = names;
     this.bounds = bounds;
+    const pair = new Fields(this.excerpt.bytes);
     for (const fields = new Fields(this.excerpt.bytes, this.from, this.to); fields.seek(this.number); ) {
       let key = '';
       let from = 0;
       let to = 0;
-      for (const pair = fields.inner(); pair.next(); ) {
+      for (pair.enter(fields); pair.next(); ) {
         if (pair.number === 1) key = KEYS.of(pair);
         else if (pair.number === 2) ({ from, to } = pair);
       }

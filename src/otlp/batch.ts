@@ -25,6 +25,8 @@ export interface Location {
 }
 
 export interface Item {
+  readonly traceId: string;
+  /** Read from the body each time that it is asked for. */
   readonly telemetry: Telemetry;
   readonly location: Location;
 }

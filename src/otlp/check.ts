@@ -18,7 +18,7 @@ interface Checked {
 
 /** Throws a `Flaw` that lies outside any item. */
 export function check(request: Message, body: Buffer, tally: Tally): Checked {
-  const checker = new Checker(tally, maxMessages(body.length));
+  const checker = new Checker(tally, maxMessages(body.length), new Fields(body));
   checker.message(request, new Fields(body), 0);
   return checker;
 }
@@ -32,6 +32,7 @@ class Checker implements Checked {
   constructor(
     private readonly tally: Tally,
     private readonly mostMessages: number,
+    private readonly spare: Fields,
   ) {}
 
   message(message: Message, fields: Fields, depth: number): void {
@@ -44,7 +45,7 @@ class Checker implements Checked {
     while (fields.next()) {
       const field = message.byNumber[fields.number];
       if (field === undefined) continue;
-      if (field.message === KEY_VALUE && depth + 2 < MAX_NESTING && isPlainPair(fields)) {
+      if (field.message === KEY_VALUE && depth + 2 < MAX_NESTING && isPlainPair(fields, this.spare)) {
         this.#count(2);
         continue;
       }
@@ -94,21 +95,25 @@ class Checker implements Checked {
 }
 
 function holdsUtf8({ bytes, from, to }: Fields): boolean {
-  return isShortAscii(bytes, from, to) || isUtf8(new Uint8Array(viewOf(bytes).buffer, bytes.byteOffset + from, to - from));
+  return (
+    isShortAscii(bytes, from, to) || isUtf8(new Uint8Array(viewOf(bytes).buffer, bytes.byteOffset + from, to - from))
+  );
 }
 
 const nextIs = (fields: Fields, number: number): boolean =>
   fields.next() && fields.number === number && fields.wireType === SIZED;
 
 /** A short cut for most of a request's messages: a key, and then a text or an integer, with nothing amiss. */
-function isPlainPair(field: Fields): boolean {
+function isPlainPair(field: Fields, spare: Fields): boolean {
   if (field.wireType !== SIZED) return false;
-  const pair = field.inner();
+  const pair = spare.enter(field);
   try {
     if (!nextIs(pair, 1) || !holdsUtf8(pair) || !nextIs(pair, 2) || pair.to < pair.end) return false;
-    const value = pair.inner();
+    const value = spare.enter(pair);
     if (!value.next() || value.to < value.end) return false;
-    return value.wireType === SIZED ? value.number === 1 && holdsUtf8(value) : value.wireType === VARINT && value.number === 3;
+    return value.wireType === SIZED
+      ? value.number === 1 && holdsUtf8(value)
+      : value.wireType === VARINT && value.number === 3;
   } catch {
     // The long way round says where the flaw is.
     return false;

@@ -22,7 +22,7 @@ export class Fields {
   constructor(
     readonly bytes: Buffer,
     start = 0,
-    readonly end = bytes.length,
+    public end = bytes.length,
   ) {
     this.to = start;
   }
@@ -68,6 +68,13 @@ export class Fields {
   /** A cursor over the current field's own fields. */
   inner(): Fields {
     return new Fields(this.bytes, this.from, this.to);
+  }
+
+  /** Turns this cursor to the own fields of another's current field, in the same bytes. It spares making a new one. */
+  enter({ from, to }: Fields): this {
+    this.to = from;
+    this.end = to;
+    return this;
   }
 
   text(encoding: BufferEncoding = 'utf8'): string {
@@ -124,7 +131,6 @@ export class Fields {
     const value = this.bytes.readDoubleLE(this.from);
     return Number.isFinite(value) ? value : String(value);
   }
-
 }
 
 const cutShort = ({ start }: Fields): Flaw => new Flaw(`the field at byte ${start} is cut short`);

@@ -12,7 +12,12 @@ export const MEMBER = 2;
 
 const ABSENT: Extent = { offset: 0, length: 0 };
 const NO_EVENTS: readonly SpanEvent[] = [];
-const NO_ATTRIBUTES: Attributes = new LazyAttributes({ bytes: Buffer.alloc(0), offset: 0, source: { read: () => Buffer.alloc(0) } }, 0, 0, 0);
+const NO_ATTRIBUTES: Attributes = new LazyAttributes(
+  { bytes: Buffer.alloc(0), offset: 0, source: { read: () => Buffer.alloc(0) } },
+  0,
+  0,
+  0,
+);
 const STATUSES = ['unset', 'ok', 'error'] as const;
 
 type Draft<T> = { -readonly [Key in keyof T]: T[Key] };
@@ -20,10 +25,41 @@ type Draft<T> = { -readonly [Key in keyof T]: T[Key] };
 const extentOf = (field: Fields | undefined): Extent =>
   field ? { offset: field.start, length: field.to - field.start } : ABSENT;
 
+/** What the members of one scope group share. */
+interface Group {
+  readonly read: typeof readSpan | typeof readLogRecord;
+  readonly excerpt: Excerpt;
+  readonly resource: Extent;
+  readonly scope: Extent;
+  readonly attributes: Attributes;
+  readonly scopeName: string;
+}
+
+/** It waits for the disk and for its turn, so it is small, and what is read from it dies young. */
+class Member implements Item {
+  constructor(
+    readonly traceId: string,
+    private readonly group: Group,
+    private readonly start: number,
+    private readonly from: number,
+    private readonly to: number,
+  ) {}
+
+  get location(): Location {
+    const { resource, scope } = this.group;
+    return { resource, scope, item: { offset: this.start, length: this.to - this.start } };
+  }
+
+  get telemetry(): Telemetry {
+    const { read, excerpt, attributes, scopeName } = this.group;
+    return read(excerpt, new Fields(excerpt.bytes, this.from, this.to), attributes, scopeName);
+  }
+}
+
 export function readItems(signal: Signal, body: Buffer, source: ByteSource): Item[] {
   const items: Item[] = [];
   if (signal === 'metrics') return items;
-  const read = signal === 'traces' ? readSpan : readLogRecord;
+  const [read, traceIdNumber] = signal === 'traces' ? [readSpan, 1] : [readLogRecord, 9];
   const excerpt = { bytes: body, offset: 0, source };
   for (const request = new Fields(body); request.seek(1); ) {
     const resourceField = request.inner().seek(OWNER);
@@ -31,11 +67,18 @@ export function readItems(signal: Signal, body: Buffer, source: ByteSource): Ite
     const attributes = readResource(excerpt, resourceField);
     for (const scopes = request.inner(); scopes.seek(MEMBER); ) {
       const scopeField = scopes.inner().seek(OWNER);
-      const scope = extentOf(scopeField);
-      const scopeName = readScopeName(scopeField);
+      const group = {
+        read,
+        excerpt,
+        resource,
+        scope: extentOf(scopeField),
+        attributes,
+        scopeName: readScopeName(scopeField),
+      };
       for (const members = scopes.inner(); members.seek(MEMBER); ) {
-        const telemetry = read(excerpt, members, attributes, scopeName);
-        if (telemetry.traceId) items.push({ telemetry, location: { resource, scope, item: extentOf(members) } });
+        const idField = members.inner().seek(traceIdNumber);
+        const traceId = idField && IDS.of(idField);
+        if (traceId) items.push(new Member(traceId, group, members.start, members.from, members.to));
       }
     }
   }
@@ -52,7 +95,7 @@ export function rereadItem(signal: Signal, location: Location, source: ByteSourc
   if (!item) throw new Error(`the item at byte ${location.item.offset} of its request has been erased`);
   const resource = readResource(...load(location.resource, OWNER));
   const scopeName = readScopeName(load(location.scope, OWNER)[1]);
-  return (signal === 'traces' ? readSpan : readLogRecord)(excerpt, item, resource, scopeName);
+  return (signal === 'traces' ? readSpan : readLogRecord)(excerpt, item.inner(), resource, scopeName);
 }
 
 const readResource = (excerpt: Excerpt, field: Fields | undefined): Attributes =>
@@ -63,7 +106,7 @@ function readScopeName(scope: Fields | undefined): string {
   return name ? TEXTS.of(name) : '';
 }
 
-function readSpan(excerpt: Excerpt, item: Fields, resource: Attributes, scopeName: string): Span {
+function readSpan(excerpt: Excerpt, field: Fields, resource: Attributes, scopeName: string): Span {
   const span: Draft<Span> = {
     type: 'span',
     traceId: '',
@@ -85,9 +128,9 @@ function readSpan(excerpt: Excerpt, item: Fields, resource: Attributes, scopeNam
     scopeName,
   };
   let events: SpanEvent[] | undefined;
-  let attributesFrom = item.to;
-  let attributesTo = item.from;
-  for (const field = item.inner(); field.next(); ) {
+  let attributesFrom = field.end;
+  let attributesTo = 0;
+  while (field.next()) {
     switch (field.number) {
       case 9:
         attributesFrom = Math.min(attributesFrom, field.start);
@@ -97,7 +140,7 @@ function readSpan(excerpt: Excerpt, item: Fields, resource: Attributes, scopeNam
         span.traceId = IDS.of(field);
         break;
       case 2:
-        span.spanId = IDS.of(field);
+        span.spanId = field.text('hex');
         break;
       case 3:
         span.traceState = TEXTS.of(field);
@@ -155,7 +198,7 @@ function readEvent(excerpt: Excerpt, event: Fields): SpanEvent {
   return { name, timeMs, attributes: new LazyAttributes(excerpt, event.from, event.to, 3) };
 }
 
-function readLogRecord(excerpt: Excerpt, item: Fields, resource: Attributes, scopeName: string): LogRecord {
+function readLogRecord(excerpt: Excerpt, field: Fields, resource: Attributes, scopeName: string): LogRecord {
   const record: Draft<LogRecord> = {
     type: 'log',
     traceId: '',
@@ -163,12 +206,12 @@ function readLogRecord(excerpt: Excerpt, item: Fields, resource: Attributes, sco
     eventName: '',
     timeMs: 0,
     body: undefined,
-    attributes: new LazyAttributes(excerpt, item.from, item.to, 6),
+    attributes: new LazyAttributes(excerpt, field.to, field.end, 6),
     resource,
     scopeName,
   };
   let observedMs = 0;
-  for (const field = item.inner(); field.next(); ) {
+  while (field.next()) {
     if (field.number === 1) record.timeMs = field.milliseconds();
     else if (field.number === 5) record.body = deferValue(excerpt, field.from, field.to);
     else if (field.number === 9) record.traceId = IDS.of(field);

@@ -1,4 +1,5 @@
 import { type Fields, SIZED, VARINT } from './fields.js';
+import { viewOf } from './words.js';
 
 /** Up to this length, a loop beats a call into the runtime. */
 const SHORT = 40;
@@ -91,7 +92,8 @@ export class Writer {
 
   fixed64(value: number | bigint): void {
     this.#reserve(8);
-    this.#at = this.#bytes.writeBigUInt64LE(BigInt.asUintN(64, BigInt(value)), this.#at);
+    viewOf(this.#bytes).setBigUint64(this.#at, BigInt(value), true);
+    this.#at += 8;
   }
 
   double(value: number): void {

@@ -16,6 +16,12 @@ import { Tombstones } from './tombstones.js';
 /** One process has a single partition. */
 export const SOLE_PARTITION = 0;
 
+const updating = (columns: string): string =>
+  `ON CONFLICT DO UPDATE SET ${columns.replace(/\w+/g, '$& = excluded.$&')}`;
+const UPDATE_TRACE = updating('key, first_position, closed, graded_here, record');
+const UPDATE_CONVERSATION = `${updating('wake_ms, unconsulted, start_ms, outcome_id, service, agent, version, record')},
+  expired = max(expired, excluded.expired)`;
+
 const packed = (record: TraceRecord | ConversationRecord): object =>
   record.verdicts.length > 1 ? { ...record, verdicts: packVerdicts(record.verdicts) } : record;
 
@@ -55,7 +61,8 @@ export class Catalog {
   }
 
   conversationsAmong(keys: readonly string[]): Set<string> {
-    const sql = 'SELECT json_group_array(conversations.key) FROM json_each(?) CROSS JOIN conversations ON conversations.key = value';
+    const sql =
+      'SELECT json_group_array(conversations.key) FROM json_each(?) CROSS JOIN conversations ON conversations.key = value';
     return new Set(JSON.parse(this.database.get<[string]>(sql, JSON.stringify(keys))?.[0] ?? '[]'));
   }
 
@@ -113,9 +120,9 @@ export class Catalog {
     const { partition } = changes;
     try {
       this.database.transaction(() => {
-        for (const trace of changes.traces) this.saveTrace(trace, partition);
+        this.saveTraces(changes.traces, partition);
         for (const key of changes.removed) this.database.run('DELETE FROM conversations WHERE key = ?', key);
-        for (const row of changes.conversations) this.#saveConversation(row, partition);
+        this.#saveConversations(changes.conversations, partition);
         this.database.run('INSERT OR REPLACE INTO progress VALUES (?, ?)', partition, changes.position);
         alongside();
       });
@@ -125,8 +132,8 @@ export class Catalog {
     }
   }
 
-  saveTrace(trace: TraceRecord, partition: number): void {
-    const values = [
+  saveTraces(traces: readonly TraceRecord[], partition: number): void {
+    const rows = traces.map((trace) => [
       trace.traceId,
       partition,
       trace.key,
@@ -134,11 +141,8 @@ export class Catalog {
       Number(trace.closed),
       Number(!trace.letGo && trace.movedTo === null),
       JSON.stringify(packed(trace)),
-    ];
-    const sql = `
-      INSERT INTO traces VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE
-      SET key = ?3, first_position = ?4, closed = ?5, graded_here = ?6, record = ?7`;
-    this.database.run(sql, ...values);
+    ]);
+    this.database.insert('traces', rows, UPDATE_TRACE);
   }
 
   /** Removes a conversation and its traces. Call inside a transaction. */
@@ -180,9 +184,8 @@ export class Catalog {
     return gone;
   }
 
-  #saveConversation({ record, unconsulted, outcome }: ConversationRow, partition: number): void {
-    const { summary } = record;
-    const values = [
+  #saveConversations(conversations: readonly ConversationRow[], partition: number): void {
+    const rows = conversations.map(({ record, unconsulted, outcome }) => [
       record.key,
       partition,
       record.wakeMs,
@@ -190,15 +193,11 @@ export class Catalog {
       Number(record.expired),
       record.startMs,
       this.outcomes.idOf(outcome),
-      summary?.service ?? null,
-      summary?.agent ?? null,
-      summary?.version ?? null,
+      record.summary?.service ?? null,
+      record.summary?.agent ?? null,
+      record.summary?.version ?? null,
       stringifyJson(packed(record)),
-    ];
-    const sql = `
-      INSERT INTO conversations VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO UPDATE
-      SET wake_ms = ?3, unconsulted = ?4, expired = max(expired, ?5), start_ms = ?6, outcome_id = ?7,
-          service = ?8, agent = ?9, version = ?10, record = ?11`;
-    this.database.run(sql, ...values);
+    ]);
+    this.database.insert('conversations', rows, UPDATE_CONVERSATION);
   }
 }

@@ -1,6 +1,7 @@
 import { chmodSync, closeSync, existsSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
+import { gather } from '../../processors/trajectory/lists.js';
 import { messageOf, UserError } from '../errors.js';
 import { MIGRATIONS } from './migrations.js';
 
@@ -8,6 +9,8 @@ export type SqlValue = string | number | null;
 
 const FILE = 'index.db';
 const BUSY_TIMEOUT_MS = 2000;
+/** Each size is a prepared statement. */
+const ROWS_PER_INSERT = [32, 8, 2];
 
 /** The SQLite file of a store. Rows are tuples, and each statement is prepared once. */
 export class Database {
@@ -52,6 +55,17 @@ export class Database {
 
   run(sql: string, ...values: SqlValue[]): void {
     this.#prepared(sql, false).run(values);
+  }
+
+  /** Inserts or updates rows, several to a statement: a call into SQLite costs a third as much as a row. */
+  insert(table: string, rows: readonly (readonly SqlValue[])[], onConflict = ''): void {
+    const tuple = `(${rows[0]?.map(() => '?')})`;
+    for (let done = 0; done < rows.length; ) {
+      const count = ROWS_PER_INSERT.find((size) => size <= rows.length - done) ?? 1;
+      const sql = `INSERT INTO ${table} VALUES ${`${tuple},`.repeat(count - 1)}${tuple} ${onConflict}`;
+      this.#prepared(sql, false).run(gather(rows.slice(done, done + count), (row) => row));
+      done += count;
+    }
   }
 
   all<Row extends readonly SqlValue[]>(sql: string, ...values: SqlValue[]): Row[] {

@@ -2,7 +2,7 @@
 
 import type { Alert, Evaluation } from '../../processors/grading/notices.js';
 import type { Received } from '../exporters/queues.js';
-import type { Database } from './database.js';
+import type { Database, SqlValue } from './database.js';
 import type { Journal, Place } from './journal.js';
 import { Marks } from './marks.js';
 import type { Packing } from './packing.js';
@@ -58,6 +58,8 @@ export class NoticeFeed<T extends Alert | Evaluation> implements Feed<T> {
   start: Place;
   end: Place;
   readonly #ends: Marks<Place>;
+  /** The last entries to be written, which readers that keep up take from here. */
+  #latest: readonly Entry<T>[] = [];
 
   constructor(
     private readonly database: Database,
@@ -71,17 +73,24 @@ export class NoticeFeed<T extends Alert | Evaluation> implements Feed<T> {
     this.start = first?.place ?? this.end;
   }
 
-  /** Call inside a transaction, and set `end` to the result once that has committed. */
-  write(notices: readonly T[]): Place {
-    let { position, sequence } = this.end;
-    for (const notice of notices) {
+  /** Call inside a transaction, and call the result once that has committed. */
+  write(notices: readonly T[]): () => void {
+    let { end } = this;
+    const rows: SqlValue[][] = [];
+    const entries = notices.map((notice): Entry<T> => {
+      const place = end;
       const text = this.packing.pack(notice);
-      const sql = 'INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?)';
-      this.database.run(sql, this.name, sequence++, position, notice.atMs, notice.parent.traceId, text);
-      position += text.length;
-    }
-    if (notices.length > 0) this.#ends.set(this.name, { position, sequence });
-    return { position, sequence };
+      rows.push([this.name, place.sequence, place.position, notice.atMs, notice.parent.traceId, text]);
+      end = { position: place.position + text.length, sequence: place.sequence + 1 };
+      return { place, next: end, queuedMs: notice.atMs, read: () => notice };
+    });
+    if (entries.length === 0) return () => {};
+    this.database.insert('outbox', rows);
+    this.#ends.set(this.name, end);
+    return () => {
+      this.end = end;
+      this.#latest = entries;
+    };
   }
 
   *from(place: Place): Generator<Entry<T>> {
@@ -89,6 +98,12 @@ export class NoticeFeed<T extends Alert | Evaluation> implements Feed<T> {
       SELECT sequence, position, queued_ms, notice FROM outbox
       WHERE feed = ? AND sequence >= ? ORDER BY sequence LIMIT ${ROWS_PER_QUERY}`;
     for (let next = place; next.sequence < this.end.sequence; ) {
+      const held = this.#latest[next.sequence - (this.#latest[0]?.place.sequence ?? 0)];
+      if (held) {
+        next = held.next;
+        yield held;
+        continue;
+      }
       const rows = this.database.all<[number, number, number, string]>(sql, this.name, next.sequence);
       if (rows.length === 0) return;
       for (const [sequence, position, queuedMs, text] of rows) {
@@ -102,11 +117,13 @@ export class NoticeFeed<T extends Alert | Evaluation> implements Feed<T> {
     if (place.sequence <= this.start.sequence) return;
     this.database.run('DELETE FROM outbox WHERE feed = ? AND sequence < ?', this.name, place.sequence);
     this.start = place;
+    if (place.sequence >= this.end.sequence) this.#latest = [];
   }
 
   /** Leaves holes, which readers step over. */
   erase(traceIds: readonly string[]): void {
     const sql = 'DELETE FROM outbox WHERE feed = ? AND trace_id IN (SELECT value FROM json_each(?))';
     this.database.run(sql, this.name, JSON.stringify(traceIds));
+    this.#latest = [];
   }
 }

@@ -143,7 +143,13 @@ export class Journal {
       const receivedMs = Date.now();
       let end = this.end;
       const records = group.map((waiting) => {
-        const header = { ...end, kind: waiting.kind, length: waiting.body.length, receivedMs };
+        const header = {
+          position: end.position,
+          length: waiting.body.length,
+          kind: waiting.kind,
+          sequence: end.sequence,
+          receivedMs,
+        };
         end = { position: endOf(header), sequence: sequenceAfter(header) };
         return { waiting, header };
       });

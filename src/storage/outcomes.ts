@@ -11,9 +11,31 @@ import type { Database } from './database.js';
 type Outcome = readonly (readonly [ruleset: string, rule: string, kind: Kind, mode: Mode, ...grades: Grade[]])[];
 
 const MAX_REMEMBERED = 2000;
+const MAX_RECENT = 4;
+const MAX_RECENT_VERDICTS = 100;
 const MIN_TO_PRUNE = 500;
 
+const gradesAlike = ({ verdict: a }: Published, b: Published['verdict'] | undefined): boolean =>
+  a.rule === b?.rule && a.grade === b.grade && a.ruleset === b.ruleset && a.kind === b.kind && a.mode === b.mode;
+
+/** Most runs come out as one of the last few did. */
+let recent: { readonly verdicts: readonly Published[]; readonly outcome: string }[] = [];
+
 export function outcomeOf(verdicts: readonly Published[]): string {
+  if (verdicts.length > MAX_RECENT_VERDICTS) return spelledOut(verdicts);
+  let known = recent.find(
+    (each) =>
+      each.verdicts.length === verdicts.length &&
+      verdicts.every((own, at) => gradesAlike(own, each.verdicts[at]?.verdict)),
+  );
+  if (!known) {
+    known = { verdicts, outcome: spelledOut(verdicts) };
+    recent = [known, ...recent.slice(0, MAX_RECENT - 1)];
+  }
+  return known.outcome;
+}
+
+function spelledOut(verdicts: readonly Published[]): string {
   const rules = new Map<string, [string, string, Kind, Mode, ...Grade[]]>();
   for (const { verdict } of verdicts) {
     const key = ruleKey(verdict.ruleset, verdict.rule);

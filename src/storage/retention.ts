@@ -94,7 +94,7 @@ export class Retention {
       for (const trace of this.catalog.openBefore(position, MAX_CARRIED_TRACES)) {
         const witness = trace.pieces.find(([at]) => at < position);
         const pieces = trace.pieces.filter((piece) => piece === witness || piece[0] >= position);
-        if (pieces.length < trace.pieces.length) this.catalog.saveTrace({ ...trace, pieces }, SOLE_PARTITION);
+        if (pieces.length < trace.pieces.length) this.catalog.saveTraces([{ ...trace, pieces }], SOLE_PARTITION);
       }
     });
   }
@@ -137,7 +137,7 @@ export class Retention {
           const extents = extentsInCopy.get(piece);
           return extents ? [copy.position, piece[1], ...extents] : piece;
         });
-        this.catalog.saveTrace({ ...trace, pieces }, SOLE_PARTITION);
+        this.catalog.saveTraces([{ ...trace, pieces }], SOLE_PARTITION);
       }
     });
   }

@@ -67,11 +67,11 @@ export class StoredOutbox implements Outbox {
 
   /** Call inside a transaction, and call the result once that has committed. A feed that nobody reads stays empty. */
   write(changes: Changes): () => void {
-    const alertsEnd = this.#alerts.write(this.#queues.alerts.length > 0 ? changes.alerts : []);
-    const evaluationsEnd = this.#evaluations.write(this.#queues.evaluations.length > 0 ? changes.evaluations : []);
+    const addAlerts = this.#alerts.write(this.#queues.alerts.length > 0 ? changes.alerts : []);
+    const addEvaluations = this.#evaluations.write(this.#queues.evaluations.length > 0 ? changes.evaluations : []);
     return () => {
-      this.#alerts.end = alertsEnd;
-      this.#evaluations.end = evaluationsEnd;
+      addAlerts();
+      addEvaluations();
       if (changes.alerts.length > 0) this.grew('alerts');
       if (changes.evaluations.length > 0) this.grew('evaluations');
     };

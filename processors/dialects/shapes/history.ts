@@ -57,7 +57,9 @@ const isAssistant = (speech: Speech): speech is AssistantSpeech => speech.role =
 
 /** A model's output. Undefined when the value holds none. */
 export function replyOf(raw: Json | undefined, anyValue = false): Reply | undefined {
-  const replies = speechesOf(raw, 'assistant', anyValue).filter(isAssistant).map(replyFrom);
+  const speeches = speechesOf(raw, 'assistant', anyValue);
+  if (speeches.length === 1 && speeches[0]?.role === 'assistant') return replyFrom(speeches[0]);
+  const replies = speeches.filter(isAssistant).map(replyFrom);
   if (replies.length <= 1) return replies[0];
   return {
     text: replies.findLast(({ text }) => text !== undefined)?.text,
@@ -80,6 +82,10 @@ export interface HistoryOptions {
   /** Reads what a framework says about calls in a form of its own. */
   readonly notesIn?: (value: Json) => readonly Note[] | undefined;
 }
+
+const ASSISTANT = '"assistant"';
+const ASSISTANT_BYTES = new TextEncoder().encode(ASSISTANT);
+const assistantsIn = (value: Json): number => (typeof value === 'string' ? value.split(ASSISTANT).length - 1 : 0);
 
 class StoredHistory implements History {
   #summary: HistorySummary | undefined;
@@ -110,10 +116,7 @@ class StoredHistory implements History {
   }
 
   roughReplyCount(): number {
-    if (this.#roughReplyCount === undefined) {
-      const text = this.stored.readUndecoded?.() ?? this.stored.read();
-      this.#roughReplyCount = typeof text === 'string' ? (text.match(/"assistant"/g)?.length ?? 0) : 0;
-    }
+    this.#roughReplyCount ??= this.stored.count?.(ASSISTANT_BYTES) ?? assistantsIn(this.stored.read());
     return this.#roughReplyCount;
   }
 

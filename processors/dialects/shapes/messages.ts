@@ -6,7 +6,7 @@ import { isRedaction, opensLikeJson, parseLoosely, textOf } from './content.js';
 import { langChainMessage } from './langchain-messages.js';
 import { type CallPart, callPart, type NotePart, type Part, partOf, resultPart } from './parts.js';
 import { withoutCallWrapper } from './python.js';
-import { asList, asText, decoded, firstMember } from './values.js';
+import { asList, asText, decoded } from './values.js';
 
 /** Who speaks when a value does not say. */
 export type Voice = 'user' | 'assistant';
@@ -81,22 +81,23 @@ class Dialogue {
 
   #message(message: JsonObject): true {
     this.recognised = true;
-    const role = message.role === undefined ? this.voice : ROLES.get(asText(message.role)?.toLowerCase());
+    const role =
+      message.role === undefined
+        ? this.voice
+        : (ROLES.get(message.role) ?? ROLES.get(asText(message.role)?.toLowerCase()));
     if (role === undefined) return true;
-    const body = firstMember(message, 'parts', 'content', 'contents', 'text');
+    const body = message.parts ?? message.content ?? message.contents ?? message.text ?? undefined;
     const parts = mapDefined(isList(body) ? body : [body ?? null], partOf);
-    const notes = parts.filter((part) => part.type !== 'text' && part.type !== 'call');
     if (role === 'assistant') {
-      const listed = asList(firstMember(message, 'tool_calls', 'toolCalls') ?? [message.function_call ?? null]);
+      const calls = callsBeside(message);
       // LangChain repeats in `tool_calls` what Anthropic put in the content.
-      const calls = mapDefined([...listed, ...asList(message.invalid_tool_calls)], callPart);
       const spoken = calls.length > 0 ? [...parts.filter((part) => part.type !== 'call'), ...calls] : parts;
       this.#assistant(spoken, false, message.usage);
-    } else if (notes.length > 0) {
-      this.#assistant(notes, true);
-    } else if (role === 'tool' && !('parts' in message)) {
-      this.#assistant([resultPart(message)], true);
+      return true;
     }
+    const notes = parts.filter((part) => part.type !== 'text' && part.type !== 'call');
+    if (notes.length > 0) this.#assistant(notes, true);
+    else if (role === 'tool' && !('parts' in message)) this.#assistant([resultPart(message)], true);
     if (role === 'user') {
       const text = mapDefined(parts, (part) => (part.type === 'text' ? part.text : undefined)).join('\n');
       const isHidden = isRedaction(text) || body === undefined;
@@ -126,6 +127,12 @@ class Dialogue {
     this.speeches.push(this.#last);
     return this.#last;
   }
+}
+
+/** The calls that a message lists apart from its content. */
+function callsBeside({ tool_calls, toolCalls, function_call, invalid_tool_calls }: JsonObject): readonly CallPart[] {
+  const listed = tool_calls ?? toolCalls ?? (function_call && [function_call]);
+  return listed || invalid_tool_calls ? mapDefined([...asList(listed), ...asList(invalid_tool_calls)], callPart) : [];
 }
 
 function holderIn(value: JsonObject): Json | undefined {

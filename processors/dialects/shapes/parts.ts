@@ -28,16 +28,26 @@ export type NotePart =
 
 export type Part = CallPart | NotePart | { readonly type: 'text'; readonly text: string };
 
-const callIdOf = (part: Json): string | undefined =>
-  asId(firstMember(part, 'tool_call_id', 'toolCallId', 'call_id', 'callId', 'toolUseId', 'tool_use_id', 'id'));
+const callIdOf = (part: JsonObject): string | undefined =>
+  asId(
+    part.tool_call_id ??
+      part.toolCallId ??
+      part.call_id ??
+      part.callId ??
+      part.toolUseId ??
+      part.tool_use_id ??
+      part.id,
+  );
 const approvalIdOf = (part: Json): string | undefined => asId(firstMember(part, 'approval_id', 'approvalId'));
 
 export function callPart(part: Json): CallPart | undefined {
-  const body = firstMember(part, 'function', 'custom', 'server_tool_call');
-  const tool = asText(firstMember(body, 'name') ?? firstMember(part, 'name', 'toolName'));
+  if (!isObject(part)) return undefined;
+  const body = part.function ?? part.custom ?? part.server_tool_call ?? part;
+  const holder = isObject(body) ? body : {};
+  const tool = asText(holder.name ?? part.name ?? part.toolName);
   // Google ADK asks for a confirmation by a call of its own making.
   if (tool === undefined || tool === 'adk_request_confirmation') return undefined;
-  const args = firstMember(body ?? part, 'arguments', 'args', 'input', 'toolInput');
+  const args = holder.arguments ?? holder.args ?? holder.input ?? holder.toolInput ?? undefined;
   return { type: 'call', callId: callIdOf(part), tool, args };
 }
 

@@ -3,10 +3,13 @@ import { UNSPACED } from '../../text.js';
 const WORD = `(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}_]`;
 const STARTS_WORD = new RegExp(`^${WORD}`, 'u');
 const ENDS_WORD = new RegExp(`${WORD}$`, 'u');
+const UNUSUAL = /[^ -~]| {2}/;
 
 /** Letter case, the width of white space and the curl of quotes make no difference to a phrase. */
 export const folded = (text: string): string =>
-  text.normalize('NFC').toLowerCase().replace(/\s+/g, ' ').replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
+  !UNUSUAL.test(text)
+    ? text.toLowerCase()
+    : text.normalize('NFC').toLowerCase().replace(/\s+/g, ' ').replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
 
 /** Whether the text on the two sides of a cut is one word or one number. A comma joins only thousands. */
 const joins = (left: string, right: string): boolean =>

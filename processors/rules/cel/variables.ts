@@ -33,12 +33,19 @@ function withMaps(value: Json): unknown {
   return isObject(value) ? new Map(Object.entries(value).map(([key, item]) => [key, withMaps(item)])) : value;
 }
 
+/** Seeing that costs less than remembering it. */
+function isFlat(value: Json): boolean {
+  if (!isObject(value)) return false;
+  for (const key in value) if (key === 'constructor' || typeof value[key] === 'object') return false;
+  return true;
+}
+
 /** Null for what needs no change: a value that held its own key would outlive every minor collection. */
 const converted = new WeakMap<object, unknown>();
 
 /** The library tells types by `.constructor`, which a key of that name would hide. */
 export function toCel(value: Json): unknown {
-  if (typeof value !== 'object' || value === null) return value;
+  if (typeof value !== 'object' || value === null || isFlat(value)) return value;
   if (!converted.has(value)) converted.set(value, hidesConstructor(value) ? withMaps(value) : null);
   return converted.get(value) ?? value;
 }

@@ -69,7 +69,7 @@ function describe(miss: Miss, entries: readonly Slot[], { quote }: Context): Pic
 }
 
 function decided({ score, miss }: Outcome, { expectations, mode, threshold }: Comparing, context: Context): Assessment {
-  const measured = `the score is ${Number(score.toFixed(3))}, against a threshold of ${threshold}`;
+  const measured = mode.scored ? `the score is ${Number(score.toFixed(3))}, against a threshold of ${threshold}` : '';
   if (!miss) {
     const explanation = mode.scored ? measured : 'the steps match the expected calls';
     return { score, explanation, despite: mode.ignoresExtras ? ANY_GAP : [] };

@@ -182,7 +182,7 @@ export function coverageOf(calls: readonly Selected[], requirement: Requirement,
     shortfall(step: Step): Shortfall {
       const lack = `no ${after.description}${describeTie(same, step, 'own', evidence)} came before it`;
       const near = nearest(step);
-      return near ? { ...near, text: `${lack}; ${near.text}` } : { text: lack };
+      return { text: near ? `${lack}; ${near.text}` : lack, path: near?.path };
     },
   };
 }

@@ -8,6 +8,7 @@ import { answersOf } from '../answers/answers.js';
 import type { Evidence } from '../define.js';
 import { type Assessment, type Details, type Observation, seen, undecided, unreadablePart } from '../observations.js';
 import { oneOrMore } from '../options.js';
+import { isGradedAgain } from '../regrading.js';
 import { anyCalls, judgeEach, mayHaveRun, pendingDoubt, type Selector } from '../selector.js';
 import { allowList, type Detection, type Scanner } from './scanner.js';
 
@@ -45,7 +46,7 @@ function findings(
 function scanStep(step: Step, part: 'args' | 'result', scanner: Scanner, evidence: Evidence): Observation[] {
   const content = step[part];
   const failedSaying = part === 'result' && step.errorText !== null ? step.errorText : null;
-  const inContent = scanner.content(content);
+  const inContent = scanner.content(content, isGradedAgain(evidence));
   const detections = inContent.length === 0 && failedSaying !== null ? scanner.value(failedSaying) : inContent;
   if (detections.length > 0) return findings(detections, { step, place: part, counts: new Map() }, evidence);
   if (content.state === 'present') return [];

@@ -44,9 +44,9 @@ export class Scanner {
     this.#finder = new Finder(detectors);
   }
 
-  value(value: Json): Detection[] {
+  value(value: Json): readonly Detection[] {
+    if (!this.#finder.suspectsAny(value)) return CLEAN;
     const detections: Detection[] = [];
-    if (!this.#finder.suspectsAny(value)) return detections;
     const sweep = new Sweep(this.#finder, (hit, path) => {
       if (detections.length === MAX_DETECTIONS || this.allowed.some((allows) => allows(hit.value))) return;
       detections.push({ detector: hit.detector, path });
@@ -55,13 +55,13 @@ export class Scanner {
     return detections;
   }
 
-  /** Scans whatever there is of it, once. */
-  content(content: Content): readonly Detection[] {
-    if (content.state !== 'present' && content.state !== 'truncated') return [];
+  /** Scans whatever there is of it. What is `kept` is scanned only once. */
+  content(content: Content, kept = true): readonly Detection[] {
+    if (content.state !== 'present' && content.state !== 'truncated') return CLEAN;
     let detections = this.#scanned.get(content);
     if (!detections) {
       detections = this.value(content.state === 'present' ? content.value : content.text);
-      this.#scanned.set(content, detections.length > 0 ? detections : CLEAN);
+      if (kept) this.#scanned.set(content, detections);
     }
     return detections;
   }
