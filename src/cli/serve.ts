@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { pino } from 'pino';
 import { loadConfig } from '../config/config.js';
 import { startService } from '../service/service.js';
+import { tuneEngine } from './engine.js';
 import { EXIT } from './exit.js';
 
 export interface ServeOptions {
@@ -32,6 +33,7 @@ export async function serve({ config: path, rules, cases }: ServeOptions): Promi
   );
   process.on('SIGHUP', () => void starting.then((service) => service.reload()).catch(() => {}));
   const service = await starting;
+  tuneEngine();
 
   const failure = await Promise.race([signalled, service.failure]);
   if (failure === undefined) log.info('stopping');

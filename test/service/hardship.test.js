@@ -7,7 +7,7 @@ import { SHOP } from './shop.js';
 
 test('a request with very many traces is committed in parts, and a crash between two repeats no alert', async () => {
   const rig = await openRig(SHOP, { maxMemoryBytes: 2 ** 20 });
-  const plain = Array.from({ length: 5000 }, (_, i) => ({
+  const plain = Array.from({ length: 6000 }, (_, i) => ({
     traceId: `${i + 1}`.padStart(32, '0'),
     spanId: '1'.repeat(16),
   }));

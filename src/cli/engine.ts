@@ -1,0 +1,27 @@
+/** Settings of V8 for a long stream of short-lived work. `docs/performance.md` gives what each is worth. */
+
+import { setFlagsFromString } from 'node:v8';
+
+const COLLECTOR = [
+  // A span's facts may outlive one collection, from which V8 concludes that they belong in the old generation.
+  '--no-allocation-site-pretenuring',
+  // Little survives, and sharing it out between threads costs more than copying it.
+  '--no-parallel-scavenge',
+];
+
+/** Node 20 has no middle tier: code is slow until it is optimised, and optimising all of grading takes seconds. */
+const COMPILER_OF_NODE_20 = [
+  '--interrupt-budget=15000',
+  '--max-inlined-bytecode-size-cumulative=400',
+  '--no-turbo-inline-array-builtins',
+  '--no-turbo-loop-peeling',
+];
+
+const nameOf = (flag: string): string => flag.replaceAll('_', '-').replace(/^--(no-)?|=.*/g, '');
+
+/** Each is read as V8 goes, so it may be set late. One that is on Node's own command line stays as it is. */
+export function tuneEngine(): void {
+  const given = process.execArgv.map(nameOf);
+  const flags = process.versions.node.startsWith('20.') ? [...COLLECTOR, ...COMPILER_OF_NODE_20] : COLLECTOR;
+  for (const flag of flags) if (!given.includes(nameOf(flag))) setFlagsFromString(flag);
+}
