@@ -12,6 +12,8 @@ const MAX_LISTED_TEXT = 300;
 export interface Graded {
   readonly rules: readonly RuleInfo[];
   readonly verdicts: readonly Verdict[];
+  /** No verdict has a finding. */
+  readonly isClean: boolean;
   readonly subject: Subject;
   /** With no verdicts. */
   readonly summary: SummaryView;
@@ -54,9 +56,11 @@ export function gradeForPublishing(trajectory: Trajectory, grader: Grader, expir
     agent: listed(whole.agent),
     version: listed(whole.version),
   });
+  const verdicts = grader.grade(trajectory);
   return {
     rules: grader.rules,
-    verdicts: grader.grade(trajectory),
+    verdicts,
+    isClean: verdicts.every(({ findings }) => findings.length === 0),
     subject: { trajectoryId: summary.id, service: summary.service, agent: summary.agent, version: summary.version },
     summary,
     startMs: trajectory.startMs,

@@ -51,6 +51,8 @@ export class Embedded implements Backend {
   readonly #retention: Retention;
   readonly #disk: Disk;
   readonly #recovery: Recovery;
+  /** By position. Exporters that keep up send these very bytes. */
+  readonly #ungraded = new Map<number, JournaledBody>();
   readonly #pace = new Pace();
   readonly #watchers = new Watchers();
   readonly #stopping = new AbortController();
@@ -69,7 +71,7 @@ export class Embedded implements Backend {
     const commit = (changes: Changes): Promise<void> => this.#commit(changes);
     const mayLag = (): boolean => this.#pace.isHigh(Date.now()) && !this.#watchers.areWatching;
     this.#live = new LiveGrader({ partition: ALONE, catalog, requests, commit, mayLag }, options, options.onFailure);
-    this.outbox = new StoredOutbox(catalog.database, journal);
+    this.outbox = new StoredOutbox(catalog.database, journal, (position) => this.#ungraded.get(position)?.lend());
     this.#retention = new Retention(journal, catalog, storage);
     this.#disk = new Disk(storage.path);
     this.#recovery = new Recovery(journal, catalog, this.#live, options);
@@ -113,6 +115,7 @@ export class Embedded implements Backend {
     this.#backlogBytes += weightBytes;
     const release = (): void => {
       this.#backlogBytes -= weightBytes;
+      this.#ungraded.delete(source.position);
       source.release();
     };
     const isPaced = length >= PACED_BYTES && this.#live.backlogMs > PACED_BACKLOG_MS;
@@ -120,6 +123,7 @@ export class Embedded implements Backend {
     try {
       const { position, receivedMs } = await this.journal.append(signal, batch.body);
       source.position = position;
+      this.#ungraded.set(position, source);
       this.#pace.count(batch.accepted, receivedMs);
       filed = this.#live.offer({ position, receivedMs, batch, release });
     } catch (error) {

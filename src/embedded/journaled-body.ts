@@ -1,11 +1,13 @@
 import { discard } from '../buffers.js';
 import type { ByteSource } from '../otlp/batch.js';
+import type { Loan } from '../storage/feeds.js';
 import { HEADER_BYTES, type Segments } from '../storage/segments.js';
 
 /** A request's body: in memory until it has been graded, and from then on read from the journal. */
 export class JournaledBody implements ByteSource {
   position = -1;
   #body: Buffer | undefined;
+  #holders = 1;
 
   constructor(private readonly segments: Segments) {}
 
@@ -20,9 +22,26 @@ export class JournaledBody implements ByteSource {
     );
   }
 
-  /** The body is emptied, for whoever else holds it too. */
+  /** A loan that is never given back only leaves the body to the garbage collector. */
+  lend(): Loan | undefined {
+    const body = this.#body;
+    if (!body) return undefined;
+    this.#holders++;
+    let isOut = true;
+    const giveBack = (): void => {
+      if (isOut) this.#letGo(body);
+      isOut = false;
+    };
+    return { body, giveBack };
+  }
+
+  /** Once no loan is out, the body is emptied, for whoever else holds it too. */
   release(): void {
-    if (this.#body) discard(this.#body);
+    if (this.#body) this.#letGo(this.#body);
     this.#body = undefined;
+  }
+
+  #letGo(body: Buffer): void {
+    if (--this.#holders === 0) discard(body);
   }
 }

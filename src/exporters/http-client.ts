@@ -43,6 +43,24 @@ function tlsOptions({ name, tls }: ExporterConfig, baseDir: string): https.Agent
   }
 }
 
+function replyOf(response: http.IncomingMessage): Promise<Reply> {
+  return new Promise((settle) => {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    response.on('data', (chunk: Buffer) => {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length > MAX_REPLY_BYTES) response.destroy();
+    });
+    // The status stands even if the body breaks off: to send again after a 200 would be a repeat.
+    response.on('error', () => {});
+    response.on('close', () => {
+      const start = Buffer.concat(chunks, Math.min(length, MAX_REPLY_BYTES));
+      settle({ status: response.statusCode ?? 0, headers: response.headers, body: start });
+    });
+  });
+}
+
 /** POSTs to one destination over kept connections. It follows no redirect, which could carry headers to another host. */
 export class HttpClient {
   readonly #request: typeof http.request;
@@ -59,7 +77,7 @@ export class HttpClient {
     this.#timeoutMs = config.timeout;
   }
 
-  /** Never rejects. */
+  /** Never rejects, and resolves only once the connection has no more use for `body`. */
   post(url: URL, headers: http.OutgoingHttpHeaders, body: Buffer): Promise<Reply | NoReply> {
     if (this.#closed) return Promise.resolve({ status: null, cause: 'trailcheck is stopping', written: false });
     return new Promise((settle) => {
@@ -73,26 +91,18 @@ export class HttpClient {
         this.#timeoutMs,
       );
       let written = false;
-      let answered = false;
-      request.on('close', () => clearTimeout(deadline));
+      let failure: NoReply | undefined;
+      let reply: Promise<Reply> | undefined;
       request.on('error', (error: NodeJS.ErrnoException) => {
-        if (!answered) settle({ status: null, cause: error.message || (error.code ?? 'no connection'), written });
+        failure ??= { status: null, cause: error.message || (error.code ?? 'no connection'), written };
       });
       request.on('response', (response) => {
-        answered = true;
-        const chunks: Buffer[] = [];
-        let length = 0;
-        response.on('data', (chunk: Buffer) => {
-          chunks.push(chunk);
-          length += chunk.length;
-          if (length > MAX_REPLY_BYTES) response.destroy();
-        });
-        // The status stands even if the body breaks off: to send again after a 200 would be a repeat.
-        response.on('error', () => {});
-        response.on('close', () => {
-          const start = Buffer.concat(chunks, Math.min(length, MAX_REPLY_BYTES));
-          settle({ status: response.statusCode ?? 0, headers: response.headers, body: start });
-        });
+        // A destination that refuses a request before it has read it may never read the rest.
+        reply = replyOf(response).finally(() => written || (response.statusCode ?? 0) < 300 || request.destroy());
+      });
+      request.on('close', () => {
+        clearTimeout(deadline);
+        settle(reply ?? failure ?? { status: null, cause: 'the connection closed', written });
       });
       request.end(body, () => {
         written = true;

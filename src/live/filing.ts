@@ -19,16 +19,18 @@ function grow({ conversation, record }: LiveTrace): void {
 
 const SPANS_PER_SHARE = 512;
 
+type Share = [traceId: string, items: Item[]][];
+
 /** A request's traces, some at a time: enough to share their queries, and few enough not to keep the receivers waiting. */
-function* sharesOf(items: readonly Item[]): Generator<Map<string, Item[]>> {
-  let share = new Map<string, Item[]>();
+function* sharesOf(items: readonly Item[]): Generator<Share> {
+  let share: Share = [];
   let spans = 0;
-  for (const [traceId, own] of groupBy(items, (item) => item.traceId)) {
-    share.set(traceId, own);
-    spans += own.length;
+  for (const entry of groupBy(items, (item) => item.traceId)) {
+    share.push(entry);
+    spans += entry[1].length;
     if (spans < SPANS_PER_SHARE) continue;
     yield share;
-    [share, spans] = [new Map(), 0];
+    [share, spans] = [[], 0];
   }
   if (spans > 0) yield share;
 }
@@ -47,31 +49,24 @@ export class Filing {
     this.position = ledger.catalog.position(ledger.partition.id);
   }
 
-  /** `after` is awaited for each trace once it is filed, and told whether this request ended it. */
-  async file(
-    arrival: Arrival,
-    after: (trace: LiveTrace, hasJustEnded: boolean) => Promise<void> | undefined,
-  ): Promise<void> {
+  /** Files a request's traces some at a time. `after` is awaited in between, and given those that have just ended. */
+  async file(arrival: Arrival, after: (ended: readonly LiveTrace[]) => Promise<void>): Promise<void> {
     for (const share of sharesOf(arrival.batch.items)) {
-      const stored = this.memory.storedAmong(share.keys());
-      const filed = new Map<LiveTrace, boolean>();
+      const stored = this.memory.storedAmong(share.map(([traceId]) => traceId));
       const named: LiveTrace[] = [];
+      const ended: LiveTrace[] = [];
       for (const [traceId, items] of share) {
         const trace = this.memory.trace(traceId, stored.has(traceId));
         const { record } = trace;
         const hadEnded = record.ended;
-        if (arrival.position > record.position) {
-          this.#open(trace, arrival);
-          if (record.movedTo === null && !trace.known) await this.know(trace);
-          if (this.#add(trace, items, arrival)) named.push(trace);
-        }
-        filed.set(trace, record.ended && !hadEnded);
+        if (arrival.position <= record.position) continue;
+        this.#open(trace, arrival);
+        if (record.movedTo === null && !trace.known) await this.know(trace);
+        if (this.#add(trace, items, arrival)) named.push(trace);
+        if (record.ended && !hadEnded) ended.push(trace);
       }
       this.#place(named);
-      for (const [trace, hasJustEnded] of filed) {
-        const breath = after(trace, hasJustEnded);
-        if (breath) await breath;
-      }
+      await after(ended);
     }
     this.position = arrival.position;
   }
@@ -152,7 +147,7 @@ export class Filing {
   #move(trace: LiveTrace, key: string, to: LiveConversation): void {
     const brought = this.#leave(trace, to);
     trace.record.key = key;
-    to.record.verdicts = merge(to.record.verdicts, brought);
+    if (brought.length > 0) to.record.verdicts = merge(to.record.verdicts, brought);
     grow(trace);
   }
 

@@ -100,9 +100,9 @@ export class LiveGrader {
     const clock = this.#clock();
     this.#offeredMs.set(arrival, clock.nowMs);
     return this.#inTurn(async () => {
-      await this.#filing.file(arrival, (trace, hasJustEnded) => {
-        if (hasJustEnded) this.#gradeEarly(trace);
-        return this.#memory.dirty.size < MAX_DIRTY ? this.#pause() : this.#relieve(clock);
+      await this.#filing.file(arrival, async (ended) => {
+        this.#gradeEarly(ended);
+        await (this.#memory.dirty.size < MAX_DIRTY ? this.#pause() : this.#relieve(clock));
       });
       this.#releases.push(arrival.release);
       this.#offeredMs.delete(arrival);
@@ -154,13 +154,11 @@ export class LiveGrader {
     clearTimeout(this.#timer);
   }
 
-  #gradeEarly(trace: LiveTrace): void {
-    const { conversation } = trace;
-    const beganMs = performance.now();
-    if (!this.#memory.dirty.has(conversation) || !this.#review.gradeEarly(trace)) return;
-    const settles = this.ledger.mayLag?.() && maySettle(trace, this.#memory, this.around.settings.maxMemoryBytes);
-    if (settles) this.#memory.settle(conversation);
-    conversation.restsUntilMs = settles ? 0 : restAfter(beganMs);
+  #gradeEarly(ended: readonly LiveTrace[]): void {
+    this.#review.gradeEarly(ended);
+    if (ended.length === 0 || !this.ledger.mayLag?.()) return;
+    const { maxMemoryBytes } = this.around.settings;
+    for (const trace of ended) if (maySettle(trace, this.#memory, maxMemoryBytes)) this.#memory.settle(trace.conversation);
   }
 
   /** All of them, or those that have settled by `clock`. */

@@ -6,7 +6,8 @@ import { type Graded, gradeForPublishing } from '../../processors/publishing/gra
 import type { Count, News } from '../../processors/publishing/news.js';
 import { publish, publishConsulted, type Round } from '../../processors/publishing/publish.js';
 import { newConversationState } from '../../processors/publishing/state.js';
-import { gather } from '../../processors/trajectory/lists.js';
+import { gather, mapDefined } from '../../processors/trajectory/lists.js';
+import type { Trajectory } from '../../processors/trajectory/model.js';
 import { outcomeOf } from '../storage/outcomes.js';
 import { type KnownTrace, trajectoryOf } from '../storage/rebuild.js';
 import type { Changes, TraceRecord } from '../storage/records.js';
@@ -25,6 +26,15 @@ const MAX_TRACES = 2000;
 
 const SMALL_TRACE_SPANS = 100;
 
+/** The tick meets the same fault, and reports it. */
+function unlessFaulty<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 export class Review {
   constructor(
     private readonly memory: WorkingSet,
@@ -35,17 +45,19 @@ export class Review {
   /**
    * A small trace that has just ended, alone in its conversation, will close on the grades that it has now, unless a
    * span is late. So it is graded ahead of the tick, and its facts die young. For a late span they are read back.
-   * False if the trace is not of that kind.
+   * All are assembled before any is graded, which keeps each stage's code in the processor's cache.
    */
-  gradeEarly(trace: LiveTrace): boolean {
-    const { conversation, known } = trace;
-    if (!known || conversation.traces.size > 1 || known.facts.spanCount > SMALL_TRACE_SPANS) return false;
-    try {
-      if (this.#grade(conversation, [known]) && !known.facts.overflowed) trace.known = undefined;
-    } catch {
-      // The tick meets the same fault, and reports it.
+  gradeEarly(ended: readonly LiveTrace[]): void {
+    const assembled = mapDefined(ended, (trace) => {
+      const { conversation, known } = trace;
+      if (!known || conversation.traces.size > 1 || known.facts.spanCount > SMALL_TRACE_SPANS) return undefined;
+      const trajectory = unlessFaulty(() => trajectoryOf(conversation.record, [known], this.around.settings));
+      return trajectory && { trace, known, trajectory };
+    });
+    for (const { trace, known, trajectory } of assembled) {
+      const graded = unlessFaulty(() => this.#grade(trace.conversation, [known], trajectory));
+      if (graded && !known.facts.overflowed) trace.known = undefined;
     }
-    return true;
   }
 
   async run(conversation: LiveConversation, clock: Clock, draft: Draft): Promise<void> {
@@ -107,7 +119,8 @@ export class Review {
     const reusable = conversation.graded?.rules === this.around.grader().rules ? conversation.graded : undefined;
     if (!reusable) for (const trace of held) known.push(trace.known ?? (await this.filing.know(trace)));
     try {
-      const graded = reusable ?? this.#grade(conversation, known);
+      const trajectory = reusable ? undefined : trajectoryOf(record, known, this.around.settings);
+      const graded = trajectory ? this.#grade(conversation, known, trajectory) : reusable;
       if (!graded) return stopWaiting();
       const traces = held.map((trace) => trace.record).filter(({ traceId }) => graded.traces.has(traceId));
       const news = publishRound({ conversation: record, traces, graded, clock });
@@ -123,10 +136,8 @@ export class Review {
     }
   }
 
-  #grade(conversation: LiveConversation, known: readonly KnownTrace[]): Graded | undefined {
+  #grade(conversation: LiveConversation, known: readonly KnownTrace[], trajectory: Trajectory): Graded {
     const { record } = conversation;
-    const trajectory = trajectoryOf(record, known, this.around.settings);
-    if (!trajectory) return undefined;
     const cut = known.filter((each) => !each.whole).map((each) => each.record.traceId);
     const graded = gradeForPublishing(trajectory, this.around.grader(), { wholeTraces: record.expired, cut });
     conversation.graded = graded;

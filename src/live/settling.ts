@@ -12,7 +12,7 @@ const LONGEST_MS = 15_000;
 /** Of `max_memory`, since these cannot leave. */
 const MEMORY_SHARE = 0.5;
 
-/** `trace` has just ended and been graded, alone in its conversation. */
+/** `trace` has just ended. Its conversation has grades only if it was then graded early. */
 export function maySettle({ conversation, record }: LiveTrace, memory: WorkingSet, maxMemoryBytes: number): boolean {
   const { graded, linked, record: state } = conversation;
   const hasToldNothing = record.verdictSpan === 'unsent' && record.verdicts.length + state.verdicts.length === 0;
@@ -21,7 +21,7 @@ export function maySettle({ conversation, record }: LiveTrace, memory: WorkingSe
     hasToldNothing &&
     linked.length + state.waiting.length === 0 &&
     memory.settlingBytes < maxMemoryBytes * MEMORY_SHARE &&
-    graded.verdicts.every(({ findings }) => findings.every(({ due }) => due !== 'at_once'))
+    (graded.isClean || graded.verdicts.every(({ findings }) => findings.every(({ due }) => due !== 'at_once')))
   );
 }
 
@@ -32,6 +32,6 @@ export function hasSettled({ traces, graded, touchedMs }: LiveConversation, cloc
     !trace ||
     clock.hasPassed(clock.closeMs(trace.record)) ||
     clock.nowMs - touchedMs > LONGEST_MS ||
-    graded?.verdicts.some(({ findings }) => findings.length > 0) !== false
+    !graded?.isClean
   );
 }

@@ -66,8 +66,8 @@ export class WorkingSet {
   ) {}
 
   /** Those of these traces that are in the catalog, and not in memory. */
-  storedAmong(traceIds: Iterable<string>): Set<string> {
-    const absent = [...traceIds].filter((traceId) => !this.#traces.has(traceId));
+  storedAmong(traceIds: readonly string[]): Set<string> {
+    const absent = traceIds.filter((traceId) => !this.#traces.has(traceId));
     return absent.length > 0 ? this.catalog.tracesAmong(absent, this.partition) : new Set();
   }
 
@@ -123,6 +123,7 @@ export class WorkingSet {
     if (position === undefined) return;
     this.dirty.delete(conversation);
     this.settling.set(conversation, position);
+    conversation.restsUntilMs = 0;
     this.weigh(conversation);
   }
 

@@ -1,6 +1,6 @@
 import type { Backlog, Queue, QueueLimit } from '../exporters/queues.js';
 import { Bell } from '../waiting.js';
-import type { Feed } from './feeds.js';
+import type { Entry, Feed } from './feeds.js';
 import type { Place } from './journal.js';
 
 interface Reader {
@@ -31,16 +31,20 @@ export class FeedQueue<T> implements Queue<T> {
   ): ReturnType<Queue<T>['peek']> {
     while (!stop.aborted) {
       this.#dropExpired();
-      const items: T[] = [];
+      const entries: Entry<T>[] = [];
       let next = this.place;
       let bytes = 0;
       for (const entry of this.feed.from(this.place)) {
         bytes += entry.next.position - entry.place.position;
-        if (items.length > 0 && bytes > most.bytes) break;
+        if (entries.length > 0 && bytes > most.bytes) break;
         next = entry.next;
-        if (items.push(entry.read()) >= most.items) break;
+        if (entries.push(entry) >= most.items) break;
       }
-      if (items.length > 0) return { items, done: async () => this.#advance(next) };
+      const done = async (): Promise<void> => {
+        for (const entry of entries) entry.done?.();
+        this.#advance(next);
+      };
+      if (entries.length > 0) return { items: entries.map((entry) => entry.read()), done };
       this.#advance(this.feed.end);
       await this.#grown.next(stop);
     }

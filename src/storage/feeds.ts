@@ -13,7 +13,17 @@ export interface Entry<T> {
   readonly next: Place;
   readonly queuedMs: number;
   read(): T;
+  /** Says that nothing uses what was read any more. */
+  done?(): void;
 }
+
+/** A request's body that is still in memory, and stays whole until it is given back. */
+export interface Loan {
+  readonly body: Buffer;
+  giveBack(): void;
+}
+
+export type Lender = (position: number) => Loan | undefined;
 
 /** Between two places, positions differ by the bytes, and sequence numbers by the items. */
 export interface Feed<T> {
@@ -25,7 +35,7 @@ export interface Feed<T> {
 }
 
 export class JournalFeed implements Feed<Received> {
-  constructor(private readonly journal: Journal) {}
+  constructor(private readonly journal: Journal, private readonly lend: Lender) {}
 
   get start(): Place {
     return this.journal.segments.all[0] ?? this.end;
@@ -39,11 +49,16 @@ export class JournalFeed implements Feed<Received> {
     for (const header of this.journal.from(place.position)) {
       const { kind, position, sequence } = header;
       if (kind === 'carried') continue;
+      let loan: Loan | undefined;
       yield {
         place: { position, sequence },
         next: { position: endOf(header), sequence: sequenceAfter(header) },
         queuedMs: header.receivedMs,
-        read: () => ({ signal: kind, body: this.journal.segments.body(header) }),
+        read: () => {
+          loan ??= this.lend(position);
+          return { signal: kind, body: loan?.body ?? this.journal.segments.body(header) };
+        },
+        done: () => loan?.giveBack(),
       };
     }
   }

@@ -21,9 +21,9 @@ const ITEMS_BETWEEN_BREATHS = 500;
 
 export function piecesOf(position: number, signal: Signal, items: readonly Item[]): Piece[] {
   const pieces: [number, number, ...number[]][] = [];
+  let last: [number, number, ...number[]] | undefined;
   for (const { location } of items) {
     const { resource, scope, item } = location;
-    const last = pieces.at(-1);
     if (
       last?.[2] === resource.offset &&
       last[3] === resource.length &&
@@ -32,8 +32,9 @@ export function piecesOf(position: number, signal: Signal, items: readonly Item[
     ) {
       last.push(item.offset, item.length);
     } else {
-      const shared = [resource.offset, resource.length, scope.offset, scope.length];
-      pieces.push([position, SIGNALS.indexOf(signal), ...shared, item.offset, item.length]);
+      last = [position, SIGNALS.indexOf(signal), resource.offset, resource.length, scope.offset, scope.length];
+      last.push(item.offset, item.length);
+      pieces.push(last);
     }
   }
   return pieces;

@@ -2,7 +2,7 @@ import type { Alert, Evaluation } from '../../processors/grading/notices.js';
 import type { Feeds, Notebook, Outbox, Queue, QueueLimit } from '../exporters/queues.js';
 import type { Database } from './database.js';
 import { type Allowance, FeedQueue } from './feed-queue.js';
-import { type Feed, JournalFeed, NoticeFeed } from './feeds.js';
+import { type Feed, JournalFeed, type Lender, NoticeFeed } from './feeds.js';
 import type { Journal, Place } from './journal.js';
 import { Marks } from './marks.js';
 import { ALERTS, EVALUATIONS } from './packing.js';
@@ -24,10 +24,11 @@ export class StoredOutbox implements Outbox {
   constructor(
     private readonly database: Database,
     journal: Journal,
+    lend: Lender = () => undefined,
   ) {
     this.#alerts = new NoticeFeed(database, 'alerts', ALERTS);
     this.#evaluations = new NoticeFeed(database, 'evaluations', EVALUATIONS);
-    this.#feeds = { received: new JournalFeed(journal), alerts: this.#alerts, evaluations: this.#evaluations };
+    this.#feeds = { received: new JournalFeed(journal, lend), alerts: this.#alerts, evaluations: this.#evaluations };
     this.#places = new Marks(database, 'places');
   }
 

@@ -111,7 +111,7 @@ export const findingSpans = (alerts: readonly Alert[], pageUrl: (traceId: string
 
 export const verdictSpans = (evaluations: readonly Evaluation[]): Buffer =>
   ownRequest(evaluations, (out, { parent, outcomes, atMs }) => {
-    const revisions = outcomes.map(({ id, revision }) => id + revision).join();
+    const revisions = outcomes.map(({ id, revision }) => `${id}${revision}`).join();
     span(out, 'trailcheck.verdict', stableId('verdict', parent.traceId, parent.spanId, revisions), parent, outcomes);
     attribute(out, SPAN.attributes, 'trailcheck.grade', gravest(outcomes.map(({ grade }) => grade)));
     // A trace's verdict spans all have one timestamp, so this is what tells which is the latest.
