@@ -35,7 +35,7 @@ export class JournaledBody implements ByteSource {
     return { body, giveBack };
   }
 
-  /** Once no loan is out, the body is emptied, for whoever else holds it too. */
+  /** Once no loan is out, the body is discarded, for whoever else holds it too. */
   release(): void {
     if (this.#body) this.#letGo(this.#body);
     this.#body = undefined;

@@ -48,7 +48,7 @@ export interface Batch {
 /** What the receivers hand requests to. */
 export interface Intake {
   /**
-   * Resolves once the request is on disk. `bytes` are decompressed, and are given away: they may be emptied later.
+   * Resolves once the request is on disk. `bytes` are decompressed, and are given away: they may be emptied or overwritten later.
    * Rejects with `MalformedRequest` or `Overloaded`.
    */
   accept(signal: Signal, encoding: Encoding, bytes: Buffer): Promise<Pick<Batch, 'rejected' | 'rejection'>>;

@@ -1,13 +1,14 @@
 import type { Fields } from './fields.js';
-import { viewOf, wordAt } from './words.js';
+import { viewOf } from './words.js';
 
-const LONGEST_WORDS = 24;
+const LONGEST = 96;
+/** A value's length, its last four bytes, and then those before them. */
+const WORDS_PER_SLOT = 1 + LONGEST / 4;
 
 /** Keys, names and ids repeat endlessly: a short one is found again by its bytes, not decoded and hashed anew. */
 class Interned {
   /** The last value seen for each hash. A collision only replaces it, so no traffic can grow the table. */
   private readonly texts: string[];
-  private readonly lengths: Uint8Array;
   private readonly words: Int32Array;
 
   constructor(
@@ -15,25 +16,25 @@ class Interned {
     private readonly decode: (field: Fields) => string,
   ) {
     this.texts = Array.from({ length: slots }, () => '');
-    this.lengths = new Uint8Array(slots);
-    this.words = new Int32Array(slots * LONGEST_WORDS);
+    this.words = new Int32Array(slots * WORDS_PER_SLOT);
   }
 
   of(field: Fields): string {
     const { from, to } = field;
-    if (to - from < 4 || to - from > 4 * LONGEST_WORDS) return this.decode(field);
+    if (to - from < 4 || to - from > LONGEST) return this.decode(field);
     const view = viewOf(field.bytes);
-    let hash = 0;
-    for (let at = from; at < to; at += 4) hash = Math.imul(hash ^ (hash >>> 15) ^ wordAt(view, at, to), 0x2c1b3c6d);
-    const slot = (hash >>> 16) & (this.slots - 1);
-    let differences = (this.lengths[slot] as number) ^ (to - from);
-    for (let at = from, place = slot * LONGEST_WORDS; at < to; at += 4, place++) {
-      const word = wordAt(view, at, to);
-      differences |= (this.words[place] as number) ^ word;
-      this.words[place] = word;
-    }
+    const { words } = this;
+    const last = view.getInt32(to - 4, true);
+    let hash = last;
+    for (let at = from; at < to - 4; at += 4) hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) ^ view.getInt32(at, true);
+    const slot = (Math.imul(hash ^ (hash >>> 16), 0x2c1b3c6d) >>> 16) & (this.slots - 1);
+    const first = slot * WORDS_PER_SLOT;
+    let differences = ((words[first] as number) ^ (to - from)) | ((words[first + 1] as number) ^ last);
+    for (let at = from, place = first + 2; at < to - 4; at += 4) differences |= (words[place++] as number) ^ view.getInt32(at, true);
     if (differences !== 0) {
-      this.lengths[slot] = to - from;
+      words[first] = to - from;
+      words[first + 1] = last;
+      for (let at = from, place = first + 2; at < to - 4; at += 4) words[place++] = view.getInt32(at, true);
       this.texts[slot] = this.decode(field);
     }
     return this.texts[slot] as string;

@@ -12,15 +12,12 @@ export function viewOf(bytes: Buffer): DataView {
   return view;
 }
 
-export const NOT_ASCII = 0x80808080 | 0;
-
-/** For a run of at least four bytes. The last word overlaps the one before it. */
-export const wordAt = (words: DataView, at: number, to: number): number => words.getInt32(Math.min(at, to - 4), true);
+const NOT_ASCII = 0x80808080 | 0;
 
 export function isShortAscii(bytes: Buffer, from: number, to: number): boolean {
   if (to - from < 4 || to - from > 128) return false;
   const words = viewOf(bytes);
-  let bits = 0;
-  for (let at = from; at < to; at += 4) bits |= wordAt(words, at, to);
+  let bits = words.getInt32(to - 4, true);
+  for (let at = from; at < to - 4; at += 4) bits |= words.getInt32(at, true);
   return (bits & NOT_ASCII) === 0;
 }

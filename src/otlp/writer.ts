@@ -1,8 +1,9 @@
 import { type Fields, SIZED, VARINT } from './fields.js';
-import { viewOf } from './words.js';
 
 /** Up to this length, a loop beats a call into the runtime. */
 const SHORT = 40;
+/** Takes a `bigint` apart several times faster than arithmetic on it does. */
+const EIGHT_BYTES = new DataView(new ArrayBuffer(8));
 
 export function varintSize(value: number): number {
   let size = 1;
@@ -91,9 +92,9 @@ export class Writer {
   }
 
   fixed64(value: number | bigint): void {
-    this.#reserve(8);
-    viewOf(this.#bytes).setBigUint64(this.#at, BigInt(value), true);
-    this.#at += 8;
+    EIGHT_BYTES.setBigUint64(0, BigInt(value), true);
+    this.fixed32(EIGHT_BYTES.getUint32(0, true));
+    this.fixed32(EIGHT_BYTES.getUint32(4, true));
   }
 
   double(value: number): void {
@@ -116,12 +117,17 @@ export class Writer {
 
   /** A whole field that holds `message`. */
   message(number: number, message: Buffer): this {
-    return this.tag(number, SIZED).uint32(message.length).raw(message, 0, message.length);
+    return this.tag(number, SIZED).uint32(message.length).append(message);
   }
 
   /** The cursor's current field, as it is. */
   copy(field: Fields): this {
     return this.raw(field.bytes, field.start, field.to);
+  }
+
+  /** Bytes that are encoded already. */
+  append(encoded: Buffer): this {
+    return this.raw(encoded, 0, encoded.length);
   }
 
   raw(source: Buffer, from: number, to: number): this {
@@ -165,7 +171,8 @@ export class Writer {
 
 /** Gives the offset in `target` just past the copy. */
 function transfer(source: Buffer, from: number, to: number, target: Buffer, at: number): number {
-  if (to - from > SHORT) return at + source.copy(target, at, from, to);
-  for (let index = from; index < to; index++) target[at + index - from] = source[index] as number;
+  if (to - from === source.length) target.set(source, at);
+  else if (to - from > SHORT) source.copy(target, at, from, to);
+  else for (let index = from; index < to; index++) target[at + index - from] = source[index] as number;
   return at + to - from;
 }

@@ -73,7 +73,7 @@ export class NoticeFeed<T extends Alert | Evaluation> implements Feed<T> {
   start: Place;
   end: Place;
   readonly #ends: Marks<Place>;
-  /** The last entries to be written, which readers that keep up take from here. */
+  /** What has just been written. The readers that it wakes take it from here. */
   #latest: readonly Entry<T>[] = [];
 
   constructor(
@@ -105,6 +105,9 @@ export class NoticeFeed<T extends Alert | Evaluation> implements Feed<T> {
     return () => {
       this.end = end;
       this.#latest = entries;
+      setImmediate(() => {
+        this.#latest = [];
+      });
     };
   }
 
@@ -132,7 +135,6 @@ export class NoticeFeed<T extends Alert | Evaluation> implements Feed<T> {
     if (place.sequence <= this.start.sequence) return;
     this.database.run('DELETE FROM outbox WHERE feed = ? AND sequence < ?', this.name, place.sequence);
     this.start = place;
-    if (place.sequence >= this.end.sequence) this.#latest = [];
   }
 
   /** Leaves holes, which readers step over. */

@@ -6,7 +6,7 @@
 import type { Alert, Evaluation, Outcome, Parent } from '../../../processors/grading/notices.js';
 import { gravest } from '../../../processors/grading/verdict.js';
 import { stableId } from '../../../processors/grading/verdict-view.js';
-import { FIXED32 } from '../../otlp/fields.js';
+import { FIXED32, SIZED } from '../../otlp/fields.js';
 import { Writer } from '../../otlp/writer.js';
 import { attribute, EVENT, LOG, ownRequest, SPAN, STATUS, time, VALUE } from './envelope.js';
 
@@ -50,23 +50,18 @@ const saysTheSame = (a: Outcome, b: Outcome): boolean =>
   a.severity === b.severity;
 
 /** Nearly every verdict is a rule passing in the same words as last time, so those are encoded once. */
-function outcomeAttributes(out: Writer, field: number, outcome: Outcome): void {
+function outcomeAttributes(field: number, outcome: Outcome): Buffer {
   const { rule, grade, explanation } = outcome;
-  if ((grade !== 'pass' && grade !== 'not_applicable') || explanation.length > MAX_KEPT_EXPLANATION) {
-    writeOutcome(out, field, outcome);
-    return;
-  }
   const kept = encoded.get(rule) ?? [];
-  let bytes = kept.find((each) => each.field === field && saysTheSame(each.outcome, outcome))?.bytes;
-  if (!bytes) {
-    const alone = new Writer();
-    writeOutcome(alone, field, outcome);
-    // A copy, since a slice of Node's shared pool would keep all of the pool alive.
-    bytes = Buffer.from(new Uint8Array(alone.finish()).buffer);
-    if (encoded.size >= MAX_KEPT_RULES) encoded.clear();
-    encoded.set(rule, [{ field, outcome, bytes }, ...kept.slice(0, MAX_KEPT_PER_RULE - 1)]);
-  }
-  out.raw(bytes, 0, bytes.length);
+  for (const each of kept) if (each.field === field && saysTheSame(each.outcome, outcome)) return each.bytes;
+  const alone = new Writer();
+  writeOutcome(alone, field, outcome);
+  if ((grade !== 'pass' && grade !== 'not_applicable') || explanation.length > MAX_KEPT_EXPLANATION) return alone.finish();
+  // A copy, since a slice of Node's shared pool would keep all of the pool alive.
+  const bytes = Buffer.from(new Uint8Array(alone.finish()).buffer);
+  if (encoded.size >= MAX_KEPT_RULES) encoded.clear();
+  encoded.set(rule, [{ field, outcome, bytes }, ...kept.slice(0, MAX_KEPT_PER_RULE - 1)]);
+  return bytes;
 }
 
 function identify(out: Writer, field: number, { id, revision }: Outcome): void {
@@ -82,12 +77,12 @@ function span(out: Writer, name: string, spanId: string, parent: Parent, outcome
   time(out, SPAN.start, endNs);
   time(out, SPAN.end, endNs);
   out.tag(SPAN.flags, FIXED32).fixed32(FLAG_SAMPLED);
+  const opening = new Writer(64);
+  time(opening, EVENT.time, endNs);
+  const timeAndName = opening.text(EVENT.name, EVENT_NAME).finish();
   for (const outcome of outcomes) {
-    const event = out.open(SPAN.events);
-    time(out, EVENT.time, endNs);
-    out.text(EVENT.name, EVENT_NAME);
-    outcomeAttributes(out, EVENT.attributes, outcome);
-    out.close(event);
+    const attributes = outcomeAttributes(EVENT.attributes, outcome);
+    out.tag(SPAN.events, SIZED).uint32(timeAndName.length + attributes.length).append(timeAndName).append(attributes);
   }
 }
 
@@ -111,7 +106,7 @@ export const findingSpans = (alerts: readonly Alert[], pageUrl: (traceId: string
 
 export const verdictSpans = (evaluations: readonly Evaluation[]): Buffer =>
   ownRequest(evaluations, (out, { parent, outcomes, atMs }) => {
-    const revisions = outcomes.map(({ id, revision }) => `${id}${revision}`).join();
+    const revisions = outcomes.map(({ id, revision }) => id + revision).join();
     span(out, 'trailcheck.verdict', stableId('verdict', parent.traceId, parent.spanId, revisions), parent, outcomes);
     attribute(out, SPAN.attributes, 'trailcheck.grade', gravest(outcomes.map(({ grade }) => grade)));
     // A trace's verdict spans all have one timestamp, so this is what tells which is the latest.
@@ -139,7 +134,7 @@ export function evaluationLogs(evaluations: readonly Evaluation[]): Buffer {
     out.close(body);
     // For readers that predate the field of the same meaning.
     attribute(out, LOG.attributes, 'event.name', EVENT_NAME);
-    outcomeAttributes(out, LOG.attributes, outcome);
+    out.append(outcomeAttributes(LOG.attributes, outcome));
     identify(out, LOG.attributes, outcome);
     attribute(out, LOG.attributes, 'trailcheck.trajectory.id', subject.trajectoryId);
     attribute(out, LOG.attributes, 'trailcheck.service', subject.service);
