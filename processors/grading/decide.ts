@@ -15,7 +15,7 @@ import type { Step } from '../trajectory/model.js';
 import type { Scoped } from './evidence.js';
 import { findingsOf, printable } from './findings.js';
 import { weigh } from './gaps.js';
-import type { Grade, Verdict } from './verdict.js';
+import { type Grade, STOCK_EXPLANATIONS, type Verdict } from './verdict.js';
 
 /** One rule, on one trace or one conversation. */
 export interface Hearing {
@@ -64,8 +64,8 @@ function failure(hearing: Hearing, observations: readonly Observation[], own: As
 
 function passing(hearing: Hearing, { applies, explanation, score }: Assessment): Verdict {
   const own = explanation === undefined ? undefined : printable(explanation, hearing.evidence);
-  if (applies === false) return plainVerdict(hearing, 'not_applicable', own ?? 'nothing to judge');
-  return plainVerdict(hearing, 'pass', own ?? 'no violation', null, score ?? 1);
+  if (applies === false) return plainVerdict(hearing, 'not_applicable', own ?? STOCK_EXPLANATIONS.idle);
+  return plainVerdict(hearing, 'pass', own ?? STOCK_EXPLANATIONS.passed, null, score ?? 1);
 }
 
 /** `applies` is a doubt when it is not known whether the rule applies to this run. */

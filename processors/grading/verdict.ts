@@ -12,6 +12,13 @@ export type Kind = (typeof KINDS)[number];
 export type Mode = 'active' | 'shadow';
 export type Scope = 'trace' | 'conversation';
 
+/** What verdicts with no finding say, unless their rule has words of its own. */
+export const STOCK_EXPLANATIONS = {
+  passed: 'no violation',
+  idle: 'nothing to judge',
+  matched: 'the steps match the expected calls',
+} as const;
+
 export const gravest = (grades: readonly Grade[]): Grade | null =>
   GRADES.find((grade) => grades.includes(grade)) ?? null;
 

@@ -12,6 +12,7 @@ import {
   type TraceRecord,
 } from './records.js';
 import { Tombstones } from './tombstones.js';
+import { Wordings } from './wordings.js';
 
 /** One process has a single partition. */
 export const SOLE_PARTITION = 0;
@@ -22,24 +23,18 @@ const UPDATE_TRACE = updating('key, first_position, closed, graded_here, record'
 const UPDATE_CONVERSATION = `${updating('wake_ms, unconsulted, start_ms, outcome_id, service, agent, version, record')},
   expired = max(expired, excluded.expired)`;
 
-const packed = (record: TraceRecord | ConversationRecord): object =>
-  record.verdicts.length > 1 ? { ...record, verdicts: packVerdicts(record.verdicts) } : record;
-
-function unpacked<T extends TraceRecord | ConversationRecord>(record: T): T {
-  record.verdicts = unpackVerdicts(record.verdicts);
-  return record;
-}
-
-const parsed = (rows: readonly [string][]): TraceRecord[] => rows.map(([record]) => unpacked(JSON.parse(record)));
+const ownerOf = (record: TraceRecord | ConversationRecord): string | null => ('traceId' in record ? record.traceId : null);
 
 /** The traces and conversations of a store: where their spans lie, and what has been published about them. */
 export class Catalog {
   readonly outcomes: Outcomes;
   readonly tombstones: Tombstones;
+  readonly #wordings: Wordings;
 
   constructor(readonly database: Database) {
     this.outcomes = new Outcomes(database);
     this.tombstones = new Tombstones(database);
+    this.#wordings = new Wordings(database);
   }
 
   /** Every request up to this position has been graded; -1 in a new store. */
@@ -50,7 +45,7 @@ export class Catalog {
   trace(traceId: string, partition: number): TraceRecord | undefined {
     const sql = 'SELECT record FROM traces WHERE trace_id = ? AND partition_id = ?';
     const row = this.database.get<[string]>(sql, traceId, partition);
-    return row && parsed([row])[0];
+    return row && this.#parsed([row])[0];
   }
 
   /** Those of these traces that have a record. One query for many costs far less than one each. */
@@ -68,18 +63,18 @@ export class Catalog {
 
   conversation(key: string): ConversationRecord | undefined {
     const row = this.database.get<[string, number]>('SELECT record, expired FROM conversations WHERE key = ?', key);
-    return row && unpacked({ ...(parseJson(row[0]) as unknown as ConversationRecord), expired: row[1] === 1 });
+    return row && this.#unpacked({ ...(parseJson(row[0]) as unknown as ConversationRecord), expired: row[1] === 1 });
   }
 
   /** The traces that a conversation is graded on, oldest first. */
   tracesOf(key: string): TraceRecord[] {
-    return parsed(this.database.all('SELECT record FROM traces WHERE key = ? AND graded_here ORDER BY rowid', key));
+    return this.#parsed(this.database.all('SELECT record FROM traces WHERE key = ? AND graded_here ORDER BY rowid', key));
   }
 
   /** Every record of every trace of a conversation, in any partition. */
   everyTraceOf(key: string): TraceRecord[] {
     const sql = 'SELECT record FROM traces WHERE trace_id IN (SELECT trace_id FROM traces WHERE key = ?)';
-    return parsed(this.database.all(sql, key));
+    return this.#parsed(this.database.all(sql, key));
   }
 
   /** The key of the conversation with this id, or with a trace of this id. */
@@ -118,18 +113,13 @@ export class Catalog {
   /** One transaction, which `alongside` joins. */
   apply(changes: Changes, alongside: () => void): void {
     const { partition } = changes;
-    try {
-      this.database.transaction(() => {
-        this.saveTraces(changes.traces, partition);
-        for (const key of changes.removed) this.database.run('DELETE FROM conversations WHERE key = ?', key);
-        this.#saveConversations(changes.conversations, partition);
-        this.database.run('INSERT OR REPLACE INTO progress VALUES (?, ?)', partition, changes.position);
-        alongside();
-      });
-    } catch (error) {
-      this.outcomes.forget();
-      throw error;
-    }
+    this.database.transaction(() => {
+      this.saveTraces(changes.traces, partition);
+      for (const key of changes.removed) this.database.run('DELETE FROM conversations WHERE key = ?', key);
+      this.#saveConversations(changes.conversations, partition);
+      this.database.run('INSERT OR REPLACE INTO progress VALUES (?, ?)', partition, changes.position);
+      alongside();
+    });
   }
 
   saveTraces(traces: readonly TraceRecord[], partition: number): void {
@@ -140,7 +130,7 @@ export class Catalog {
       firstPosition(trace.pieces),
       Number(trace.closed),
       Number(!trace.letGo && trace.movedTo === null),
-      JSON.stringify(packed(trace)),
+      JSON.stringify(this.#packed(trace)),
     ]);
     this.database.insert('traces', rows, UPDATE_TRACE);
   }
@@ -156,7 +146,7 @@ export class Catalog {
     const sql = `
       SELECT traces.record FROM traces INDEXED BY traces_by_age JOIN conversations USING (key)
       WHERE first_position < ? AND graded_here AND wake_ms IS NOT NULL LIMIT ?`;
-    return parsed(this.database.all(sql, position, limit));
+    return this.#parsed(this.database.all(sql, position, limit));
   }
 
   hasClosedBefore(position: number): boolean {
@@ -184,6 +174,19 @@ export class Catalog {
     return gone;
   }
 
+  #packed(record: TraceRecord | ConversationRecord): object {
+    return { ...record, verdicts: packVerdicts(record.verdicts, ownerOf(record), this.#wordings) };
+  }
+
+  #unpacked<T extends TraceRecord | ConversationRecord>(record: T): T {
+    record.verdicts = unpackVerdicts(record.verdicts, ownerOf(record), this.#wordings);
+    return record;
+  }
+
+  #parsed(rows: readonly [string][]): TraceRecord[] {
+    return rows.map(([record]) => this.#unpacked(JSON.parse(record)));
+  }
+
   #saveConversations(conversations: readonly ConversationRow[], partition: number): void {
     const rows = conversations.map(({ record, unconsulted, outcome }) => [
       record.key,
@@ -196,7 +199,7 @@ export class Catalog {
       record.summary?.service ?? null,
       record.summary?.agent ?? null,
       record.summary?.version ?? null,
-      stringifyJson(packed(record)),
+      stringifyJson(this.#packed(record)),
     ]);
     this.database.insert('conversations', rows, UPDATE_CONVERSATION);
   }

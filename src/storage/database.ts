@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { gather } from '../../processors/trajectory/lists.js';
 import { messageOf, UserError } from '../errors.js';
-import { MIGRATIONS } from './migrations.js';
+import { MIGRATIONS, OLDEST_READABLE } from './migrations.js';
 
 export type SqlValue = string | number | null;
 
@@ -15,6 +15,7 @@ const ROWS_PER_INSERT = [32, 8, 2];
 /** The SQLite file of a store. Rows are tuples, and each statement is prepared once. */
 export class Database {
   readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #onRollback: (() => void)[] = [];
 
   private constructor(
     private readonly connection: Sqlite.Database,
@@ -46,7 +47,7 @@ export class Database {
     return explained(folder, () => {
       const database = new Database(connect(path), path);
       database.exec('PRAGMA query_only = ON');
-      if (database.#format(folder, MIGRATIONS) < MIGRATIONS.length) {
+      if (database.#format(folder, MIGRATIONS) < OLDEST_READABLE) {
         throw new UserError(`${folder}: the store has an older format; run "trailcheck serve" once to upgrade it`);
       }
       return database;
@@ -86,10 +87,16 @@ export class Database {
       body();
       this.exec('COMMIT');
     } catch (error) {
+      for (const listener of this.#onRollback) listener();
       // A full disk makes SQLite roll back by itself.
       if (this.connection.inTransaction) this.exec('ROLLBACK');
       throw error;
     }
+  }
+
+  /** For whoever remembers rows that a failed transaction may have added. */
+  onRollback(listener: () => void): void {
+    this.#onRollback.push(listener);
   }
 
   sizeBytes(): number {

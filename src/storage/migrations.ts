@@ -74,4 +74,13 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (owner, name)
   ) WITHOUT ROWID;
   `,
+  `
+  CREATE TABLE wordings (
+    id INTEGER PRIMARY KEY,
+    wording TEXT NOT NULL UNIQUE
+  );
+  `,
 ];
+
+/** The oldest format that can be read as it is, by a command that may not upgrade it. */
+export const OLDEST_READABLE = 1;

@@ -50,29 +50,27 @@ export class Outcomes {
   readonly #ids = new Map<string, number>();
   #pruneAt = MIN_TO_PRUNE;
 
-  constructor(private readonly database: Database) {}
+  constructor(private readonly database: Database) {
+    database.onRollback(() => this.#ids.clear());
+  }
 
-  /** Call inside a transaction, and call `forget` if that fails. */
+  /** Call inside a transaction. */
   idOf(outcome: string): number {
     let id = this.#ids.get(outcome);
     if (id === undefined) {
       this.database.run('INSERT OR IGNORE INTO outcomes (grades) VALUES (?)', outcome);
       id = this.database.get<[number]>('SELECT id FROM outcomes WHERE grades = ?', outcome)?.[0] ?? 0;
-      if (this.#ids.size >= MAX_REMEMBERED) this.forget();
+      if (this.#ids.size >= MAX_REMEMBERED) this.#ids.clear();
       this.#ids.set(outcome, id);
     }
     return id;
-  }
-
-  forget(): void {
-    this.#ids.clear();
   }
 
   /** Deletes those that no trajectory has any more. That reads the whole index, so it waits until they have doubled. */
   prune(): void {
     const count = (): number => this.database.get<[number]>('SELECT count(*) FROM outcomes')?.[0] ?? 0;
     if (count() < this.#pruneAt) return;
-    this.forget();
+    this.#ids.clear();
     this.database.run('DELETE FROM outcomes WHERE id NOT IN (SELECT outcome_id FROM conversations)');
     this.#pruneAt = Math.max(MIN_TO_PRUNE, 2 * count());
   }

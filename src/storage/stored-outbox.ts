@@ -5,8 +5,9 @@ import { type Allowance, FeedQueue } from './feed-queue.js';
 import { type Feed, JournalFeed, type Lender, NoticeFeed } from './feeds.js';
 import type { Journal, Place } from './journal.js';
 import { Marks } from './marks.js';
-import { ALERTS, EVALUATIONS } from './packing.js';
+import { ALERTS, evaluationsWith } from './packing.js';
 import type { Changes } from './records.js';
+import { Wordings } from './wordings.js';
 
 const NOTEBOOK = 'notebook ';
 const UNLIMITED: Allowance = { bytes: Number.POSITIVE_INFINITY, sinceMs: 0 };
@@ -27,7 +28,7 @@ export class StoredOutbox implements Outbox {
     lend: Lender = () => undefined,
   ) {
     this.#alerts = new NoticeFeed(database, 'alerts', ALERTS);
-    this.#evaluations = new NoticeFeed(database, 'evaluations', EVALUATIONS);
+    this.#evaluations = new NoticeFeed(database, 'evaluations', evaluationsWith(new Wordings(database)));
     this.#feeds = { received: new JournalFeed(journal, lend), alerts: this.#alerts, evaluations: this.#evaluations };
     this.#places = new Marks(database, 'places');
   }

@@ -3,6 +3,7 @@
  * passes, a failure if the most favourable one fails, and undecided otherwise.
  */
 
+import { STOCK_EXPLANATIONS } from '../../grading/verdict.js';
 import { formatPath } from '../../json/path.js';
 import type { Step } from '../../trajectory/model.js';
 import type { Evidence } from '../define.js';
@@ -71,7 +72,7 @@ function describe(miss: Miss, entries: readonly Slot[], { quote }: Context): Pic
 function decided({ score, miss }: Outcome, { expectations, mode, threshold }: Comparing, context: Context): Assessment {
   const measured = mode.scored ? `the score is ${Number(score.toFixed(3))}, against a threshold of ${threshold}` : '';
   if (!miss) {
-    const explanation = mode.scored ? measured : 'the steps match the expected calls';
+    const explanation = mode.scored ? measured : STOCK_EXPLANATIONS.matched;
     return { score, explanation, despite: mode.ignoresExtras ? ANY_GAP : [] };
   }
   const { message, path } = describe(miss, expectations.entries, context);
