@@ -7,6 +7,7 @@ export const gapsWhere = (holds: (gap: Gap) => boolean): Gap[] => GAPS.filter(ho
 
 /** Whether a run's step indices have a hole, or are fewer than its count. */
 export function lacksSteps({ nodes, executions }: TraceDraft): boolean {
+  if (nodes.every(({ span }) => (span.stepIndex ?? span.stepCount) === undefined)) return false;
   const runs = new Map<string | undefined, { readonly indices: Set<number>; highest: number }>();
   for (const { span, agentSpan } of nodes) {
     if (span.stepIndex === undefined) continue;

@@ -23,17 +23,18 @@ const MAX_LAYERS = 8;
 function roundsOf(trace: TraceDraft): Round[] {
   const work = trace.nodes.filter(({ span }) => span.role === 'tool' || span.role === 'model');
   const isOuter = (node: SpanNode): boolean =>
-    !node.tool &&
     (isRun(node.span) || (node.span.role === 'chain' && !node.holder && node.parent?.span.role !== 'chain')) &&
     // With its parent absent, a span that some of the work is outside of may well be a sub-agent.
     (node.rooted || node.holder !== undefined || holds(node, work[0]));
   const rounds: Round[] = [];
   const roundOf = new Map<SpanNode | undefined, Round>();
   for (const node of trace.nodes) {
-    const last = rounds.at(-1);
+    // Neither a tool's span nor anything beneath it is part of the outermost run.
+    if (node.tool || node.span.role === 'tool') continue;
     const inherited = roundOf.get(node.parent);
-    if (inherited && node.span.role !== 'tool') roundOf.set(node, inherited);
+    if (inherited) roundOf.set(node, inherited);
     if (!isOuter(node)) continue;
+    const last = rounds.at(-1);
     if (inherited) {
       const isSameAgent = (inherited.runs.at(-1)?.agent ?? node.agent) === node.agent;
       const isWhole = holds(node, work[0]) && holds(node, work.at(-1));

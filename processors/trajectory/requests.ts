@@ -39,11 +39,17 @@ const nameOf = ({ facts }: TraceDraft, { span }: SpanNode, place: number | strin
   `request:${facts.traceId}:${span.spanId}:${place}`;
 
 function askRecorded(asked: Asked, turn: TurnDraft): void {
-  turn.reply?.requests.forEach((request, i) => {
-    const recorders = turn.spans.filter(({ span }) => span.reply?.requests[i]);
-    const names = recorders.map((node) => nameOf(turn.trace, node, i));
-    ask(asked, turn, request, recorders[0] ?? turn.node, names);
-  });
+  const requests = turn.reply?.requests ?? [];
+  for (let i = 0; i < requests.length; i++) {
+    const names: string[] = [];
+    let first: SpanNode | undefined;
+    for (const node of turn.spans) {
+      if (!node.span.reply?.requests[i]) continue;
+      first ??= node;
+      names.push(nameOf(turn.trace, node, i));
+    }
+    ask(asked, turn, requests[i] as Request, first ?? turn.node, names);
+  }
 }
 
 function askMentioned(asked: Asked, trace: TraceDraft): void {

@@ -102,6 +102,7 @@ export function traceOf(
 ): Trace {
   const { facts, nodes, ended } = trace;
   const spans = nodes.map(({ span }) => span);
+  const labelled = spans.filter(({ caseId, trial, reward }) => (caseId ?? trial ?? reward) !== undefined);
   const lead = leadOf(trace);
   const outermost = spans.find(({ parentId }) => parentId === null) ?? (spans[0] as SpanFacts);
   const { origin } = lead?.span ?? outermost;
@@ -114,9 +115,9 @@ export function traceOf(
     agent: lead?.agent ?? null,
     version: lead?.span.agentVersion ?? origin.version,
     environment: origin.environment,
-    caseId: spans.find(({ caseId }) => caseId !== undefined)?.caseId ?? null,
-    trial: spans.find(({ trial }) => trial !== undefined)?.trial ?? null,
-    reward: spans.find(({ reward }) => reward !== undefined)?.reward ?? null,
+    caseId: labelled.find(({ caseId }) => caseId !== undefined)?.caseId ?? null,
+    trial: labelled.find(({ trial }) => trial !== undefined)?.trial ?? null,
+    reward: labelled.find(({ reward }) => reward !== undefined)?.reward ?? null,
     expectedCalls: null,
     input: inputOf(lists.messages),
     output: outputOf(lists.messages),

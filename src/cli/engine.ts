@@ -1,6 +1,7 @@
 /** Settings of V8 for a long stream of short-lived work. `docs/performance.md` gives what each is worth. */
 
 import { setFlagsFromString } from 'node:v8';
+import { discard } from '../buffers.js';
 
 const COLLECTOR = [
   // A span's facts may outlive one collection, from which V8 concludes that they belong in the old generation.
@@ -24,4 +25,6 @@ export function tuneEngine(): void {
   const given = process.execArgv.map(nameOf);
   const flags = process.versions.node.startsWith('20.') ? [...COLLECTOR, ...COMPILER_OF_NODE_20] : COLLECTOR;
   for (const flag of flags) if (!given.includes(nameOf(flag))) setFlagsFromString(flag);
+  // glibc keeps up to twice the largest block that it has freed. With less, requests fault in their pages again and again.
+  discard(Buffer.allocUnsafeSlow(12 * 2 ** 20));
 }

@@ -171,6 +171,7 @@ export class Embedded implements Backend {
   }
 
   async close(): Promise<void> {
+    this.outbox.savePlaces();
     await this.journal.close();
     this.catalog.database.close();
   }

@@ -50,7 +50,8 @@ function readPair(fields: Fields): [string, Json] {
   return pair;
 }
 
-const TEXT_TAG = 0x0a;
+/** In an AnyValue. */
+const TEXT = 1;
 
 class StoredValue implements Deferred {
   constructor(
@@ -60,25 +61,29 @@ class StoredValue implements Deferred {
   ) {}
 
   read(): Json {
-    if (this.sizeBytes === 0) return null;
-    const bytes = this.source.read(this.offset, this.sizeBytes);
-    // No field starts with a zero: the value has been erased since.
-    return bytes[0] === 0 ? null : readValue(new Fields(bytes));
+    const value = this.open();
+    return value ? readValue(value) : null;
   }
 
   readUndecoded(): string | undefined {
-    if (this.sizeBytes === 0) return undefined;
-    const bytes = this.source.read(this.offset, this.sizeBytes);
-    return bytes[0] === 0 ? undefined : new Fields(bytes).seek(1)?.text('latin1');
+    return this.open()?.seek(TEXT)?.text('latin1');
   }
 
   count(phrase: Uint8Array): number | undefined {
-    if (this.sizeBytes === 0) return undefined;
-    const bytes = this.source.read(this.offset, this.sizeBytes);
-    if (bytes[0] !== TEXT_TAG) return undefined;
+    const text = this.open()?.seek(TEXT);
+    if (!text) return undefined;
+    const bytes = text.bytes.subarray(text.from, text.to);
     let count = 0;
     for (let at = bytes.indexOf(phrase); at >= 0; at = bytes.indexOf(phrase, at + phrase.length)) count++;
     return count;
+  }
+
+  private open(): Fields | undefined {
+    const { source, offset, sizeBytes } = this;
+    if (sizeBytes === 0) return undefined;
+    const value = source.body ? new Fields(source.body, offset, offset + sizeBytes) : new Fields(source.read(offset, sizeBytes));
+    // No field starts with a zero: the value has been erased since.
+    return value.bytes[value.to] === 0 ? undefined : value;
   }
 }
 

@@ -9,6 +9,8 @@ export const CONTENT_TYPES = { protobuf: 'application/x-protobuf', json: 'applic
 /** Where a request body stays, for deferred values to read from later. Offsets count from the body's first byte. */
 export interface ByteSource {
   read(offset: number, length: number): Buffer;
+  /** The whole body, while it is in memory. */
+  readonly body?: Buffer | undefined;
 }
 
 /** One whole protobuf field of a body, tag and length included. Its length is 0 where the field is absent. */
@@ -48,7 +50,7 @@ export interface Batch {
 /** What the receivers hand requests to. */
 export interface Intake {
   /**
-   * Resolves once the request is on disk. `bytes` are decompressed, and are given away: they may be emptied or overwritten later.
+   * Resolves once the request is on disk. `bytes` are decompressed, and are given away: they may be emptied later.
    * Rejects with `MalformedRequest` or `Overloaded`.
    */
   accept(signal: Signal, encoding: Encoding, bytes: Buffer): Promise<Pick<Batch, 'rejected' | 'rejection'>>;

@@ -16,7 +16,7 @@ export { rereadItem } from './reader.js';
 /** Called once with the final body, unless the request is refused. Deferred values read from what it returns. */
 export type Keep = (body: Buffer) => ByteSource;
 
-const inMemory: Keep = (body) => ({ read: (offset, length) => body.subarray(offset, offset + length) });
+const inMemory: Keep = (body) => ({ body, read: (offset, length) => body.subarray(offset, offset + length) });
 
 /** Throws `MalformedRequest`. A flawed span or log record is only counted, and cut from the body. */
 export function decodeRequest(

@@ -1,6 +1,5 @@
 import type { IncomingMessage } from 'node:http';
 import { createUnzip, type Unzip } from 'node:zlib';
-import { join } from '../buffers.js';
 import type { Budget } from './budget.js';
 import { Refusal, tooLarge } from './refusal.js';
 
@@ -42,7 +41,7 @@ export function readBody(request: IncomingMessage, limitBytes: number, budget: B
     source.on('end', () => {
       if (settled) return;
       settled = true;
-      resolve(chunks.length === 1 ? (chunks[0] as Buffer) : join(chunks, sizeBytes));
+      resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, sizeBytes));
       chunks.length = 0;
       if (inflater) request.unpipe().resume();
     });

@@ -44,11 +44,13 @@ export class StoredOutbox implements Outbox {
     const feed = this.#feeds[name];
     const save = (place: Place): void => {
       this.#unsaved.set(mark, place);
-      this.#savePlaces();
+      // Forwarding moves on with every request, and repeating a few after a crash does no harm.
+      if (name !== 'received') this.savePlaces();
     };
     const { position, sequence } = this.#places.get(mark) ?? feed.end;
     const queue = new FeedQueue(feed, { position, sequence }, { limit, onDrop, save });
     save(queue.place);
+    this.savePlaces();
     this.#queues[name].push(queue);
     return queue;
   }
@@ -94,7 +96,7 @@ export class StoredOutbox implements Outbox {
       }
       this.#feeds[name].release(slowest);
     }
-    this.#savePlaces();
+    this.savePlaces();
   }
 
   /** Deletes the traces' notices, and every note that names one, be its exporter still in the config or not. */
@@ -112,7 +114,8 @@ export class StoredOutbox implements Outbox {
     }
   }
 
-  #savePlaces(): void {
+  /** Call before closing the database. */
+  savePlaces(): void {
     try {
       for (const [mark, place] of this.#unsaved) {
         this.#places.set(mark, place);

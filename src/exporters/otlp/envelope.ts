@@ -35,7 +35,9 @@ export const LOG = {
   eventName: 12,
 };
 export const VALUE = { string: 1, int: 3, double: 4 };
-const INITIAL_BYTES = 32 * 1024;
+/** Room for a verdict span with a dozen events, so that the buffer seldom has to grow. */
+const BYTES_PER_ITEM = 5000;
+const MAX_INITIAL_BYTES = 2 ** 21;
 const PAIR = { key: 1, value: 2 };
 /** Spans and log records are wrapped alike: a request holds resources, which hold scopes, which hold the items. */
 const WRAPPER = { requestResources: 1, header: 1, contents: 2, resourceAttributes: 1, scopeName: 1, scopeVersion: 2 };
@@ -58,7 +60,7 @@ export function time(out: Writer, field: number, ns: bigint): void {
 
 /** A request from the service `trailcheck`, with one span or log record for each of `items`. */
 export function ownRequest<T>(items: readonly T[], write: (out: Writer, item: T) => void): Buffer {
-  const out = new Writer(INITIAL_BYTES);
+  const out = new Writer(Math.min(BYTES_PER_ITEM * items.length, MAX_INITIAL_BYTES));
   const resources = out.open(WRAPPER.requestResources);
   const resource = out.open(WRAPPER.header);
   attribute(out, WRAPPER.resourceAttributes, 'service.name', 'trailcheck');
