@@ -51,6 +51,9 @@ function eventMessage(fields: Fields): Json {
   return messageOf(fieldOf(fields, 'role'), body);
 }
 
+const isOurs = ({ name }: SpanEvent): boolean =>
+  name === CHOICE || ROLES.has(name) || name.startsWith('gen_ai.content.');
+
 const attributesOf = (events: readonly SpanEvent[], name: string): Attributes | undefined =>
   events.find((event) => event.name === name)?.attributes;
 
@@ -58,8 +61,6 @@ export const genAiEvents: Dialect = {
   name: 'OTel GenAI events',
   markers: ['gen_ai.operation.name', 'gen_ai.system'],
   read({ events }, known) {
-    const isOurs = ({ name }: SpanEvent): boolean =>
-      name === CHOICE || ROLES.has(name) || name.startsWith('gen_ai.content.');
     if ((known.role !== undefined && known.role !== 'model' && known.role !== 'agent') || !events.some(isOurs))
       return undefined;
     const inputs = events.filter(({ name }) => ROLES.has(name)).map(fieldsOf);

@@ -11,7 +11,7 @@ import type { Evidence } from '../define.js';
 import { type Answer, both, cite, type Doubt, isDoubt } from '../observations.js';
 import { type Selected, type Selector, WHY_UNSELECTED } from '../selector.js';
 import { describeTie, firstDifference, type Tie, TiedCalls } from './tie.js';
-import { byStart, type Entry, endOf, startOf, Timeline, unknownOrder } from './timeline.js';
+import { byStart, type Entry, endOf, PATIENCE, startOf, Timeline, unknownOrder } from './timeline.js';
 
 interface Requirement {
   readonly after: Selector;
@@ -147,9 +147,24 @@ function tooLate(other: Step, step: Step): string {
   return `step ${other.index} ${other.index > step.index ? 'came later' : 'had not finished'}`;
 }
 
+const COVERED: Coverage = { covers: () => true, shortfall: () => ({ text: '' }) };
+
+/** The usual case, which needs no index: a few calls, each after a step that surely counts and cannot lapse. */
+function isPlainlyCovered(calls: readonly Selected[], earlier: readonly Selected[], requirement: Requirement, evidence: Evidence): boolean {
+  const { same, once, within, reset_by } = requirement;
+  if (once || within !== undefined || reset_by || calls.length * earlier.length > PATIENCE) return false;
+  return calls.every(({ step }) =>
+    earlier.some(
+      ({ step: other, answer }) =>
+        answer === true && other !== step && evidence.order(other, step) === 'before' && !firstDifference(same, step, other),
+    ),
+  );
+}
+
 export function coverageOf(calls: readonly Selected[], requirement: Requirement, evidence: Evidence): Coverage {
   const { after, same, reset_by } = requirement;
   const earlier = calls.length > 0 ? after.select(evidence) : [];
+  if (isPlainlyCovered(calls, earlier, requirement, evidence)) return COVERED;
   const resets = (earlier.length > 0 && reset_by?.select(evidence)) || [];
   const run = (lenient: boolean): Pass => {
     const pass = new Pass(evidence, requirement, earlier, resets, lenient);

@@ -125,5 +125,5 @@ export class TiedCalls<Member extends Selected, Group> {
 export const firstDifference = (tie: Tie, step: Step, other: Step): Path | undefined =>
   tie.find((pair) => {
     const [own, theirs] = [valueIn(step, 'args', pair.own), valueIn(other, pair.part, pair.other)];
-    return own === undefined || theirs === undefined || fingerprint(own) !== fingerprint(theirs);
+    return own === undefined || theirs === undefined || (own !== theirs && fingerprint(own) !== fingerprint(theirs));
   })?.own;
