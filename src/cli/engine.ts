@@ -8,6 +8,8 @@ const COLLECTOR = [
   '--no-allocation-site-pretenuring',
   // Little survives, and sharing it out between threads costs more than copying it.
   '--no-parallel-scavenge',
+  // After a lull V8 leaves the heap so little room that the next burst sets off several full collections in a row.
+  '--heap-growing-percent=150',
 ];
 
 /** Node 20 has no middle tier: code is slow until it is optimised, and optimising all of grading takes seconds. */

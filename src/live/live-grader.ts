@@ -158,7 +158,8 @@ export class LiveGrader {
     this.#review.gradeEarly(ended);
     if (ended.length === 0 || !this.ledger.mayLag?.()) return;
     const { maxMemoryBytes } = this.around.settings;
-    for (const trace of ended) if (maySettle(trace, this.#memory, maxMemoryBytes)) this.#memory.settle(trace.conversation);
+    for (const trace of ended)
+      if (maySettle(trace, this.#memory, maxMemoryBytes)) this.#memory.settle(trace.conversation);
   }
 
   /** All of them, or those that have settled by `clock`. */

@@ -29,9 +29,6 @@ export function maySettle({ conversation, record }: LiveTrace, memory: WorkingSe
 export function hasSettled({ traces, graded, touchedMs }: LiveConversation, clock: Clock): boolean {
   const [trace] = traces;
   return (
-    !trace ||
-    clock.hasPassed(clock.closeMs(trace.record)) ||
-    clock.nowMs - touchedMs > LONGEST_MS ||
-    !graded?.isClean
+    !trace || clock.hasPassed(clock.closeMs(trace.record)) || clock.nowMs - touchedMs > LONGEST_MS || !graded?.isClean
   );
 }

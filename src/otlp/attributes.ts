@@ -81,7 +81,9 @@ class StoredValue implements Deferred {
   private open(): Fields | undefined {
     const { source, offset, sizeBytes } = this;
     if (sizeBytes === 0) return undefined;
-    const value = source.body ? new Fields(source.body, offset, offset + sizeBytes) : new Fields(source.read(offset, sizeBytes));
+    const value = source.body
+      ? new Fields(source.body, offset, offset + sizeBytes)
+      : new Fields(source.read(offset, sizeBytes));
     // No field starts with a zero: the value has been erased since.
     return value.bytes[value.to] === 0 ? undefined : value;
   }

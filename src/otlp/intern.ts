@@ -26,11 +26,13 @@ class Interned {
     const { words } = this;
     const last = view.getInt32(to - 4, true);
     let hash = last;
-    for (let at = from; at < to - 4; at += 4) hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) ^ view.getInt32(at, true);
+    for (let at = from; at < to - 4; at += 4)
+      hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) ^ view.getInt32(at, true);
     const slot = (Math.imul(hash ^ (hash >>> 16), 0x2c1b3c6d) >>> 16) & (this.slots - 1);
     const first = slot * WORDS_PER_SLOT;
     let differences = ((words[first] as number) ^ (to - from)) | ((words[first + 1] as number) ^ last);
-    for (let at = from, place = first + 2; at < to - 4; at += 4) differences |= (words[place++] as number) ^ view.getInt32(at, true);
+    for (let at = from, place = first + 2; at < to - 4; at += 4)
+      differences |= (words[place++] as number) ^ view.getInt32(at, true);
     if (differences !== 0) {
       words[first] = to - from;
       words[first + 1] = last;

@@ -23,7 +23,8 @@ const UPDATE_TRACE = updating('key, first_position, closed, graded_here, record'
 const UPDATE_CONVERSATION = `${updating('wake_ms, unconsulted, start_ms, outcome_id, service, agent, version, record')},
   expired = max(expired, excluded.expired)`;
 
-const ownerOf = (record: TraceRecord | ConversationRecord): string | null => ('traceId' in record ? record.traceId : null);
+const ownerOf = (record: TraceRecord | ConversationRecord): string | null =>
+  'traceId' in record ? record.traceId : null;
 
 /** The traces and conversations of a store: where their spans lie, and what has been published about them. */
 export class Catalog {
@@ -68,7 +69,9 @@ export class Catalog {
 
   /** The traces that a conversation is graded on, oldest first. */
   tracesOf(key: string): TraceRecord[] {
-    return this.#parsed(this.database.all('SELECT record FROM traces WHERE key = ? AND graded_here ORDER BY rowid', key));
+    return this.#parsed(
+      this.database.all('SELECT record FROM traces WHERE key = ? AND graded_here ORDER BY rowid', key),
+    );
   }
 
   /** Every record of every trace of a conversation, in any partition. */

@@ -35,7 +35,10 @@ export interface Feed<T> {
 }
 
 export class JournalFeed implements Feed<Received> {
-  constructor(private readonly journal: Journal, private readonly lend: Lender) {}
+  constructor(
+    private readonly journal: Journal,
+    private readonly lend: Lender,
+  ) {}
 
   get start(): Place {
     return this.journal.segments.all[0] ?? this.end;

@@ -38,7 +38,11 @@ const isLike = ({ verdict }: Published, { verdict: model }: Published): boolean 
   verdict.trace_id === model.trace_id;
 
 /** `traceId` is that of the trace whose verdicts these are, and null for a conversation's. */
-export function packVerdicts(verdicts: readonly Published[], traceId: string | null, wordings: Wordings): PackedVerdicts {
+export function packVerdicts(
+  verdicts: readonly Published[],
+  traceId: string | null,
+  wordings: Wordings,
+): PackedVerdicts {
   let model: Published | undefined;
   return verdicts.map((each): PackedVerdicts[number] => {
     const { id, rule, kind, severity, grade, score, explanation, trace_id } = each.verdict;

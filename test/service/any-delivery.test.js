@@ -60,9 +60,10 @@ function spansOf(runs, conversation) {
 test.each([
   ['with room in memory', {}],
   ['with room for one conversation', { maxMemoryBytes: 50_000 }],
+  ['in heavy traffic', {}, true],
 ])(
   'any order, batching, repetition, delay and crash ends in the grades of `grade`, %s',
-  async (_name, settings) => {
+  async (_name, settings, lags = false) => {
     const rig = await openRig(RULES, settings);
     const offline = await createGrader({ rules: rig.rulesFile });
     const seen = new Set();
@@ -72,6 +73,7 @@ test.each([
       const spans = spansOf(runs, `c${made++}`);
       fc.pre(spans.length > 0);
       rig.told.alerts.length = 0;
+      rig.lags = lags === true;
       const queue = spans
         .flatMap((span) => Array.from({ length: copies.next().value }, () => [order.next().value, span]))
         .sort(([a], [b]) => a - b)
@@ -82,6 +84,8 @@ test.each([
         if (next === 'crash') await rig.crash();
         else if (next !== 'none') await rig.wait(next);
       }
+      await rig.wait(WAITS.settleMs);
+      rig.lags = false;
       for (const ms of [0, WAITS.idleMs, WAITS.conversationIdleMs]) await rig.wait(ms);
 
       const holding = [];

@@ -32,6 +32,7 @@ export async function openRig(ruleSet, overrides = {}) {
     catalog,
     requests,
     commit,
+    mayLag: () => rig.lags,
   };
   const tallies = {
     published: (counts) => told.counts.push(...counts),
@@ -48,6 +49,8 @@ export async function openRig(ruleSet, overrides = {}) {
     rulesFile,
     grader,
     refusedMs: 0,
+    /** As in heavy traffic. */
+    lags: false,
     archive: new StoredArchive(catalog, requests, settings),
     memoryBytes: () => live.memoryBytes,
     alerted: () => told.alerts.map((alert) => `${alert.status} ${alert.verdict.rule}`),
@@ -63,7 +66,8 @@ export async function openRig(ruleSet, overrides = {}) {
     async wait(ms) {
       vi.setSystemTime(Date.now() + ms - 50);
       vi.advanceTimersByTime(50);
-      await live.flush();
+      // A flush would write what is settling. An empty request only waits for the tick.
+      await (rig.lags ? rig.offerRequest({ resourceSpans: [] }) : live.flush());
       if (failure) throw failure;
     },
     /** Loses all that is not committed, and starts again after `downMs`. */

@@ -150,13 +150,21 @@ function tooLate(other: Step, step: Step): string {
 const COVERED: Coverage = { covers: () => true, shortfall: () => ({ text: '' }) };
 
 /** The usual case, which needs no index: a few calls, each after a step that surely counts and cannot lapse. */
-function isPlainlyCovered(calls: readonly Selected[], earlier: readonly Selected[], requirement: Requirement, evidence: Evidence): boolean {
+function isPlainlyCovered(
+  calls: readonly Selected[],
+  earlier: readonly Selected[],
+  requirement: Requirement,
+  evidence: Evidence,
+): boolean {
   const { same, once, within, reset_by } = requirement;
   if (once || within !== undefined || reset_by || calls.length * earlier.length > PATIENCE) return false;
   return calls.every(({ step }) =>
     earlier.some(
       ({ step: other, answer }) =>
-        answer === true && other !== step && evidence.order(other, step) === 'before' && !firstDifference(same, step, other),
+        answer === true &&
+        other !== step &&
+        evidence.order(other, step) === 'before' &&
+        !firstDifference(same, step, other),
     ),
   );
 }

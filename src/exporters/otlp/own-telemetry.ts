@@ -56,7 +56,8 @@ function outcomeAttributes(field: number, outcome: Outcome): Buffer {
   for (const each of kept) if (each.field === field && saysTheSame(each.outcome, outcome)) return each.bytes;
   const alone = new Writer();
   writeOutcome(alone, field, outcome);
-  if ((grade !== 'pass' && grade !== 'not_applicable') || explanation.length > MAX_KEPT_EXPLANATION) return alone.finish();
+  if ((grade !== 'pass' && grade !== 'not_applicable') || explanation.length > MAX_KEPT_EXPLANATION)
+    return alone.finish();
   // A copy, since a slice of Node's shared pool would keep all of the pool alive.
   const bytes = Buffer.from(new Uint8Array(alone.finish()).buffer);
   if (encoded.size >= MAX_KEPT_RULES) encoded.clear();
@@ -82,7 +83,11 @@ function span(out: Writer, name: string, spanId: string, parent: Parent, outcome
   const timeAndName = opening.text(EVENT.name, EVENT_NAME).finish();
   for (const outcome of outcomes) {
     const attributes = outcomeAttributes(EVENT.attributes, outcome);
-    out.tag(SPAN.events, SIZED).uint32(timeAndName.length + attributes.length).append(timeAndName).append(attributes);
+    out
+      .tag(SPAN.events, SIZED)
+      .uint32(timeAndName.length + attributes.length)
+      .append(timeAndName)
+      .append(attributes);
   }
 }
 
