@@ -155,7 +155,7 @@ export class LiveGrader {
   }
 
   #gradeEarly(ended: readonly LiveTrace[]): void {
-    this.#review.gradeEarly(ended);
+    this.#review.gradeEarly(ended, restAfter);
     if (ended.length === 0 || !this.ledger.mayLag?.()) return;
     const { maxMemoryBytes } = this.around.settings;
     for (const trace of ended)

@@ -25,6 +25,8 @@ export interface Draft {
 const MAX_TRACES = 2000;
 
 const SMALL_TRACE_SPANS = 100;
+/** With slow rules, the rest are left to the tick, which lets the receivers in between two. */
+const MAX_EARLY_MS = 50;
 
 /** The tick meets the same fault, and reports it. */
 function unlessFaulty<T>(work: () => T): T | undefined {
@@ -47,7 +49,8 @@ export class Review {
    * span is late. So it is graded ahead of the tick, and its facts die young. For a late span they are read back.
    * All are assembled before any is graded, which keeps each stage's code in the processor's cache.
    */
-  gradeEarly(ended: readonly LiveTrace[]): void {
+  gradeEarly(ended: readonly LiveTrace[], restAfter: (beganMs: number) => number): void {
+    const deadlineMs = performance.now() + MAX_EARLY_MS;
     const assembled = mapDefined(ended, (trace) => {
       const { conversation, known } = trace;
       if (!known || conversation.traces.size > 1 || known.facts.spanCount > SMALL_TRACE_SPANS) return undefined;
@@ -55,8 +58,11 @@ export class Review {
       return trajectory && { trace, known, trajectory };
     });
     for (const { trace, known, trajectory } of assembled) {
+      const beganMs = performance.now();
+      if (beganMs > deadlineMs) break;
       const graded = unlessFaulty(() => this.#grade(trace.conversation, [known], trajectory));
       if (graded && !known.facts.overflowed) trace.known = undefined;
+      trace.conversation.restsUntilMs = restAfter(beganMs);
     }
   }
 
