@@ -1,4 +1,4 @@
-/** Settings of V8 for a long stream of short-lived work. `docs/performance.md` gives what each is worth. */
+/** Settings of V8 for a long stream of short-lived work. `docs/performance.md` gives what they are worth. */
 
 import { setFlagsFromString } from 'node:v8';
 import { discard } from '../buffers.js';

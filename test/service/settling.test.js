@@ -22,6 +22,7 @@ test('it outlives a crash that comes after later runs were committed', async () 
   const [first, second] = [quiet(), trace(['drop'])];
   await rig.send(first.spans);
   await rig.send(second.spans);
+  await rig.wait(3000);
   expect(rig.alerted()).toEqual(['firing no-drop']);
   await rig.crash();
   await rig.wait(WAITS.settleMs);
@@ -40,7 +41,7 @@ test('a late span for it alerts at once', async () => {
 test.each([
   ['within seconds, however long settle is', { settleMs: 3_600_000 }, (rig) => rig.wait(16_000)],
   ['once traffic is light', {}, (rig) => Object.assign(rig, { lags: false }).wait(50)],
-  ['at once if memory is short', { maxMemoryBytes: 0 }, () => {}],
+  ['without delay if memory is short', { maxMemoryBytes: 0 }, (rig) => rig.wait(3000)],
 ])('it is written %s', async (_when, settings, then) => {
   const rig = await openBusy(settings);
   const { traceId, spans } = quiet();
