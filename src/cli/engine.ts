@@ -27,6 +27,6 @@ export function tuneEngine(): void {
   const given = process.execArgv.map(nameOf);
   const flags = process.versions.node.startsWith('20.') ? [...COLLECTOR, ...COMPILER_OF_NODE_20] : COLLECTOR;
   for (const flag of flags) if (!given.includes(nameOf(flag))) setFlagsFromString(flag);
-  // glibc keeps up to twice the largest block that it has freed. With less, requests fault in their pages again and again.
+  // glibc keeps up to twice the largest block that it has freed. With less, each request faults in new pages.
   discard(Buffer.allocUnsafeSlow(12 * 2 ** 20));
 }

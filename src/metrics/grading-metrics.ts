@@ -72,7 +72,8 @@ export class GradingMetrics {
     const source = this.#sources.of(subject);
     this.#steps.record(steps, source);
     if (inputTokens + outputTokens === 0) return;
-    this.#tokens.record(inputTokens, { direction: 'input', ...source });
-    this.#tokens.record(outputTokens, { direction: 'output', ...source });
+    const { service, agent, version } = source;
+    this.#tokens.record(inputTokens, { service, agent, version, direction: 'input' });
+    this.#tokens.record(outputTokens, { service, agent, version, direction: 'output' });
   }
 }
