@@ -33,7 +33,6 @@ function meaningsWith(conversationKeys: readonly string[]): Map<string, Meaning>
 
 const PREFIXED = DIALECTS.flatMap(({ spanPrefix }, i) => (spanPrefix ? [{ spanPrefix, bit: 1 << i }] : []));
 
-const NO_DIALECTS: readonly string[] = [];
 const named = new Map<number, readonly string[]>();
 const dialectsIn = (bits: number): Dialect[] => DIALECTS.filter((_, i) => bits & (1 << i));
 
@@ -98,7 +97,7 @@ export class Reader {
       endMs: Math.max(startMs, span.endMs),
       endNs: span.endNs,
       origin: this.#origin(span.resource),
-      dialects: NO_DIALECTS,
+      dialects: namesOf(0),
       // With the usual fields always there, most facts have one shape, and all the code that reads them is faster.
       role: undefined,
       agent: undefined,

@@ -36,6 +36,16 @@ export type Outcome = Pick<
   'id' | 'ruleset' | 'rule' | 'kind' | 'severity' | 'scope' | 'grade' | 'score' | 'reason' | 'explanation' | 'revision'
 >;
 
+/** Of two outcomes of one rule. */
+export const saysTheSame = (a: Outcome, b: Outcome): boolean =>
+  a.explanation === b.explanation &&
+  a.grade === b.grade &&
+  a.score === b.score &&
+  a.reason === b.reason &&
+  a.ruleset === b.ruleset &&
+  a.kind === b.kind &&
+  a.severity === b.severity;
+
 /** News of one trace's active verdicts, and of its conversation's. */
 export interface Evaluation {
   readonly atMs: number;

@@ -19,16 +19,12 @@ export function gradesByKind(verdicts: readonly VerdictView[]): SummaryView['gra
   return { invariant: of('invariant'), trajectory: of('trajectory'), outcome: of('outcome') };
 }
 
-function toolCounts(steps: readonly Step[], masker: Masker): Record<string, number> {
-  const counts = new Map<string, number>();
-  for (const step of steps) {
-    const tool = masker.text(step.tool);
-    counts.set(tool, (counts.get(tool) ?? 0) + 1);
-  }
-  return Object.fromEntries(counts);
-}
-
 export function summaryView(trajectory: Trajectory, verdicts: readonly VerdictView[], masker: Masker): SummaryView {
+  const toolCounts = new Map<string, number>();
+  for (const step of trajectory.steps) {
+    const tool = masker.text(step.tool);
+    toolCounts.set(tool, (toolCounts.get(tool) ?? 0) + 1);
+  }
   return {
     id: masker.text(trajectory.id),
     trace_ids: trajectory.traces.map((trace) => trace.traceId),
@@ -46,7 +42,7 @@ export function summaryView(trajectory: Trajectory, verdicts: readonly VerdictVi
     attributes: masker.json(trajectory.attributes) as JsonObject,
     gaps: trajectory.gaps,
     step_count: trajectory.steps.length,
-    tool_counts: toolCounts(trajectory.steps, masker),
+    tool_counts: Object.fromEntries(toolCounts),
     grades: gradesByKind(verdicts),
     verdicts,
   };

@@ -3,9 +3,7 @@ import type { Finding, RuleInfo, Verdict } from './verdict.js';
 import type { FindingView, VerdictView } from './view.js';
 
 /** 16 hex digits that depend on `parts` alone, so that any process which meets the same thing gives it the same id. */
-export const stableId = (...parts: readonly string[]): string => idOf(parts.join('\0'));
-
-const idOf = (text: string): string => hash('sha256', text).slice(0, 16);
+export const stableId = (...parts: readonly string[]): string => hash('sha256', parts.join('\0')).slice(0, 16);
 
 export const findingId = (rule: RuleInfo, finding: Finding): string =>
   stableId(rule.ruleset, rule.id, finding.traceId, finding.identities[0] ?? '');
@@ -28,7 +26,7 @@ export function verdictHeading(
   trajectoryId: string,
 ): Omit<VerdictView, 'findings'> {
   const heading = {
-    id: idOf(`${rule.ruleset}\0${rule.id}\0${traceId ?? trajectoryId}`),
+    id: stableId(rule.ruleset, rule.id, traceId ?? trajectoryId),
     ruleset: rule.ruleset,
     ruleset_hash: rule.rulesetHash,
     mode: rule.mode,

@@ -31,7 +31,6 @@ function overCount(
   evidence: Evidence,
 ): Observation[] {
   if (selected.length <= most) return [];
-  if (selected.length <= most) return [];
   // A failure that only a history reports may yet turn out to be another call's.
   const isHearsay = ({ step }: Selected): boolean => step.status === 'error' && step.spanId === null;
   const due = limit === 'max_errors' && selected.some(isHearsay) ? 'settled' : 'at_once';
@@ -48,7 +47,7 @@ function overCount(
     } else {
       const values = per.map((path) => (args.state === 'present' ? valueAt(args.value, path) : undefined));
       if (values.includes(undefined)) continue;
-      const key = values.reduce<string>((start, value) => `${start}\n${fingerprint(value ?? null)}`, limit);
+      const key = [limit, ...values.map((value) => fingerprint(value ?? null))].join('\n');
       const group = groups.get(key) ?? { sure: 0, possible: 0 };
       groups.set(key, group);
       largest = Math.max(largest, ++group.possible);

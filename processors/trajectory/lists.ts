@@ -53,7 +53,7 @@ export function mapDefined<T, U>(items: readonly T[], change: (item: T) => U | u
   return changed;
 }
 
-/** Sorts in place. Most lists here are in order already, and seeing that is several times faster than `sort`. */
+/** Sorts in place. Most lists here are in order already, and seeing that costs less than `sort`. */
 export function putInOrder<T>(items: T[], compare: (a: T, b: T) => number): T[] {
   for (let at = 1; at < items.length; at++)
     if (compare(items[at - 1] as T, items[at] as T) > 0) return items.sort(compare);

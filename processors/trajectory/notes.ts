@@ -134,10 +134,10 @@ function reportsOf(traces: readonly TraceDraft[], calls: readonly Call[]): Repor
       if (previous ? openTurns.has(previous) : leftOpenMs <= startMs) {
         add(turn.input?.lastNotes(), { atMs: startMs, beforeTurn: index, by: turn, isMidRun: previous !== undefined });
       }
-      if (turn.reply?.notes.length) add(turn.reply.notes, { atMs: startMs, beforeTurn: index + 1, isMidRun: true });
+      add(turn.reply?.notes, { atMs: startMs, beforeTurn: index + 1, isMidRun: true });
     }
     for (const { span, holder } of trace.nodes) {
-      if (span.notes) add(span.notes, { atMs: span.endMs, beforeTurn: ANY_TURN });
+      add(span.notes, { atMs: span.endMs, beforeTurn: ANY_TURN });
       if (!isRun(span) && (span.role !== 'chain' || span.parentId !== null)) continue;
       if (leftOpenMs < span.startMs && !holder) add(span.input?.lastNotes(), { atMs: span.startMs, beforeTurn: 0 });
       if (leftOpenIn.has(trace))

@@ -2,7 +2,7 @@ import { type Fields, SIZED, VARINT } from './fields.js';
 
 /** Up to this length, a loop beats a call into the runtime. */
 const SHORT = 40;
-/** Takes a `bigint` apart several times faster than arithmetic on it does. */
+/** Takes a `bigint` apart without arithmetic on it, which allocates. */
 const EIGHT_BYTES = new DataView(new ArrayBuffer(8));
 
 export function varintSize(value: number): number {

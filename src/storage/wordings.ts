@@ -4,7 +4,7 @@
  * grows only as rules change.
  */
 
-import type { Outcome } from '../../processors/grading/notices.js';
+import { type Outcome, saysTheSame } from '../../processors/grading/notices.js';
 import { STOCK_EXPLANATIONS } from '../../processors/grading/verdict.js';
 import type { VerdictView } from '../../processors/grading/view.js';
 import { append } from '../../processors/trajectory/lists.js';
@@ -20,14 +20,9 @@ const isStock = ({ explanation, score, reason, revision, history }: Worded): boo
   revision === 1 && !history && reason === null && (score ?? 1) === 1 && STOCK.includes(explanation);
 
 const readAlike = (a: Worded, b: Worded): boolean =>
-  a.explanation === b.explanation &&
+  saysTheSame(a, b) &&
   a.ruleset_hash === b.ruleset_hash &&
-  a.ruleset === b.ruleset &&
-  a.grade === b.grade &&
-  a.score === b.score &&
   a.mode === b.mode &&
-  a.kind === b.kind &&
-  a.severity === b.severity &&
   a.scope === b.scope &&
   (a.labels === b.labels || JSON.stringify(a.labels) === JSON.stringify(b.labels));
 

@@ -83,7 +83,7 @@ export interface HistoryOptions {
   readonly notesIn?: (value: Json) => readonly Note[] | undefined;
 }
 
-/** How the role's name begins. Node finds up to six bytes three times as fast as more. */
+/** How the role's name begins. Node has a cheaper search for up to six bytes. */
 const ASSISTANT = '"assis';
 const ASSISTANT_BYTES = new TextEncoder().encode(ASSISTANT);
 const assistantsIn = (value: Json): number => (typeof value === 'string' ? value.split(ASSISTANT).length - 1 : 0);

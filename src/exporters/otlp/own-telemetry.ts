@@ -3,7 +3,13 @@
  * its notice, span id included, so a backend can tell a redelivery from news.
  */
 
-import type { Alert, Evaluation, Outcome, Parent } from '../../../processors/grading/notices.js';
+import {
+  type Alert,
+  type Evaluation,
+  type Outcome,
+  type Parent,
+  saysTheSame,
+} from '../../../processors/grading/notices.js';
 import { gravest } from '../../../processors/grading/verdict.js';
 import { stableId } from '../../../processors/grading/verdict-view.js';
 import { FIXED32, SIZED } from '../../otlp/fields.js';
@@ -39,15 +45,6 @@ interface Encoded {
 
 /** By rule. Comparing a few outcomes costs less than making one key of an outcome's fields. */
 const encoded = new Map<string, Encoded[]>();
-
-const saysTheSame = (a: Outcome, b: Outcome): boolean =>
-  a.explanation === b.explanation &&
-  a.grade === b.grade &&
-  a.score === b.score &&
-  a.reason === b.reason &&
-  a.ruleset === b.ruleset &&
-  a.kind === b.kind &&
-  a.severity === b.severity;
 
 /** Nearly every verdict is a rule passing in the same words as last time, so those are encoded once. */
 function outcomeAttributes(field: number, outcome: Outcome): Buffer {
