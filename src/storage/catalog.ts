@@ -17,8 +17,7 @@ import { Wordings } from './wordings.js';
 /** One process has a single partition. */
 export const SOLE_PARTITION = 0;
 
-const updating = (columns: string): string =>
-  `ON CONFLICT DO UPDATE SET ${columns.replace(/\w+/g, '$& = excluded.$&')}`;
+const updating = (columns: string): string => columns.replace(/\w+/g, '$& = excluded.$&');
 const UPDATE_TRACE = updating('key, first_position, closed, graded_here, record');
 const UPDATE_CONVERSATION = `${updating('wake_ms, unconsulted, start_ms, outcome_id, service, agent, version, record')},
   expired = max(expired, excluded.expired)`;

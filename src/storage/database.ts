@@ -58,14 +58,20 @@ export class Database {
     this.#prepared(sql, false).run(values);
   }
 
-  /** Inserts or updates rows, several to a statement: a call into SQLite costs a third as much as a row. */
-  insert(table: string, rows: readonly (readonly SqlValue[])[], onConflict = ''): void {
+  /**
+   * Inserts rows, several to a statement: a call into SQLite costs a third as much as a row. Call inside a transaction.
+   * `update` is the SET clause for rows that exist. A statement with one keeps a copy of each page that it changes, in
+   * case it must be undone by itself, so it is used only once a row has turned out to exist.
+   */
+  insert(table: string, rows: readonly (readonly SqlValue[])[], update?: string): void {
     const tuple = `(${rows[0]?.map(() => '?')})`;
+    let onConflict = update ? 'ON CONFLICT DO NOTHING' : '';
     for (let done = 0; done < rows.length; ) {
       const count = ROWS_PER_INSERT.find((size) => size <= rows.length - done) ?? 1;
-      const sql = `INSERT INTO ${table} VALUES ${`${tuple},`.repeat(count - 1)}${tuple} ${onConflict}`;
-      this.#prepared(sql, false).run(gather(rows.slice(done, done + count), (row) => row));
-      done += count;
+      const sql = `INSERT OR FAIL INTO ${table} VALUES ${`${tuple},`.repeat(count - 1)}${tuple} ${onConflict}`;
+      const { changes } = this.#prepared(sql, false).run(gather(rows.slice(done, done + count), (row) => row));
+      if (changes < count && onConflict.endsWith('NOTHING')) onConflict = `ON CONFLICT DO UPDATE SET ${update}`;
+      else done += count;
     }
   }
 
