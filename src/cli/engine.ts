@@ -9,12 +9,15 @@ const COLLECTOR = [
   // Little survives, and sharing it out between threads costs more than copying it.
   '--no-parallel-scavenge',
   // After a lull V8 leaves the heap so little room that the next burst sets off several full collections in a row.
-  '--heap-growing-percent=150',
+  '--heap-growing-percent=300',
 ];
 
 /** Node 20 has no middle tier: code is slow until it is optimised, and optimising all of grading takes seconds. */
 const COMPILER_OF_NODE_20 = [
   '--interrupt-budget=15000',
+  // A function is then optimised after some hundreds of calls, whatever its size, and not a large one after a few dozen.
+  '--ticks-before-optimization=1',
+  '--bytecode-size-allowance-per-tick=30',
   '--max-inlined-bytecode-size-cumulative=400',
   '--no-turbo-inline-array-builtins',
   '--no-turbo-loop-peeling',
