@@ -19,12 +19,18 @@ export function gradesByKind(verdicts: readonly VerdictView[]): SummaryView['gra
   return { invariant: of('invariant'), trajectory: of('trajectory'), outcome: of('outcome') };
 }
 
-export function summaryView(trajectory: Trajectory, verdicts: readonly VerdictView[], masker: Masker): SummaryView {
-  const toolCounts = new Map<string, number>();
-  for (const step of trajectory.steps) {
+function toolCounts(steps: readonly Step[], masker: Masker): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const step of steps) {
     const tool = masker.text(step.tool);
-    toolCounts.set(tool, (toolCounts.get(tool) ?? 0) + 1);
+    if (Object.hasOwn(counts, tool)) (counts[tool] as number)++;
+    else if (tool === '__proto__') Object.defineProperty(counts, tool, { value: 1, enumerable: true, writable: true });
+    else counts[tool] = 1;
   }
+  return counts;
+}
+
+export function summaryView(trajectory: Trajectory, verdicts: readonly VerdictView[], masker: Masker): SummaryView {
   return {
     id: masker.text(trajectory.id),
     trace_ids: trajectory.traces.map((trace) => trace.traceId),
@@ -42,7 +48,7 @@ export function summaryView(trajectory: Trajectory, verdicts: readonly VerdictVi
     attributes: masker.json(trajectory.attributes) as JsonObject,
     gaps: trajectory.gaps,
     step_count: trajectory.steps.length,
-    tool_counts: Object.fromEntries(toolCounts),
+    tool_counts: toolCounts(trajectory.steps, masker),
     grades: gradesByKind(verdicts),
     verdicts,
   };

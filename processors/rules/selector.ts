@@ -48,6 +48,7 @@ export class Selector {
   readonly takesTool: (tool: string) => boolean;
   readonly #takesAgent: ((agent: string) => boolean) | undefined;
   readonly #statuses: readonly StepStatus[];
+  readonly #takesAll: boolean;
 
   constructor(
     readonly parts: Readonly<SelectorParts>,
@@ -56,6 +57,9 @@ export class Selector {
     this.takesTool = parts.tools ? globs(parts.tools) : () => true;
     this.#takesAgent = parts.agent && globs(parts.agent);
     this.#statuses = parts.status ?? defaultStatuses;
+    this.#takesAll =
+      !(parts.tools || parts.agent || parts.effect || parts.where) &&
+      STEP_STATUSES.every((each) => this.#statuses.includes(each));
   }
 
   /** For messages: "request_approval call where `result.approved`". */
@@ -91,7 +95,7 @@ export class Selector {
   select(evidence: Evidence): Selected[] {
     const selected: Selected[] = [];
     for (const step of evidence.steps) {
-      const answer = this.test(step, evidence);
+      const answer = this.#takesAll || this.test(step, evidence);
       if (answer !== false) selected.push({ step, answer });
     }
     return selected;

@@ -13,7 +13,7 @@ const SIGNALS: readonly (Signal | undefined)[] = ['denied', 'held', 'paused', 'e
 const SIBLINGS_SEARCHED = 16;
 
 const graver = (a: Signal | undefined, b: Signal | undefined): Signal | undefined =>
-  SIGNALS.indexOf(a) <= SIGNALS.indexOf(b) ? a : b;
+  b === undefined || SIGNALS.indexOf(a) <= SIGNALS.indexOf(b) ? a : b;
 
 /** Two spans with the same source were made by the same instrumentation. Our own attributes may be on anyone's span. */
 const sourceOf = ({ side, stepIndex, dialects }: SpanFacts): string | undefined =>

@@ -68,13 +68,46 @@ function usageOf({ turns, nodes }: TraceDraft): Usage {
 
 /** The span that stands for the trace's agent. */
 function leadOf({ nodes }: TraceDraft): SpanNode | undefined {
-  const outer = nodes.filter(({ tool }) => !tool);
-  const work = outer.find(({ span }) => span.role === 'model' || span.role === 'tool');
-  // An agent that starts after the work began is not the outermost, whose span is still to come.
-  const runs = outer.filter(
-    ({ span, rooted }) => isRun(span) && (rooted || !work || span.startMs <= work.span.startMs),
-  );
-  return runs.find(({ span }) => span.agent) ?? (work?.agent ? work : runs[0]) ?? work;
+  const work = nodes.find(({ tool, span }) => !tool && (span.role === 'model' || span.role === 'tool'));
+  let firstRun: SpanNode | undefined;
+  for (const node of nodes) {
+    const { span, tool, rooted } = node;
+    // An agent that starts after the work began is not the outermost, whose span is still to come.
+    if (tool || !isRun(span) || !(rooted || !work || span.startMs <= work.span.startMs)) continue;
+    if (span.agent) return node;
+    firstRun ??= node;
+  }
+  return (work?.agent ? work : firstRun) ?? work;
+}
+
+interface Survey extends Pick<SpanFacts, 'caseId' | 'trial' | 'reward' | 'endMs'> {
+  readonly root: SpanFacts | undefined;
+  readonly kept: readonly JsonObject[];
+  readonly dialects: readonly (readonly string[])[];
+  readonly droppedAttributes: number;
+}
+
+/** What a trace takes from whichever of its spans has it. Of two that differ, the earlier counts. */
+function surveyOf(nodes: readonly SpanNode[]): Survey {
+  let endMs = 0;
+  let droppedAttributes = 0;
+  let root: SpanFacts | undefined;
+  let caseId: string | undefined;
+  let trial: number | undefined;
+  let reward: number | undefined;
+  const kept: JsonObject[] = [];
+  const dialects: (readonly string[])[] = [];
+  for (const { span } of nodes) {
+    endMs = Math.max(endMs, span.endMs);
+    caseId ??= span.caseId;
+    trial ??= span.trial;
+    reward ??= span.reward;
+    if (span.parentId === null) root ??= span;
+    if (span.kept) kept.push(span.kept);
+    if (span.dialects !== dialects.at(-1)) dialects.push(span.dialects);
+    if (span.lostAttributes) droppedAttributes++;
+  }
+  return { root, caseId, trial, reward, endMs, kept, dialects, droppedAttributes };
 }
 
 function firstWins(objects: readonly (JsonObject | undefined)[]): JsonObject {
@@ -101,10 +134,9 @@ export function traceOf(
   overflowed: boolean,
 ): Trace {
   const { facts, nodes, ended } = trace;
-  const spans = nodes.map(({ span }) => span);
-  const labelled = spans.filter(({ caseId, trial, reward }) => (caseId ?? trial ?? reward) !== undefined);
+  const survey = surveyOf(nodes);
   const lead = leadOf(trace);
-  const outermost = spans.find(({ parentId }) => parentId === null) ?? (spans[0] as SpanFacts);
+  const outermost = survey.root ?? (nodes[0] as SpanNode).span;
   const { origin } = lead?.span ?? outermost;
   return {
     traceId: facts.traceId,
@@ -115,20 +147,20 @@ export function traceOf(
     agent: lead?.agent ?? null,
     version: lead?.span.agentVersion ?? origin.version,
     environment: origin.environment,
-    caseId: labelled.find(({ caseId }) => caseId !== undefined)?.caseId ?? null,
-    trial: labelled.find(({ trial }) => trial !== undefined)?.trial ?? null,
-    reward: labelled.find(({ reward }) => reward !== undefined)?.reward ?? null,
+    caseId: survey.caseId ?? null,
+    trial: survey.trial ?? null,
+    reward: survey.reward ?? null,
     expectedCalls: null,
     input: inputOf(lists.messages),
     output: outputOf(lists.messages),
     startMs: facts.startMs,
-    endMs: spans.reduce((latest, { endMs }) => Math.max(latest, endMs), 0),
+    endMs: survey.endMs,
     usage: usageOf(trace),
-    attributes: firstWins([...mapDefined(spans, ({ kept }) => kept), origin.kept]),
+    attributes: firstWins([...survey.kept, origin.kept]),
     telemetry: {
-      frameworks: union(spans.map(({ dialects }) => dialects)),
-      spans: spans.length,
-      droppedAttributes: spans.filter(({ lostAttributes }) => lostAttributes).length,
+      frameworks: union(survey.dialects),
+      spans: nodes.length,
+      droppedAttributes: survey.droppedAttributes,
     },
     gaps: gapsWhere((gap) =>
       gap === 'no_end'

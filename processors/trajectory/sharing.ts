@@ -7,12 +7,10 @@ import type { Content } from './model.js';
 /** Key order counts, and nested values are never alike, so that nothing can tell one from the other. */
 function areAlike(a: Content, b: Content): boolean {
   if (a.state !== 'present' || b.state !== 'present' || !isObject(a.value) || !isObject(b.value)) return false;
-  const [ours, theirs] = [a.value, b.value];
-  const [keys, theirKeys] = [Object.keys(ours), Object.keys(theirs)];
-  return (
-    keys.length === theirKeys.length &&
-    keys.every((key, at) => key === theirKeys[at] && Object.is(ours[key], theirs[key]))
-  );
+  const keys = Object.keys(b.value);
+  let at = 0;
+  for (const key in a.value) if (key !== keys[at++] || !Object.is(a.value[key], b.value[key])) return false;
+  return at === keys.length;
 }
 
 /** `facts` must be new, and held by nothing else yet. */

@@ -57,7 +57,8 @@ export class Review {
       const trajectory = unlessFaulty(() => trajectoryOf(conversation.record, [known], this.around.settings));
       return trajectory && { trace, known, trajectory };
     });
-    for (const { trace, known, trajectory } of assembled) {
+    for (let next = assembled.shift(); next; next = assembled.shift()) {
+      const { trace, known, trajectory } = next;
       const beganMs = performance.now();
       if (beganMs > deadlineMs) break;
       const graded = unlessFaulty(() => this.#grade(trace.conversation, [known], trajectory));

@@ -37,7 +37,8 @@ export function piecesOf(position: number, signal: Signal, items: readonly Item[
       pieces.push(last);
     }
   }
-  return pieces;
+  // A list that has grown keeps room for more, and these are held for as long as their trace.
+  return pieces.map((piece) => piece.slice() as unknown as Piece);
 }
 
 /** The resource, the scope, and then the items. */
