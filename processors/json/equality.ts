@@ -11,3 +11,21 @@ export function canonical(value: Json): string {
 }
 
 export const equal = (a: Json, b: Json): boolean => a === b || canonical(a) === canonical(b);
+
+const mix = (hash: number, part: number): number => Math.imul(hash ^ (hash >>> 15) ^ part, 0x2c1b3c6d);
+
+function hashOfText(text: string): number {
+  let hash = text.length;
+  for (let at = 0; at < text.length; at++) hash = mix(hash, text.charCodeAt(at));
+  return hash;
+}
+
+/** A number that equal values share, and few others. It takes a fraction of the time of `canonical`. */
+export function hashOf(value: Json): number {
+  if (typeof value === 'string') return hashOfText(value);
+  if (typeof value !== 'object' || value === null) return hashOfText(canonical(value));
+  let hash = 1;
+  if (isList(value)) for (const item of value) hash = mix(hash, hashOf(item));
+  else for (const key in value) hash = (hash + mix(hashOfText(key), hashOf(value[key] ?? null))) | 0;
+  return hash;
+}

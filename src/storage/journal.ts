@@ -34,6 +34,8 @@ interface Waiting {
 
 export class Journal {
   #waiting: Waiting[] = [];
+  /** Of the last write, by position. Readers that keep up ask for just these. */
+  #latest = new Map<number, Header>();
   readonly #turns = new Turns();
 
   private constructor(
@@ -90,7 +92,7 @@ export class Journal {
     let next = Math.max(position, this.segments.start);
     while (next < this.end.position) {
       const limit = this.segments.all.find((segment) => segment.position > next)?.position ?? this.end.position;
-      const header = this.segments.header(next);
+      const header = this.#latest.get(next) ?? this.segments.header(next);
       if (header && endOf(header) <= limit) yield header;
       next = Math.max(Math.min(header ? endOf(header) : limit, limit), this.segments.start);
     }
@@ -159,6 +161,7 @@ export class Journal {
       if (bytesWritten < end.position - this.end.position) throw new Error('the disk took only part of a write');
       await file.datasync();
       this.end = end;
+      this.#latest = new Map(records.map(({ header }) => [header.position, header]));
       for (const { waiting, header } of records) waiting.resolve(header);
     } catch (error) {
       // Should this fail too, the next write covers the remains, or the next opening cuts them off.

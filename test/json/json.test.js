@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { globs } from '../../processors/glob.js';
-import { equal } from '../../processors/json/equality.js';
+import { equal, hashOf } from '../../processors/json/equality.js';
 import { formatPath, parsePath, valueAt } from '../../processors/json/path.js';
 import { parseJson, stringifyJson } from '../../processors/json/text.js';
 import { nestsTooDeep } from '../../processors/json/value.js';
@@ -44,6 +44,18 @@ test.each([
   ['9007199254740993', '9007199254740992', false],
 ])('%s equals %s: %s', (a, b, expected) => {
   expect(equal(parseJson(a), parseJson(b))).toBe(expected);
+  if (expected) expect(hashOf(parseJson(a))).toBe(hashOf(parseJson(b)));
+});
+
+test('the order of keys never changes a hash, and values that differ only a little hash apart', () => {
+  const reversed = (_, value) =>
+    value && typeof value === 'object' && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).reverse())
+      : value;
+  const ignoresOrder = (text) => void expect(hashOf(JSON.parse(text, reversed))).toBe(hashOf(JSON.parse(text)));
+  fc.assert(fc.property(fc.json(), ignoresOrder), { seed: 1 });
+  const near = Array.from({ length: 2000 }, (_, n) => [{ id: 2n ** 63n + BigInt(n) }, { x: n % 50, y: (n / 50) | 0 }]);
+  expect(new Set(near.flat().map(hashOf)).size).toBeGreaterThan(3990);
 });
 
 test('paths', () => {

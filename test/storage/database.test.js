@@ -47,3 +47,24 @@ test('a file that is no database is named', () => {
   folder.write('index.db', 'dear diary, '.repeat(100));
   expect(() => Database.open(folder.path)).toThrow(`${folder.path}: cannot open the store: file is not a database`);
 });
+
+test('insert adds new rows and updates those that exist, wherever they stand, and the last of two versions counts', () => {
+  const database = Database.open(scratch().path);
+  database.exec('CREATE TABLE pairs (name INTEGER UNIQUE, value TEXT NOT NULL)');
+  const insert = (rows) => database.transaction(() => database.insert('pairs', rows, 'value = excluded.value'));
+  const expected = new Map();
+  const fresh = (from) => Array.from({ length: 75 }, (_, at) => [from + at, 'new']);
+  for (const rows of [
+    fresh(0),
+    fresh(100).with(40, [3, 'again']),
+    fresh(200).with(5, [201, 'twice']),
+    fresh(300).with(74, [0, 'last']),
+  ]) {
+    insert(rows);
+    for (const [name, value] of rows) expected.set(name, value);
+  }
+  expect(database.all('SELECT * FROM pairs ORDER BY rowid')).toEqual([...expected]);
+  expect(() => insert(fresh(400).with(9, [409, null]))).toThrow('NOT NULL');
+  expect(database.all('SELECT count(*) FROM pairs')).toEqual([[expected.size]]);
+  database.close();
+});

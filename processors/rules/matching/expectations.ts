@@ -1,4 +1,4 @@
-import { canonical } from '../../json/equality.js';
+import { canonical, hashOf } from '../../json/equality.js';
 import type { Path } from '../../json/path.js';
 import { isObject, type Json } from '../../json/value.js';
 import { append, groupBy } from '../../trajectory/lists.js';
@@ -56,6 +56,20 @@ function partialIndex(wanted: ReadonlyMap<Slot, Json | undefined>): (tool: strin
       .filter((slot) => !slot.differs?.(args));
 }
 
+/** The slot with these very arguments, and then the one that takes any. */
+function exactIndex(wanted: ReadonlyMap<Slot, Json | undefined>): (tool: string, args: Json) => Slot[] {
+  const filed = new Map<number, Slot[]>();
+  const takingAny = new Map<string, Slot>();
+  for (const [slot, args] of wanted) {
+    if (args === undefined) takingAny.set(slot.tool, slot);
+    else append(filed, hashOf([slot.tool, args]), slot);
+  }
+  return (tool, args) => {
+    const exact = filed.get(hashOf([tool, args]))?.find((slot) => slot.tool === tool && !slot.differs?.(args));
+    return [exact, takingAny.get(tool)].filter((slot) => slot !== undefined);
+  };
+}
+
 /** Expectations whose slots bring their own comparison. */
 export function expectationsOf(entries: readonly Slot[]): Expectations {
   const byTool = groupBy(new Set(entries), (slot) => slot.tool);
@@ -80,9 +94,7 @@ export function expectCalls(calls: readonly ExpectedCall[], { args: mode, ignore
   });
   const plain = expectationsOf(entries);
   if (entries.every(({ differs }) => differs === null)) return { ...plain, fitting: plain.named };
-  const exactIndex = (tool: string, args: Json): Slot[] =>
-    [slots.get(keyOf(tool, args)), slots.get(keyOf(tool, undefined))].filter((slot) => slot !== undefined);
-  const lookUp = partial ? partialIndex(wanted) : exactIndex;
+  const lookUp = partial ? partialIndex(wanted) : exactIndex(wanted);
   const fitting = (tool: string, args: Json): readonly Slot[] =>
     plain.named(tool).length <= FEW_SLOTS ? plain.fitting(tool, args) : lookUp(tool, without(args, ignored));
   return { ...plain, fitting };

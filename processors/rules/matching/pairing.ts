@@ -1,3 +1,4 @@
+import { gather } from '../../trajectory/lists.js';
 import type { Step } from '../../trajectory/model.js';
 import type { Slot } from './expectations.js';
 
@@ -26,6 +27,13 @@ export function pair(calls: readonly Call[], entries: readonly Slot[], from = 0,
   const exhausted = new Set<Slot>();
 
   function place(newcomer: Call): boolean {
+    // Mostly a seat is free, and nobody has to move.
+    for (const slot of newcomer.fits) {
+      const seat = seats.get(slot);
+      if (!seat || seat.calls.size === seat.positions.length) continue;
+      seat.calls.add(newcomer);
+      return true;
+    }
     const claims = new Map<Slot, Claim>();
     const claim = (call: Call, leaving: Slot | null): boolean =>
       call.fits.some((slot) => {
@@ -36,7 +44,7 @@ export function pair(calls: readonly Call[], entries: readonly Slot[], from = 0,
         shift(slot, claims);
         return true;
       });
-    if (claim(newcomer, null)) return true;
+    claim(newcomer, null);
     // The map grows as it is walked, which makes this a breadth-first search.
     for (const full of claims.keys()) {
       for (const holder of seats.get(full)?.calls ?? []) if (claim(holder, full)) return true;
@@ -56,7 +64,7 @@ export function pair(calls: readonly Call[], entries: readonly Slot[], from = 0,
   }
 
   const spareCalls = calls.filter((call) => !place(call));
-  const sparePositions = [...seats.values()].flatMap((seat) => seat.positions.slice(seat.calls.size));
+  const sparePositions = gather(seats.values(), (seat) => seat.positions.slice(seat.calls.size));
   return { size: calls.length - spareCalls.length, spareCalls, sparePositions: sparePositions.sort((a, b) => a - b) };
 }
 
