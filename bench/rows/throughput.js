@@ -7,12 +7,16 @@ const batches = (encoding) => () => makeLoad(1024, { encoding });
 
 export async function* pipeline() {
   const service = await startService();
-  const [proxy, ours] = await race(
-    [await startProxy(), service].map((target) => ({ target, makeLoad: batches() })),
-    5,
-  );
-  yield { what: 'the pipeline, beside the proxy', ...ratioOf(ours, proxy), atLeast: 0.6 };
-  yield { what: 'its peak memory', value: peakMiB(service.child.pid), unit: 'MiB', atMost: 300 };
+  const contenders = [await startProxy(), service].map((target) => ({ target, makeLoad: batches() }));
+  // The second stretch shows what a service costs once V8 has compiled it, and its heap has been through some cycles.
+  for (const [stretch, rounds] of [
+    ['newly started', 5],
+    ['warm', 20],
+  ]) {
+    const [proxy, ours] = await race(contenders, rounds);
+    yield { what: `the pipeline, ${stretch}, beside the proxy`, ...ratioOf(ours, proxy), atLeast: 0.6 };
+    yield { what: 'its peak memory so far', value: peakMiB(service.child.pid), unit: 'MiB', atMost: 300 };
+  }
 }
 
 export async function* variants() {
