@@ -33,7 +33,7 @@ export interface Alert {
 /** What an evaluation event or log record says of a verdict. */
 export type Outcome = Pick<
   VerdictView,
-  'id' | 'ruleset' | 'rule' | 'kind' | 'severity' | 'scope' | 'grade' | 'score' | 'reason' | 'explanation' | 'revision'
+  'ruleset' | 'rule' | 'kind' | 'severity' | 'scope' | 'grade' | 'score' | 'reason' | 'explanation' | 'revision'
 >;
 
 /** Of two outcomes of one rule. */

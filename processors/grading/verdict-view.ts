@@ -19,14 +19,16 @@ export const findingView = (finding: Finding, id: string): FindingView => ({
 
 export type Judgement = Pick<Verdict, 'grade' | 'score' | 'reason' | 'explanation'>;
 
-/** A verdict's first revision, but for its findings. */
-export function verdictHeading(
-  { rule, traceId }: Verdict,
-  judgement: Judgement,
-  trajectoryId: string,
-): Omit<VerdictView, 'findings'> {
+/** All of a verdict but its findings and its id. */
+export type Heading = Omit<VerdictView, 'id' | 'findings'>;
+
+/** `ownerId` is that of its trace, or for a conversation's verdict that of its trajectory. */
+export const verdictId = ({ ruleset, rule }: Pick<Heading, 'ruleset' | 'rule'>, ownerId: string): string =>
+  stableId(ruleset, rule, ownerId);
+
+/** Of a verdict's first revision. */
+export function verdictHeading({ rule, traceId }: Verdict, judgement: Judgement): Heading {
   const heading = {
-    id: stableId(rule.ruleset, rule.id, traceId ?? trajectoryId),
     ruleset: rule.ruleset,
     ruleset_hash: rule.rulesetHash,
     mode: rule.mode,
@@ -44,8 +46,11 @@ export function verdictHeading(
   return Object.keys(rule.labels).length > 0 ? Object.assign(heading, { labels: rule.labels }) : heading;
 }
 
+export const viewOf = (heading: Heading, findings: readonly FindingView[], trajectoryId: string): VerdictView =>
+  Object.assign({ id: verdictId(heading, heading.trace_id ?? trajectoryId) }, heading, { findings });
+
 /** A verdict's first revision. */
-export const verdictView = (verdict: Verdict, trajectoryId: string): VerdictView =>
-  Object.assign(verdictHeading(verdict, verdict, trajectoryId), {
-    findings: verdict.findings.map((finding) => findingView(finding, findingId(verdict.rule, finding))),
-  });
+export function verdictView(verdict: Verdict, trajectoryId: string): VerdictView {
+  const findings = verdict.findings.map((finding) => findingView(finding, findingId(verdict.rule, finding)));
+  return viewOf(verdictHeading(verdict, verdict), findings, trajectoryId);
+}

@@ -21,8 +21,8 @@ export interface News {
 }
 
 export function outcomeOf({ verdict }: Published): Outcome {
-  const { id, ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision } = verdict;
-  return { id, ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision };
+  const { ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision } = verdict;
+  return { ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision };
 }
 
 /** Adds the alerts and counts that one revision calls for. */
@@ -43,10 +43,13 @@ export function tell(
   if (stopped.length + toAlert.length === 0) return;
 
   const alert = (status: Alert['status'], { view, parent }: PublishedFinding): void => {
-    const { history: _, ...brief } = publishedView({
-      ...published,
-      findings: published.findings.slice(0, MAX_ALERTING_FINDINGS),
-    });
+    const { history: _, ...brief } = publishedView(
+      {
+        ...published,
+        findings: published.findings.slice(0, MAX_ALERTING_FINDINGS),
+      },
+      subject.trajectoryId,
+    );
     news.alerts.push({ status, atMs, subject, finding: view, verdict: brief, parent });
   };
   for (const finding of stopped) if (finding.alerted) alert('retracted', finding);

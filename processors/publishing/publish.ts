@@ -129,7 +129,6 @@ class Edition {
     const { graded, clock } = this.round;
     const occasion: Occasion = {
       nowMs: clock.nowMs,
-      trajectoryId: graded.subject.trajectoryId,
       closing: consulted || (this.closing && (trace?.closed ?? true)),
       partial: trace ? graded.traces.get(trace.traceId)?.partial === true : graded.partial,
       isDue: this.isDue,

@@ -10,7 +10,6 @@ const MAX_UNPROVEN_FINDINGS = 100;
 
 export interface Occasion {
   readonly nowMs: number;
-  readonly trajectoryId: string;
   /** Every grade is published now, and not just findings. */
   readonly closing: boolean;
   /** Evidence has expired or overflowed, so a finding that is not found again has not been shown wrong. */
@@ -44,7 +43,7 @@ const CONVERSATION_OPEN = undecided('conversation_open', 'something is missing, 
 export function revise(previous: Published | undefined, graded: Verdict, occasion: Occasion): Revision | undefined {
   const wasFailing = previous !== undefined && (previous.verdict.grade === 'fail' || previous.findings.length > 0);
   if (graded.findings.length === 0 && !occasion.closing && !wasFailing) return undefined;
-  if (graded.findings.length === 0 && !previous) return firstClean(graded, occasion);
+  if (graded.findings.length === 0 && !previous) return firstClean(graded);
   const { holding, started, stopped } = compareFindings(previous?.findings ?? [], graded, occasion);
   if (holding.length === 0 && !occasion.closing && !wasFailing) return undefined;
 
@@ -57,7 +56,7 @@ export function revise(previous: Published | undefined, graded: Verdict, occasio
     before.score !== judgement.score ||
     before.reason !== judgement.reason;
   const history = previous && revised ? historyWith(previous, occasion.nowMs) : before?.history;
-  const first = verdictHeading(graded, judgement, occasion.trajectoryId);
+  const first = verdictHeading(graded, judgement);
   const toAlert = graded.rule.mode === 'active' && holding.length > 0 ? nextToAlert(holding) : [];
   const published: Published = {
     verdict: before ? { ...first, revision: before.revision + Number(revised), ...(history && { history }) } : first,
@@ -70,8 +69,8 @@ export function revise(previous: Published | undefined, graded: Verdict, occasio
 const NONE: readonly never[] = [];
 
 /** What nearly every verdict comes to: published once, at the close, with no findings. */
-function firstClean(graded: Verdict, { trajectoryId }: Occasion): Revision {
-  const verdict = verdictHeading(graded, judge(graded, NONE, true), trajectoryId);
+function firstClean(graded: Verdict): Revision {
+  const verdict = verdictHeading(graded, judge(graded, NONE, true));
   return {
     published: { verdict, findings: NONE, counted: true },
     revised: true,

@@ -4,6 +4,7 @@
  */
 
 import type { Parent } from '../grading/notices.js';
+import { type Heading, viewOf } from '../grading/verdict-view.js';
 import type { FindingView, VerdictView } from '../grading/view.js';
 
 export interface PublishedFinding {
@@ -15,7 +16,8 @@ export interface PublishedFinding {
 }
 
 export interface Published {
-  readonly verdict: Omit<VerdictView, 'findings'>;
+  /** Its id is worked out when it is shown, which most verdicts never are. */
+  readonly verdict: Heading;
   readonly findings: readonly PublishedFinding[];
   /** It has been through a close, and so is in the verdict counts. */
   readonly counted: boolean;
@@ -64,8 +66,12 @@ export const newConversationState = (): ConversationState => ({
   awaitsEnd: false,
 });
 
-export const publishedView = ({ verdict, findings }: Published): VerdictView =>
-  Object.assign({}, verdict, { findings: findings.map((finding) => finding.view) });
+export const publishedView = ({ verdict, findings }: Published, trajectoryId: string): VerdictView =>
+  viewOf(
+    verdict,
+    findings.map((finding) => finding.view),
+    trajectoryId,
+  );
 
 export const ruleKey = (ruleset: string, rule: string): string => `${ruleset}\0${rule}`;
 

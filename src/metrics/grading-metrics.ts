@@ -1,13 +1,11 @@
 import type { Histogram, Meter } from '@opentelemetry/api';
 import type { Subject } from '../../processors/grading/notices.js';
 import type { Grade, RuleInfo } from '../../processors/grading/verdict.js';
-import type { VerdictView } from '../../processors/grading/view.js';
+import type { Heading } from '../../processors/grading/verdict-view.js';
 import { entryOf } from '../../processors/trajectory/lists.js';
 import type { Usage } from '../../processors/trajectory/model.js';
 import { Counter, type Series } from './counter.js';
 import { type Source, Sources } from './sources.js';
-
-type Counted = Omit<VerdictView, 'findings'>;
 
 const STEP_BUCKETS = [0, 1, 2, 3, 5, 8, 13, 20, 50, 100, 250, 1000];
 const TOKEN_BUCKETS = [64, 256, 1024, 4096, 16_384, 65_536, 262_144, 1_048_576, 4_194_304];
@@ -46,11 +44,11 @@ export class GradingMetrics {
   }
 
   /** Counts one finding of this verdict. */
-  finding({ ruleset, rule, severity, mode }: Counted): void {
+  finding({ ruleset, rule, severity, mode }: Heading): void {
     this.#findings.series({ ruleset, rule, severity, mode }).count += 1;
   }
 
-  verdict({ ruleset, rule, kind, grade, mode }: Counted, subject: Subject): void {
+  verdict({ ruleset, rule, kind, grade, mode }: Heading, subject: Subject): void {
     const source = this.#sources.of(subject);
     const known = entryOf(entryOf(this.#verdictSeries, source, newMap), rule, newList);
     let found = known.find(
@@ -64,7 +62,7 @@ export class GradingMetrics {
     found.count += 1;
   }
 
-  revision({ ruleset, rule, grade }: Counted, from: Grade): void {
+  revision({ ruleset, rule, grade }: Heading, from: Grade): void {
     this.#revisions.series({ ruleset, rule, from, to: grade }).count += 1;
   }
 

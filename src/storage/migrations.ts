@@ -80,6 +80,8 @@ export const MIGRATIONS: readonly string[] = [
     wording TEXT NOT NULL UNIQUE
   );
   `,
+  // Verdicts are stored without their ids. Rows that have them are read as they are.
+  'SELECT 1',
 ];
 
 /** The oldest format that can be read as it is, by a command that may not upgrade it. */

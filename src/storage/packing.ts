@@ -1,6 +1,6 @@
 /**
  * Every trace stores a verdict for every rule, and queues it for export. Written out in full, their keys and repeated
- * values are most of what the index holds, so they are stored as tuples, most of them just an id and the number of a wording.
+ * values are most of what the index holds, so most are stored as the number of a wording, and others as tuples.
  */
 
 import type { Alert, Evaluation, Outcome } from '../../processors/grading/notices.js';
@@ -8,11 +8,20 @@ import type { Grade, Kind } from '../../processors/grading/verdict.js';
 import type { Published } from '../../processors/publishing/state.js';
 import type { Wordings } from './wordings.js';
 
-type Numbered = readonly [id: string, wording: number];
+/** Up to format 2, each of these began with the verdict's id. */
+type Former<Tuple extends readonly unknown[]> =
+  readonly [id: string, wording: number] | readonly [id: string, ...Tuple];
+
+function current<Tuple extends readonly unknown[]>(
+  packed: number | Tuple | Former<Tuple>,
+  length: Tuple['length'],
+): number | Tuple {
+  if (typeof packed === 'number' || packed.length === length) return packed as number | Tuple;
+  return packed.length === 2 ? (packed[1] as number) : (packed.slice(1) as readonly unknown[] as Tuple);
+}
 
 /** A counted first revision with no findings, which in all else is like the last verdict that was written in full. */
 type Brief = readonly [
-  id: string,
   rule: string,
   kind: Kind,
   severity: Outcome['severity'],
@@ -21,7 +30,7 @@ type Brief = readonly [
   explanation: string,
 ];
 
-export type PackedVerdicts = readonly (Published | Brief | Numbered)[];
+export type PackedVerdicts = readonly (Published | number | Brief | Former<Brief>)[];
 
 const isPlain = ({ findings, counted, consulted, shifted }: Published): boolean =>
   counted && !consulted && !shifted && findings.length === 0;
@@ -45,10 +54,10 @@ export function packVerdicts(
 ): PackedVerdicts {
   let model: Published | undefined;
   return verdicts.map((each): PackedVerdicts[number] => {
-    const { id, rule, kind, severity, grade, score, explanation, trace_id } = each.verdict;
+    const { rule, kind, severity, grade, score, explanation, trace_id } = each.verdict;
     const wording = isPlain(each) && trace_id === traceId ? wordings.numberOf(each.verdict) : undefined;
-    if (wording !== undefined) return [id, wording];
-    if (model && isPlain(each) && isLike(each, model)) return [id, rule, kind, severity, grade, score, explanation];
+    if (wording !== undefined) return wording;
+    if (model && isPlain(each) && isLike(each, model)) return [rule, kind, severity, grade, score, explanation];
     model = each;
     return each;
   });
@@ -57,19 +66,19 @@ export function packVerdicts(
 export function unpackVerdicts(packed: PackedVerdicts, traceId: string | null, wordings: Wordings): Published[] {
   let model: Published;
   return packed.map((each) => {
-    if ('verdict' in each) {
+    if (typeof each === 'object' && 'verdict' in each) {
       model = each;
       return each;
     }
-    if (each.length === 2) {
-      const verdict = { ...wordings.at(each[1]), id: each[0], trace_id: traceId } as Published['verdict'];
+    const short = current<Brief>(each, 6);
+    if (typeof short === 'number') {
+      const verdict = { ...wordings.at(short), trace_id: traceId } as Published['verdict'];
       return { verdict, findings: [], counted: true };
     }
-    const [id, rule, kind, severity, grade, score, explanation] = each;
+    const [rule, kind, severity, grade, score, explanation] = short;
     const { ruleset, ruleset_hash, mode, scope, trace_id } = model.verdict;
     return {
       verdict: {
-        id,
         ruleset,
         ruleset_hash,
         mode,
@@ -99,48 +108,23 @@ export const ALERTS: Packing<Alert> = { pack: JSON.stringify, unpack: JSON.parse
 
 type ValuesOf<Keys extends readonly (keyof Outcome)[]> = { readonly [At in keyof Keys]: Outcome[Keys[At]] };
 type Row = ValuesOf<
-  ['id', 'ruleset', 'rule', 'kind', 'severity', 'scope', 'grade', 'score', 'reason', 'explanation', 'revision']
+  ['ruleset', 'rule', 'kind', 'severity', 'scope', 'grade', 'score', 'reason', 'explanation', 'revision']
 >;
 
-function toRow({
-  id,
-  ruleset,
-  rule,
-  kind,
-  severity,
-  scope,
-  grade,
-  score,
-  reason,
-  explanation,
-  revision,
-}: Outcome): Row {
-  return [id, ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision];
+function toRow({ ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision }: Outcome): Row {
+  return [ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision];
 }
 
-function fromRow([
-  id,
-  ruleset,
-  rule,
-  kind,
-  severity,
-  scope,
-  grade,
-  score,
-  reason,
-  explanation,
-  revision,
-]: Row): Outcome {
-  return { id, ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision };
+function fromRow([ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision]: Row): Outcome {
+  return { ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision };
 }
 
 export function evaluationsWith(wordings: Wordings): Packing<Evaluation> {
-  const packOne = (outcome: Outcome): Row | Numbered => {
-    const wording = wordings.numberOf(outcome);
-    return wording === undefined ? toRow(outcome) : [outcome.id, wording];
+  const packOne = (outcome: Outcome): number | Row => wordings.numberOf(outcome) ?? toRow(outcome);
+  const unpackOne = (packed: number | Row | Former<Row>): Outcome => {
+    const row = current<Row>(packed, 10);
+    return typeof row === 'number' ? wordings.at(row) : fromRow(row);
   };
-  const unpackOne = (row: Row | Numbered): Outcome =>
-    row.length === 2 ? { ...wordings.at(row[1]), id: row[0] } : fromRow(row);
   return {
     pack: ({ atMs, subject, parent, outcomes, revised, closed }) =>
       JSON.stringify({ atMs, subject, parent, outcomes: outcomes.map(packOne), revised, closed }),

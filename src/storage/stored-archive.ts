@@ -1,7 +1,7 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { gradesByKind } from '../../processors/grading/trajectory-view.js';
 import type { VerdictView } from '../../processors/grading/view.js';
-import { type Published, publishedView } from '../../processors/publishing/state.js';
+import { publishedView } from '../../processors/publishing/state.js';
 import type { Trajectory } from '../../processors/trajectory/model.js';
 import type { AssemblySettings } from '../../processors/trajectory/settings.js';
 import type { Archive, Cursor, Filter, Listed, Rebuilt, Tally } from '../service/archive.js';
@@ -9,6 +9,7 @@ import type { Catalog } from './catalog.js';
 import type { SqlValue } from './database.js';
 import type { RequestStore } from './pieces.js';
 import { rebuild } from './rebuild.js';
+import type { ConversationRecord, TraceRecord } from './records.js';
 
 /** One query looks at no more index entries than this, and ingest has its turn between two. */
 const WINDOW = 5000;
@@ -30,8 +31,10 @@ type TallyRow = [
   number,
 ];
 
-const viewsOf = (owners: readonly { readonly verdicts: readonly Published[] }[]): VerdictView[] =>
-  owners.flatMap((owner) => owner.verdicts.map(publishedView));
+function viewsOf(conversation: ConversationRecord, traces: readonly TraceRecord[]): VerdictView[] {
+  const trajectoryId = conversation.summary?.id ?? conversation.key;
+  return [conversation, ...traces].flatMap(({ verdicts }) => verdicts.map((each) => publishedView(each, trajectoryId)));
+}
 
 /** Reads trajectories from a catalog and its requests. */
 export class StoredArchive implements Archive {
@@ -48,7 +51,7 @@ export class StoredArchive implements Archive {
     const traces = this.catalog.tracesOf(conversation.key);
     const trajectory = await rebuild(conversation, traces, this.requests, this.settings);
     if (!trajectory) return undefined;
-    const verdicts = viewsOf([conversation, ...traces]);
+    const verdicts = viewsOf(conversation, traces);
     return {
       trajectory,
       verdicts: conversation.expired || conversation.overflowed ? renumbered(verdicts, trajectory) : verdicts,
@@ -64,7 +67,7 @@ export class StoredArchive implements Archive {
         const conversation = this.catalog.conversation(key);
         if (!conversation?.summary) continue;
         const traces = this.catalog.tracesOf(key);
-        const verdicts = viewsOf([conversation, ...traces]);
+        const verdicts = viewsOf(conversation, traces);
         const stored = new Set(traces.map((trace) => trace.traceId));
         const traceIds = conversation.summary.trace_ids.filter((traceId) => stored.has(traceId));
         const summary = { ...conversation.summary, trace_ids: traceIds, grades: gradesByKind(verdicts), verdicts };

@@ -40,7 +40,8 @@ export class Wordings {
     for (const { wording, number } of this.#byRule.get(verdict.rule) ?? []) {
       if (readAlike(wording, verdict)) return number;
     }
-    const text = JSON.stringify({ ...verdict, id: '', ...('trace_id' in verdict && { trace_id: null }) });
+    // One that was stored by format 1 or 2 still has its id.
+    const text = JSON.stringify({ ...verdict, id: undefined, ...('trace_id' in verdict && { trace_id: null }) });
     this.database.run('INSERT OR IGNORE INTO wordings (wording) VALUES (?)', text);
     const [number = 0] = this.database.get<[number]>('SELECT id FROM wordings WHERE wording = ?', text) ?? [];
     const wording = this.#remember(number, text);
@@ -48,7 +49,7 @@ export class Wordings {
     return number;
   }
 
-  /** With an empty `id`, and no trace. */
+  /** With no trace. */
   at(number: number): Worded {
     const known = this.#byNumber.get(number);
     if (known) return known;
@@ -59,7 +60,8 @@ export class Wordings {
 
   #remember(number: number, text: string): Worded {
     if (this.#byNumber.size >= MAX_REMEMBERED) this.#forget();
-    const wording: Worded = JSON.parse(text);
+    // Format 2 stored an empty id.
+    const { id: _, ...wording } = JSON.parse(text);
     this.#byNumber.set(number, wording);
     return wording;
   }

@@ -136,3 +136,18 @@ test('the archive filters, pages and counts, beside the running service', async 
   expect((await archive.get(runs[1].traceId)).trajectory.steps[0].tool).toBe('drop');
   await archive.close();
 });
+
+test('a verdict has one id in the API, its log record and its alert, in either scope', async () => {
+  const { service, sink } = await openShop();
+  const runs = [trace(['refund', 'drop'], { conversation: 'c1' }), trace(['approve', 'refund'])];
+  await service.send(request(runs.flatMap(({ spans }) => spans)));
+  await service.reaches('c1', 'approval', 'fail');
+  await service.reaches(runs[1].traceId, 'approval', 'pass');
+  const [failed, passed] = await Promise.all(runs.map(({ traceId }) => service.trajectory(traceId)));
+  const idsOf = (verdicts) => new Set(verdicts.map(({ id }) => id));
+  const ids = idsOf([...failed.verdicts, ...passed.verdicts]);
+  expect(ids.size).toBe(4);
+  const logged = ({ attributes }) => attributes.find(({ key }) => key === 'trailcheck.verdict.id').value.stringValue;
+  await eventually(() => expect(new Set(sink.logs().map(logged))).toEqual(ids));
+  await eventually(() => expect(idsOf(sink.alerts().map(({ verdict }) => verdict))).toEqual(idsOf(failed.verdicts)));
+});

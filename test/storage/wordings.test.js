@@ -1,15 +1,16 @@
 import { cpSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { outcomeOf } from '../../processors/publishing/news.js';
 import { Catalog } from '../../src/storage/catalog.js';
 import { Database } from '../../src/storage/database.js';
-import { packVerdicts, unpackVerdicts } from '../../src/storage/packing.js';
+import { evaluationsWith, packVerdicts, unpackVerdicts } from '../../src/storage/packing.js';
 import { Wordings } from '../../src/storage/wordings.js';
 import { scratch } from '../support/scratch.js';
 
 const TRACE = 'a'.repeat(32);
 const published = (more = {}) => ({
   verdict: {
-    ...{ id: 'f'.repeat(16), ruleset: 'shop', ruleset_hash: 'abc', mode: 'active', rule: 'pii', kind: 'invariant' },
+    ...{ ruleset: 'shop', ruleset_hash: 'abc', mode: 'active', rule: 'pii', kind: 'invariant' },
     ...{ severity: 'warning', scope: 'trace', trace_id: TRACE, grade: 'pass', score: 1, reason: null },
     ...{ explanation: 'no violation', revision: 1, ...more },
   },
@@ -26,15 +27,31 @@ function open() {
 test('verdicts that differ in any one thing come back as they were, and only stock words are shared', () => {
   const [database, wordings] = open();
   const verdicts = [
-    ...[{}, { id: '0'.repeat(16) }, { ruleset: 'other' }, { ruleset_hash: 'def' }, { mode: 'shadow' }, { rule: 'x' }],
+    ...[{}, {}, { ruleset: 'other' }, { ruleset_hash: 'def' }, { mode: 'shadow' }, { rule: 'x' }],
     ...[{ kind: 'outcome' }, { severity: 'info' }, { scope: 'conversation' }, { trace_id: 'b'.repeat(32) }],
     ...[{ grade: 'not_applicable' }, { score: null }, { score: 0.5 }, { reason: 'gap' }, { revision: 2 }],
     ...[{ labels: { id: 'team' } }, { explanation: 'Ann was refunded' }, { explanation: 'nothing to judge' }],
   ].map(published);
   const text = JSON.stringify(packVerdicts(verdicts, TRACE, wordings));
-  expect(text).toMatch(/^\[\["f{16}",1],\["0{16}",1],/);
+  expect(text).toMatch(/^\[1,1,2,/);
   expect(unpackVerdicts(JSON.parse(text), TRACE, new Wordings(database))).toEqual(verdicts);
-  expect(database.all('SELECT wording FROM wordings').join()).not.toMatch(/Ann|a{32}|f{16}/);
+  expect(database.all('SELECT wording FROM wordings').join()).not.toMatch(/Ann|a{32}/);
+});
+
+test('tuples of format 2, which begin with an id, read as those without', () => {
+  const [database, wordings] = open();
+  const id = 'f'.repeat(16);
+  const withId = (each) => (each.verdict ? each : [id, each].flat());
+  const verdicts = [{}, { revision: 2 }, { explanation: 'in its own words' }].map(published);
+  wordings.numberOf({ id, ...verdicts[0].verdict });
+  expect(unpackVerdicts(packVerdicts(verdicts, TRACE, wordings).map(withId), TRACE, wordings)).toEqual(verdicts);
+  expect(database.all('SELECT wording FROM wordings').join()).not.toContain(id);
+
+  const { pack, unpack } = evaluationsWith(wordings);
+  const evaluation = { atMs: 1, outcomes: verdicts.map(outcomeOf) };
+  const stored = JSON.parse(pack(evaluation));
+  expect(unpack(JSON.stringify(stored))).toEqual(evaluation);
+  expect(unpack(JSON.stringify({ ...stored, outcomes: stored.outcomes.map(withId) }))).toEqual(evaluation);
 });
 
 test('a wording that was rolled back is stored again', () => {

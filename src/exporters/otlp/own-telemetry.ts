@@ -11,7 +11,7 @@ import {
   saysTheSame,
 } from '../../../processors/grading/notices.js';
 import { gravest } from '../../../processors/grading/verdict.js';
-import { stableId } from '../../../processors/grading/verdict-view.js';
+import { stableId, verdictId } from '../../../processors/grading/verdict-view.js';
 import { FIXED32, SIZED } from '../../otlp/fields.js';
 import { Writer } from '../../otlp/writer.js';
 import { attribute, EVENT, LOG, ownRequest, SPAN, STATUS, time, VALUE } from './envelope.js';
@@ -62,7 +62,7 @@ function outcomeAttributes(field: number, outcome: Outcome): Buffer {
   return bytes;
 }
 
-function identify(out: Writer, field: number, { id, revision }: Outcome): void {
+function identify(out: Writer, field: number, id: string, revision: number): void {
   attribute(out, field, 'trailcheck.verdict.id', id);
   attribute(out, field, 'trailcheck.verdict.revision', BigInt(revision));
 }
@@ -100,15 +100,16 @@ export const findingSpans = (alerts: readonly Alert[], pageUrl: (traceId: string
     attribute(out, SPAN.attributes, 'trailcheck.finding.id', finding.id);
     attribute(out, SPAN.attributes, 'trailcheck.finding.path', finding.path);
     attribute(out, SPAN.attributes, 'trailcheck.url', pageUrl(finding.trace_id));
-    identify(out, SPAN.attributes, verdict);
+    identify(out, SPAN.attributes, verdict.id, verdict.revision);
     const status = out.open(SPAN.status);
     out.text(STATUS.message, finding.message).integer(STATUS.code, STATUS_ERROR);
     out.close(status);
   });
 
 export const verdictSpans = (evaluations: readonly Evaluation[]): Buffer =>
-  ownRequest(evaluations, (out, { parent, outcomes, atMs }) => {
-    const revisions = outcomes.map(({ id, revision }) => id + revision).join();
+  ownRequest(evaluations, (out, { parent, subject, outcomes, atMs }) => {
+    let revisions = subject.trajectoryId;
+    for (const { ruleset, rule, revision } of outcomes) revisions += `\0${ruleset}\0${rule}\0${revision}`;
     span(out, 'trailcheck.verdict', stableId('verdict', parent.traceId, parent.spanId, revisions), parent, outcomes);
     attribute(out, SPAN.attributes, 'trailcheck.grade', gravest(outcomes.map(({ grade }) => grade)));
     // A trace's verdict spans all have one timestamp, so this is what tells which is the latest.
@@ -137,7 +138,8 @@ export function evaluationLogs(evaluations: readonly Evaluation[]): Buffer {
     // For readers that predate the field of the same meaning.
     attribute(out, LOG.attributes, 'event.name', EVENT_NAME);
     out.append(outcomeAttributes(LOG.attributes, outcome));
-    identify(out, LOG.attributes, outcome);
+    const id = verdictId(outcome, outcome.scope === 'trace' ? parent.traceId : subject.trajectoryId);
+    identify(out, LOG.attributes, id, outcome.revision);
     attribute(out, LOG.attributes, 'trailcheck.trajectory.id', subject.trajectoryId);
     attribute(out, LOG.attributes, 'trailcheck.service', subject.service);
     attribute(out, LOG.attributes, 'trailcheck.agent', subject.agent);
