@@ -18,6 +18,8 @@ function grow({ conversation, record }: LiveTrace): void {
 }
 
 const SPANS_PER_SHARE = 512;
+/** SDKs send up to 512 spans at a time. A batch of much less was sent by a timer, and nothing waits behind it. */
+const FULL_BATCH = 256;
 
 type Share = [traceId: string, items: Item[]][];
 
@@ -101,6 +103,7 @@ export class Filing {
     record.ended = known.facts.ended;
     record.closed = false;
     record.letGo = false;
+    trace.conversation.streaming ||= trace.conversation.grown || arrival.batch.items.length >= FULL_BATCH;
     grow(trace);
 
     const { conversationId } = known.facts;
@@ -187,6 +190,7 @@ export class Filing {
       from.traces.size > 0 ? divide(verdicts, trace.record.traceId) : { staying: [], leaving: verdicts };
     from.record.verdicts = staying;
     from.reshaped = true;
+    to.streaming ||= from.streaming;
     to.traces.add(trace);
     trace.conversation = to;
     this.memory.touch(to, this.memory.dirty.get(from));

@@ -23,7 +23,7 @@ const TICK_MS = 50;
 /** While rows may lag, what has come due is gathered for this long, to share a commit and a request to each exporter. */
 const GATHER_MS = 250;
 /** How long grading may keep the receivers waiting. */
-const SLICE_MS = 10;
+const SLICE_MS = 5;
 const CONVERSATIONS_PER_COMMIT = 500;
 /** Conversations with uncommitted changes cannot leave memory, so at this many they are graded without a tick. */
 const MAX_DIRTY = 5000;
@@ -41,7 +41,7 @@ function sitsOut(conversation: LiveConversation, clock: Clock, isBusy: boolean):
   if (rests(conversation) || conversation.linked.some(rests)) return true;
   // What a trace leaves empty is reviewed with the conversation that it joins.
   if (conversation.traces.size === 0) return conversation.linked.length > 0;
-  if (!isBusy || !conversation.grown || !conversation.midTrace || conversation.satOut) return false;
+  if (!isBusy || !conversation.streaming || !conversation.midTrace || conversation.satOut) return false;
   conversation.satOut = true;
   return true;
 }
@@ -101,6 +101,8 @@ export class LiveGrader {
     this.#offeredMs.set(arrival, clock.nowMs);
     return this.#inTurn(async () => {
       await this.#filing.file(arrival, async (ended) => {
+        const breath = this.#pause();
+        if (breath) await breath;
         this.#gradeEarly(ended);
         await (this.#memory.dirty.size < MAX_DIRTY ? this.#pause() : this.#relieve(clock));
       });
@@ -255,6 +257,7 @@ export class LiveGrader {
         await this.#review.run(conversation, clock, draft);
         conversation.restsUntilMs = restAfter(beganMs);
         conversation.satOut = false;
+        conversation.streaming = false;
         reviewed.push(conversation);
       }
       const breath = this.#pause();

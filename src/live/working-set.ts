@@ -32,6 +32,8 @@ export interface LiveConversation {
   grown: boolean;
   /** Its latest span did not end its trace. */
   midTrace: boolean;
+  /** Since it was last reviewed, it has grown by a full batch or by several requests, so more is likely to follow at once. */
+  streaming: boolean;
   /** It has let a tick pass since it was last reviewed. */
   satOut: boolean;
   /** A trace has left it. */
@@ -187,6 +189,7 @@ export class WorkingSet {
       graded: undefined,
       grown: false,
       midTrace: false,
+      streaming: false,
       satOut: false,
       reshaped: false,
       linked: [],

@@ -59,3 +59,22 @@ test('in heavy traffic, the metrics and the API show runs that have not closed',
   expect((await service.get(`/api/v1/trajectories/${runs[0].traceId}`)).status).toBe(200);
   expect(await open()).toBe('170');
 });
+
+test('on a busy tick only a trace that is still streaming in waits, and only for one more', async () => {
+  const rig = await openBusy();
+  let made = 0;
+  const running = (steps) => trace(steps, { conversation: `c${made++}`, ended: false }).spans;
+  const crowd = (steps) => Array.from({ length: 20 }, () => running(Array(steps).fill('approve'))).flat();
+  const alertsOnTwoTicks = async (...requests) => {
+    rig.told.alerts.length = 0;
+    for (const spans of requests) await rig.offer(spans);
+    await rig.wait(0);
+    const first = rig.told.alerts.length;
+    await rig.wait(50);
+    return [first, rig.told.alerts.length];
+  };
+  expect(await alertsOnTwoTicks([...crowd(1), ...running(['drop'])])).toEqual([1, 1]);
+  expect(await alertsOnTwoTicks([...crowd(15), ...running(['drop'])])).toEqual([0, 1]);
+  const [approve, drop] = running(['approve', 'drop']);
+  expect(await alertsOnTwoTicks([...crowd(1), approve], [drop])).toEqual([0, 1]);
+});
