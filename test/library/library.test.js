@@ -74,3 +74,9 @@ test('runs wait on the outside world eight at a time, and keep their order', asy
   for await (const { id } of gradeAll(runs, { ...grader, consults: true, consult })) ids.push(id);
   expect([ids, most]).toEqual([Array.from({ length: 20 }, (_, i) => `c${i}`), 8]);
 });
+
+test('tools are counted by name, also names that every object has', async () => {
+  const tools = ['__proto__', 'constructor', 'look', '__proto__', 'look', 'look'];
+  const { trajectories } = await grade(request(trace(tools).spans), { rules });
+  expect(JSON.stringify(trajectories[0].tool_counts)).toBe('{"__proto__":2,"constructor":1,"look":3}');
+});
