@@ -20,14 +20,12 @@ export function gradesByKind(verdicts: readonly VerdictView[]): SummaryView['gra
 }
 
 function toolCounts(steps: readonly Step[], masker: Masker): Record<string, number> {
-  const counts: Record<string, number> = {};
+  const counts = new Map<string, number>();
   for (const step of steps) {
     const tool = masker.text(step.tool);
-    if (Object.hasOwn(counts, tool)) (counts[tool] as number)++;
-    else if (tool === '__proto__') Object.defineProperty(counts, tool, { value: 1, enumerable: true, writable: true });
-    else counts[tool] = 1;
+    counts.set(tool, (counts.get(tool) ?? 0) + 1);
   }
-  return counts;
+  return Object.fromEntries(counts);
 }
 
 export function summaryView(trajectory: Trajectory, verdicts: readonly VerdictView[], masker: Masker): SummaryView {

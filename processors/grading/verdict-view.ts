@@ -46,11 +46,11 @@ export function verdictHeading({ rule, traceId }: Verdict, judgement: Judgement)
   return Object.keys(rule.labels).length > 0 ? Object.assign(heading, { labels: rule.labels }) : heading;
 }
 
-export const viewOf = (heading: Heading, findings: readonly FindingView[], trajectoryId: string): VerdictView =>
+export const headingView = (heading: Heading, findings: readonly FindingView[], trajectoryId: string): VerdictView =>
   Object.assign({ id: verdictId(heading, heading.trace_id ?? trajectoryId) }, heading, { findings });
 
 /** A verdict's first revision. */
 export function verdictView(verdict: Verdict, trajectoryId: string): VerdictView {
   const findings = verdict.findings.map((finding) => findingView(finding, findingId(verdict.rule, finding)));
-  return viewOf(verdictHeading(verdict, verdict), findings, trajectoryId);
+  return headingView(verdictHeading(verdict, verdict), findings, trajectoryId);
 }

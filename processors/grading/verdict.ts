@@ -19,10 +19,8 @@ export const STOCK_EXPLANATIONS = {
   matched: 'the steps match the expected calls',
 } as const;
 
-export function gravest(grades: readonly Grade[]): Grade | null {
-  if (grades.length > 0) for (const grade of GRADES) if (grades.includes(grade)) return grade;
-  return null;
-}
+export const gravest = (grades: readonly Grade[]): Grade | null =>
+  GRADES.find((grade) => grades.includes(grade)) ?? null;
 
 /** A rule, as verdicts, alerts and metrics name it. One object for each loaded rule. */
 export interface RuleInfo {

@@ -4,7 +4,7 @@
  */
 
 import type { Parent } from '../grading/notices.js';
-import { type Heading, viewOf } from '../grading/verdict-view.js';
+import { type Heading, headingView } from '../grading/verdict-view.js';
 import type { FindingView, VerdictView } from '../grading/view.js';
 
 export interface PublishedFinding {
@@ -67,7 +67,7 @@ export const newConversationState = (): ConversationState => ({
 });
 
 export const publishedView = ({ verdict, findings }: Published, trajectoryId: string): VerdictView =>
-  viewOf(
+  headingView(
     verdict,
     findings.map((finding) => finding.view),
     trajectoryId,

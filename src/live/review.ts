@@ -57,8 +57,7 @@ export class Review {
       const trajectory = unlessFaulty(() => trajectoryOf(conversation.record, [known], this.around.settings));
       return trajectory && { trace, known, trajectory };
     });
-    for (let next = assembled.shift(); next; next = assembled.shift()) {
-      const { trace, known, trajectory } = next;
+    for (const { trace, known, trajectory } of assembled) {
       const beganMs = performance.now();
       if (beganMs > deadlineMs) break;
       const graded = unlessFaulty(() => this.#grade(trace.conversation, [known], trajectory));

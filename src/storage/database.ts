@@ -65,12 +65,13 @@ export class Database {
    */
   insert(table: string, rows: readonly (readonly SqlValue[])[], update?: string): void {
     const tuple = `(${rows[0]?.map(() => '?')})`;
-    let onConflict = update ? 'ON CONFLICT DO NOTHING' : '';
+    let updates = false;
     for (let done = 0; done < rows.length; ) {
       const count = ROWS_PER_INSERT.find((size) => size <= rows.length - done) ?? 1;
+      const onConflict = update ? `ON CONFLICT DO ${updates ? `UPDATE SET ${update}` : 'NOTHING'}` : '';
       const sql = `INSERT OR FAIL INTO ${table} VALUES ${`${tuple},`.repeat(count - 1)}${tuple} ${onConflict}`;
       const { changes } = this.#prepared(sql, false).run(gather(rows.slice(done, done + count), (row) => row));
-      if (changes < count && onConflict.endsWith('NOTHING')) onConflict = `ON CONFLICT DO UPDATE SET ${update}`;
+      if (changes < count && !updates) updates = true;
       else done += count;
     }
   }

@@ -27,13 +27,6 @@ export function pair(calls: readonly Call[], entries: readonly Slot[], from = 0,
   const exhausted = new Set<Slot>();
 
   function place(newcomer: Call): boolean {
-    // Mostly a seat is free, and nobody has to move.
-    for (const slot of newcomer.fits) {
-      const seat = seats.get(slot);
-      if (!seat || seat.calls.size === seat.positions.length) continue;
-      seat.calls.add(newcomer);
-      return true;
-    }
     const claims = new Map<Slot, Claim>();
     const claim = (call: Call, leaving: Slot | null): boolean =>
       call.fits.some((slot) => {
@@ -44,7 +37,7 @@ export function pair(calls: readonly Call[], entries: readonly Slot[], from = 0,
         shift(slot, claims);
         return true;
       });
-    claim(newcomer, null);
+    if (claim(newcomer, null)) return true;
     // The map grows as it is walked, which makes this a breadth-first search.
     for (const full of claims.keys()) {
       for (const holder of seats.get(full)?.calls ?? []) if (claim(holder, full)) return true;
