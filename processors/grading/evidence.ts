@@ -12,6 +12,8 @@ import { annotate } from './annotate.js';
 
 const QUOTE_CHARACTERS = 80;
 
+const never = (): boolean => false;
+
 function quoted(value: Json | undefined, path: Path, masker: Masking): string {
   if (value === undefined) return 'nothing';
   const key = path.findLast((part) => Number.isNaN(Number(part))) ?? '';
@@ -93,6 +95,7 @@ export function evidenceOf(
         set.errorPattern !== undefined && step.status === 'ok' && step.result.state !== 'present',
       mayHaveOtherEffects: (step) =>
         underived.has(step.index) || (step.status === 'pending' && set.catalogue(step.tool).effects !== undefined),
+      isExcepted: never,
       quote: (value, path = []) => quoted(value, path, masker),
     });
   const without = (gaps: readonly Gap[], gap: Gap): readonly Gap[] => gaps.filter((each) => each !== gap);

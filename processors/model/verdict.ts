@@ -62,6 +62,8 @@ export interface Finding {
   /** This is the masked path of the offending value, such as `args.rows[0].note` or `output`. */
   readonly path: string | null;
   readonly due: Due;
+  /** These are the values of the set's `alert_labels` at its step, masked. They are left out if there are none. */
+  readonly labels?: Readonly<Record<string, string>>;
   /**
    * Two findings of one rule, graded at different times, are the same finding when they share any of these. They
    * are never empty, hold no detected value, and are shared by no other finding of the verdict.
@@ -82,4 +84,6 @@ export interface Verdict {
   /** The explanation is masked. */
   readonly explanation: string;
   readonly findings: readonly Finding[];
+  /** The number of steps that the rule's `except` excused. It is left out if there are none. */
+  readonly excepted?: number;
 }

@@ -19,7 +19,16 @@ export interface Subject {
   readonly version: string | null;
 }
 
-/** A finding of an active rule started or stopped holding. */
+/** Someone's judgement of a finding, as an alert carries it. */
+export interface AlertReview {
+  readonly status: 'false_alarm' | 'accepted';
+  readonly by: string;
+  readonly note: string | null;
+  /** An RFC 3339 time. */
+  readonly at: string;
+}
+
+/** A finding of an active rule started or stopped holding, or a review ended its alert. */
 export interface Alert {
   readonly status: 'firing' | 'retracted';
   readonly atMs: number;
@@ -29,6 +38,8 @@ export interface Alert {
   readonly verdict: VerdictView;
   /** The offending span, else the root, else the outermost span seen. */
   readonly parent: Parent;
+  /** The finding still holds, and this review is why its alert is `retracted`. */
+  readonly review?: AlertReview;
 }
 
 /** What an evaluation event or log record says of a verdict. */

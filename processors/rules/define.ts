@@ -32,6 +32,11 @@ export interface Evidence extends Run {
   mayHaveFailed(step: Step): boolean;
   /** Whether the catalogue should derive the step's effects, and could not. */
   mayHaveOtherEffects(step: Step): boolean;
+  /**
+   * Whether the rule's `except` covers the step. The engine takes away the findings at such a step by itself. A rule
+   * asks only before it counts a step toward a limit, and the verdict then reports the step as `excepted`.
+   */
+  isExcepted(step: Step): boolean;
   /** Formats a value for a message: masked, then shortened. A key in `path` may be what marks it as secret. */
   quote(value: Json | undefined, path?: Path): string;
 }

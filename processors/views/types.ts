@@ -11,6 +11,8 @@ export interface FindingView {
   readonly trace_id: string;
   readonly span_id: string | null;
   readonly path: string | null;
+  /** These are the values of the set's `alert_labels`. They are left out if there are none. */
+  readonly labels?: Readonly<Record<string, string>>;
 }
 
 interface RevisionView {
@@ -36,6 +38,8 @@ export interface VerdictView {
   readonly explanation: string;
   readonly revision: number;
   readonly findings: readonly FindingView[];
+  /** The number of steps that the rule's `except` excused. It is left out if there are none. */
+  readonly excepted?: number;
   /** This is left out if the rule has none. */
   readonly labels?: Readonly<Record<string, string>>;
   /** This lists the most recent earlier revisions, oldest first, if there are any. */

@@ -15,6 +15,7 @@ export const findingView = (finding: Finding, id: string): FindingView => ({
   trace_id: finding.traceId,
   span_id: finding.anchor?.spanId ?? null,
   path: finding.path,
+  ...(finding.labels && { labels: finding.labels }),
 });
 
 export type GradeFields = Pick<Verdict, 'grade' | 'score' | 'reason' | 'explanation'>;

@@ -129,14 +129,13 @@ async function assembleService(
   const grpc = receivers.grpc ? await startGrpcServer(receiving) : undefined;
   closers.add(() => grpc?.close());
 
-  const pageBase = (config.page.url ?? url).replace(/\/$/, '');
   exporters = startExporters(config.exporters, {
     outbox: backend.outbox,
     metrics,
     log,
     baseDir,
     masker: () => rules.grader.masker,
-    pageUrl: (traceId) => `${pageBase}/runs/${traceId}`,
+    pageUrl: config.page.url ?? url,
   });
   await backend.start(stop);
   started = !stop.aborted;

@@ -63,7 +63,8 @@ export interface ExporterContext {
   readonly state: ExporterState;
   readonly metrics: Metrics;
   masker(): Masker;
-  pageUrl(traceId: string): string;
+  /** Where people reach the page, with any path prefix. */
+  readonly pageUrl: string;
 }
 
 /** One `type` in the config's list of exporters. */

@@ -20,7 +20,8 @@ interface ExportersOptions {
   readonly log: Logger;
   /** The masker of the rules now loaded. */
   masker(): Masker;
-  pageUrl(traceId: string): string;
+  /** Where people reach the page, with any path prefix. */
+  readonly pageUrl: string;
   /** The paths of TLS files are relative to this folder. */
   readonly baseDir: string;
 }

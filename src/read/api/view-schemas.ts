@@ -39,6 +39,7 @@ const finding: z.ZodType<FindingView> = named(
     trace_id: z.string(),
     span_id: text,
     path: text.describe('The place of the offending value, such as `args.rows[0].note`.'),
+    labels: z.record(z.string(), z.string()).optional().describe("The values of the rule set's `alert_labels`."),
   }),
 );
 
@@ -60,6 +61,7 @@ const verdict: z.ZodType<VerdictView> = named(
     explanation: z.string(),
     revision: count,
     findings: z.array(finding),
+    excepted: count.optional().describe("The number of steps that the rule's `except` excused, if any."),
     labels: z.record(z.string(), z.string()).optional(),
     history: z
       .array(z.object({ revision: count, grade, explanation: z.string(), replaced_at: instant }))
@@ -163,5 +165,9 @@ export const alert: z.ZodType<Alert> = named(
     finding,
     verdict,
     parent: z.object({ traceId: z.string(), spanId: z.string(), endNs: z.string() }),
+    review: z
+      .object({ status: z.enum(['false_alarm', 'accepted']), by: z.string(), note: text, at: instant })
+      .optional()
+      .describe('The review that ended the alert, if one did.'),
   }),
 );

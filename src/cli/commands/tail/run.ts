@@ -1,6 +1,7 @@
 import { SEVERITIES, type Severity } from '../../../../processors/model/verdict.js';
 import type { Alert } from '../../../../processors/publishing/notices.js';
 import { globs } from '../../../../processors/util/glob.js';
+import { findingUrl } from '../../../../processors/views/links.js';
 import { webhookBody } from '../../../export/exporters/webhook/body.js';
 import { ServiceClient, Unreachable } from '../../../read/api/client.js';
 import { prettyAlert } from '../../../read/reports/alert.js';
@@ -52,7 +53,7 @@ export async function tail(url: string, options: TailOptions): Promise<void> {
     try {
       for await (const alert of service.alerts(onOpen)) {
         if (!wanted(alert)) continue;
-        const page = new URL(`runs/${encodeURIComponent(alert.finding.trace_id)}`, service.base).href;
+        const page = findingUrl(service.base.href, alert.finding);
         const isJson = options.format === 'json';
         const text = isJson ? safeJson(webhookBody(alert, page)) : prettyAlert(alert, page, styleFor(process.stdout));
         await new Promise((written) => process.stdout.write(`${text}\n`, written));

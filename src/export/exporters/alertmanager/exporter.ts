@@ -9,6 +9,7 @@
 import { z } from 'zod';
 import type { Alert } from '../../../../processors/publishing/notices.js';
 import { durationMs } from '../../../../processors/util/units.js';
+import { findingUrl } from '../../../../processors/views/links.js';
 import { messageOf } from '../../../util/errors.js';
 import { Mutex } from '../../../util/mutex.js';
 import type { Exporter, ExporterContext, ExporterType, Route, SendResult } from '../exporter.js';
@@ -74,7 +75,7 @@ function create(config: Options, { http, state, pageUrl }: ExporterContext): Exp
     const latest = new Map<string, { isFiring: boolean; alert: PostedAlert }>();
     for (const alert of alerts) {
       const key = PREFIX + alert.finding.id;
-      const fresh = toPostedAlert(alert, pageUrl(alert.finding.trace_id), endsAtMs);
+      const fresh = toPostedAlert(alert, findingUrl(pageUrl, alert.finding), endsAtMs);
       const known = latest.get(key)?.alert ?? firing.get(key) ?? fresh;
       const isFiring = alert.status === 'firing';
       latest.set(key, { isFiring, alert: isFiring ? { ...fresh, labels: known.labels } : resolved(known, alert.atMs) });

@@ -11,6 +11,7 @@ import {
   sameSummary,
   type VerdictSummary,
 } from '../../../../processors/publishing/notices.js';
+import { findingUrl } from '../../../../processors/views/links.js';
 import { stableId, verdictId } from '../../../../processors/views/verdict-view.js';
 import { FIXED32, SIZED } from '../../../otlp/fields.js';
 import { Writer } from '../../../otlp/writer.js';
@@ -88,7 +89,7 @@ function writeSpan(out: Writer, name: string, spanId: string, parent: Parent, ev
   }
 }
 
-export const findingSpans = (alerts: readonly Alert[], pageUrl: (traceId: string) => string): Buffer =>
+export const findingSpans = (alerts: readonly Alert[], pageUrl: string): Buffer =>
   ownRequest(alerts, (out, { finding, verdict, parent }) => {
     const spanId = stableId('finding', finding.id, `${verdict.revision}`);
     writeSpan(out, 'trailcheck.finding', spanId, parent, [{ ...verdict, explanation: finding.message }]);
@@ -99,7 +100,7 @@ export const findingSpans = (alerts: readonly Alert[], pageUrl: (traceId: string
     attribute(out, SPAN.attributes, 'trailcheck.severity', verdict.severity);
     attribute(out, SPAN.attributes, 'trailcheck.finding.id', finding.id);
     attribute(out, SPAN.attributes, 'trailcheck.finding.path', finding.path);
-    attribute(out, SPAN.attributes, 'trailcheck.url', pageUrl(finding.trace_id));
+    attribute(out, SPAN.attributes, 'trailcheck.url', findingUrl(pageUrl, finding));
     writeRevision(out, SPAN.attributes, verdict.id, verdict.revision);
     const status = out.open(SPAN.status);
     out.text(STATUS.message, finding.message).integer(STATUS.code, STATUS_ERROR);

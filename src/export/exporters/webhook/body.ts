@@ -1,7 +1,7 @@
 import type { Alert } from '../../../../processors/publishing/notices.js';
 
 /** The JSON of one alert. Its keys are public, so none may change. */
-export const webhookBody = ({ status, finding, verdict, subject, atMs }: Alert, url: string): object => ({
+export const webhookBody = ({ status, finding, verdict, subject, atMs, review }: Alert, url: string): object => ({
   status,
   finding,
   verdict,
@@ -11,4 +11,5 @@ export const webhookBody = ({ status, finding, verdict, subject, atMs }: Alert, 
   agent: subject.agent,
   version: subject.version,
   at: new Date(atMs).toISOString(),
+  ...(review && { review }),
 });

@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { z } from 'zod';
 import type { Alert } from '../../../../processors/publishing/notices.js';
+import { findingUrl } from '../../../../processors/views/links.js';
 import { stableId } from '../../../../processors/views/verdict-view.js';
 import type { Exporter, ExporterContext, ExporterType, SendResult } from '../exporter.js';
 import { alertOptions, atLeast } from '../options.js';
@@ -35,7 +36,7 @@ function create(config: Options, { http, pageUrl }: ExporterContext): Exporter {
 
   async function send([alert]: readonly Alert[]): Promise<SendResult> {
     if (!alert) return { type: 'delivered' };
-    const body = Buffer.from(JSON.stringify(format(alert, pageUrl(alert.finding.trace_id))));
+    const body = Buffer.from(JSON.stringify(format(alert, findingUrl(pageUrl, alert.finding))));
     // A retry keeps the id, by which receivers drop repeats, and gets a new timestamp, by which they refuse replays.
     const id = `msg_${stableId(alert.finding.id, alert.status, `${alert.verdict.revision}`, `${alert.atMs}`)}`;
     const timestamp = `${Math.floor(Date.now() / 1000)}`;

@@ -37,7 +37,7 @@ test('findings are printed as they come, filtered, until an interrupt', async ()
     status: 'firing',
     trajectory_id: 'c1',
     finding: { step: 1 },
-    url,
+    url: `${url}?finding=${JSON.parse(json.said.stdout).finding.id}#step-1`,
   });
   expect(json.said.stderr).toContain('no active rule is named "typo"');
   pretty.child.kill('SIGINT');

@@ -130,7 +130,7 @@ describe('our own telemetry', () => {
   };
 
   test('a finding span is an error under the offending span, with one event', () => {
-    const [span] = spansOf(findingSpans([alert('f1', { message: 'never approved' })], (id) => `/page/${id}`));
+    const [span] = spansOf(findingSpans([alert('f1', { message: 'never approved' })], '/page'));
     expect(span).toMatchObject({
       ...placed,
       name: 'trailcheck.finding',
@@ -139,7 +139,7 @@ describe('our own telemetry', () => {
     expect(valuesOf(span)).toMatchObject({
       'trailcheck.finding.id': 'f1',
       'trailcheck.finding.message': 'never approved',
-      'trailcheck.url': `/page/${TRACE_ID}`,
+      'trailcheck.url': `/page/runs/${TRACE_ID}?finding=f1#step-0`,
     });
     expect(span.events.map(({ name }) => name)).toEqual(['gen_ai.evaluation.result']);
     expect(valuesOf(span.events[0])).toMatchObject({
@@ -178,7 +178,7 @@ describe('our own telemetry', () => {
   test('a span id is the same on a redelivery, and new for a revision', () => {
     const verdicts = [1, 1, 2].map((revision, atMs) => evaluation([verdict({ revision })], { atMs }));
     const findings = [1, 1, 2].map((revision, atMs) => alert('f1', { revision, atMs }));
-    for (const body of [verdictSpans(verdicts), findingSpans(findings, String)]) {
+    for (const body of [verdictSpans(verdicts), findingSpans(findings, '')]) {
       const [first, again, revised] = spansOf(body).map(({ spanId }) => spanId);
       expect([again === first, revised === first]).toEqual([true, false]);
     }
@@ -203,7 +203,7 @@ describe('our own telemetry', () => {
 
   test('is recognised if it is sent back to trailcheck', () => {
     const items = [
-      decodeRequest('traces', 'protobuf', findingSpans([alert('f1')], String)),
+      decodeRequest('traces', 'protobuf', findingSpans([alert('f1')], '')),
       decodeRequest('traces', 'protobuf', verdictSpans([evaluation([passed])])),
       decodeRequest('logs', 'protobuf', evaluationLogs([evaluation([passed])])),
     ].flatMap((batch) => batch.items);

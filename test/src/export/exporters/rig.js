@@ -45,7 +45,7 @@ export function run(configs, { outbox = memoryOutbox(), baseDir = '.' } = {}) {
     metrics,
     log: pino({}, { write: (line) => logged.push(line) }),
     masker: () => BUILT_IN_MASKER,
-    pageUrl: (traceId) => `http://trailcheck.test/trajectories/${traceId}`,
+    pageUrl: 'http://trailcheck.test/ops/',
     baseDir,
   });
   onTestFinished(() => stop(0));

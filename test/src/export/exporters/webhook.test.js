@@ -25,7 +25,7 @@ test('one POST for each alert of at least min_severity', async () => {
     finding: first.finding,
     verdict: first.verdict,
     trajectory_id: 'c1',
-    url: `http://trailcheck.test/trajectories/${TRACE_ID}`,
+    url: `http://trailcheck.test/ops/runs/${TRACE_ID}?finding=a#step-0`,
   });
 });
 
