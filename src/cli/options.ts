@@ -6,7 +6,8 @@ export const repeatable = (flags: string, description: string): Option =>
     .argParser((value: string, earlier: readonly string[]) => [...earlier, value])
     .default([], 'none');
 
-export const rulesOption = (): Option => repeatable('-r, --rules <file>', 'a rule set, in YAML or JSON');
+export const rulesOption = (): Option =>
+  repeatable('-r, --rules <file>', 'a rule set in YAML or JSON, a folder of them, or pack:NAME');
 
 export const casesOption = (): Option => repeatable('--cases <file>', 'a file of cases');
 

@@ -11,7 +11,7 @@ import { UserError } from '../util/errors.js';
 import { type Recorded, sourcesOf } from './input.js';
 
 export interface GradeOptions {
-  /** Paths of rule files, or rule sets as objects. With no rules and no cases, the built-in set is used. */
+  /** Rule files, folders, `pack:NAME`, or rule sets as objects. With no rules and no cases, the built-in set is used. */
   readonly rules?: string | object | readonly (string | object)[];
   /** Paths of case files. */
   readonly cases?: string | readonly string[];

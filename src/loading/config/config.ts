@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import type { z } from 'zod';
 import { checkExposure } from '../../ingest/receivers/config.js';
 import { Document, readDocument } from '../documents/document.js';
+import { resolveRuleSources } from '../rules/sources.js';
 import { configSchema } from './schema.js';
 
 export type Config = z.output<typeof configSchema> & {
@@ -17,7 +18,7 @@ export function loadConfig(path?: string): Config {
   if (exposure) throw document.error(['receivers'], exposure);
   return {
     ...config,
-    rules: config.rules.map(document.resolvePath),
+    rules: resolveRuleSources(config.rules, document.resolvePath),
     cases: config.cases.map(document.resolvePath),
     storage: { ...config.storage, path: document.resolvePath(config.storage.path) },
     baseDir: dirname(path ?? '.'),

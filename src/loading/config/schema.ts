@@ -73,7 +73,9 @@ export const configSchema = z.preprocess(
     $schema: z.string().optional(),
     receivers: receiversSchema,
     auth: authSchema,
-    rules: texts.default([]).describe('Rule sets, relative to this file. With none, the built-in set.'),
+    rules: texts
+      .default([])
+      .describe('Files or folders, relative to this file, or pack:NAME. With none, the built-in set.'),
     cases: texts.default([]).describe('Files of cases, relative to this file.'),
     assembly: assembly.prefault({}),
     storage: storage.prefault({}),

@@ -9,6 +9,7 @@ import { suggestion } from '../../../processors/util/nearest.js';
 import { UserError } from '../../util/errors.js';
 import type { Document } from '../documents/document.js';
 import { loadGrader } from '../rules/load.js';
+import { resolveRuleSources } from '../rules/sources.js';
 import { inlineTrajectory } from './inline-run.js';
 import { type Expectation, INLINE_SET_KEYS, type RuleTest, testFileSchema } from './schema.js';
 
@@ -90,7 +91,7 @@ export async function runTestFile(document: Document): Promise<FileResult> {
   const stray = INLINE_SET_KEYS.find((key) => !rules && Object.hasOwn(document.value as JsonObject, key));
   if (stray) throw document.error([stray], `\`${stray}\` applies to inline \`rules\`, and this file has none`);
   const grader = await loadGrader({
-    ruleFiles: isImplied ? [sibling] : (rule_files ?? []).map(resolvePath),
+    ruleFiles: isImplied ? [sibling] : resolveRuleSources(rule_files ?? [], resolvePath),
     ruleDocuments: rules ? [document.only(INLINE_SET_KEYS)] : [],
     caseFiles: case_files.map(resolvePath),
   });

@@ -37,7 +37,9 @@ export const INLINE_SET_KEYS = ['tools', 'error_pattern', 'applies_to', 'rules']
 
 export const testFileSchema = z.strictObject({
   $schema: z.string().optional(),
-  rule_files: oneOrMore(name).optional().describe('Relative to this file. For NAME.test.yaml, NAME.yaml if left out'),
+  rule_files: oneOrMore(name)
+    .optional()
+    .describe('Files or folders, relative to this file, or pack:NAME. For NAME.test.yaml, NAME.yaml if left out'),
   case_files: oneOrMore(name).optional(),
   config: name.optional().describe("A service's config, whose `assembly` settings are used to read `files`"),
   tools,

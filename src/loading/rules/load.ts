@@ -11,10 +11,11 @@ import { ruleSetSchema } from '../../../processors/rules/rule-set-schema.js';
 import { suggestion } from '../../../processors/util/nearest.js';
 import { createPorts } from '../../pipeline/consult/ports.js';
 import { UserError } from '../../util/errors.js';
-import { packagePath } from '../../util/package.js';
 import { type Document, readDocument } from '../documents/document.js';
+import { ruleFilesOf } from './sources.js';
 
 export interface GraderSources {
+  /** Each is a file, a folder or `pack:NAME`. */
   readonly ruleFiles: readonly string[];
   /** Rule sets that are not in files of their own. */
   readonly ruleDocuments?: readonly Document[];
@@ -23,7 +24,7 @@ export interface GraderSources {
   readonly statePath?: string;
 }
 
-const BUILT_IN_RULES = packagePath('config', 'rules', 'default.yaml');
+const BUILT_IN_RULES = ['pack:default'];
 
 const contextFor = (file: string, ports: Ports): LoadContext => ({
   ports,
@@ -73,9 +74,8 @@ async function loadRuleSets(sources: readonly (string | Document)[], ports: Port
 export async function loadGrader(sources: GraderSources): Promise<Grader> {
   const { ruleFiles, ruleDocuments = [], caseFiles = [], statePath } = sources;
   const ports = createPorts(statePath);
-  const files = [...new Map(ruleFiles.map((file) => [resolve(file), file])).values()];
-  const named = [...files, ...ruleDocuments];
-  const sets = await loadRuleSets(named.length + caseFiles.length > 0 ? named : [BUILT_IN_RULES], ports);
+  const isEmpty = ruleFiles.length + ruleDocuments.length + caseFiles.length === 0;
+  const sets = await loadRuleSets([...ruleFilesOf(isEmpty ? BUILT_IN_RULES : ruleFiles), ...ruleDocuments], ports);
   if (caseFiles.length === 0) return createGrader(sets);
   if (sets.some(({ name }) => name === CASES)) {
     throw new UserError(`the verdicts of cases are in the rule set "${CASES}"; give your own rule set another name`);

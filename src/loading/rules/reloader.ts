@@ -5,6 +5,7 @@ import type { PipelineMetrics } from '../../export/metrics/pipeline-metrics.js';
 import { messageOf } from '../../util/errors.js';
 import { Mutex } from '../../util/mutex.js';
 import { type GraderSources, loadGrader } from './load.js';
+import { pathsToWatch } from './sources.js';
 
 // Polling by path sees what a watch on the file misses: an editor's rename, or a Kubernetes volume's new link.
 const POLL_MS = 500;
@@ -14,7 +15,8 @@ const DEBOUNCE_MS = 600;
 /** Holds the rules in force, and reloads them when their files change. A reload takes all the files or none. */
 export class RuleReloader {
   readonly #mutex = new Mutex();
-  readonly #files: readonly string[];
+  readonly #watched = new Set<string>();
+  #isClosed = false;
   #timer: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -24,8 +26,7 @@ export class RuleReloader {
     private readonly log: Logger,
   ) {
     metrics.declare(grader.rules);
-    this.#files = [...sources.ruleFiles, ...(sources.caseFiles ?? [])];
-    for (const file of this.#files) watchFile(file, { interval: POLL_MS, persistent: false }, this.#onChange);
+    this.#watchSources();
   }
 
   static async open(sources: GraderSources, metrics: PipelineMetrics, log: Logger): Promise<RuleReloader> {
@@ -35,6 +36,7 @@ export class RuleReloader {
   reload(): Promise<void> {
     return this.#mutex.run(async () => {
       try {
+        this.#watchSources();
         this.grader = await loadGrader(this.sources);
         this.metrics.declare(this.grader.rules);
         this.metrics.reloadFailed = false;
@@ -48,7 +50,23 @@ export class RuleReloader {
 
   close(): void {
     clearTimeout(this.#timer);
-    for (const file of this.#files) unwatchFile(file, this.#onChange);
+    this.#isClosed = true;
+    this.#watchSources();
+  }
+
+  /** A new file changes its folder. The reload that follows lists the folder again, and so watches that file too. */
+  #watchSources(): void {
+    const { ruleFiles, caseFiles = [] } = this.sources;
+    const wanted = new Set(this.#isClosed ? [] : [...pathsToWatch(ruleFiles), ...caseFiles]);
+    for (const path of this.#watched) {
+      if (wanted.delete(path)) continue;
+      this.#watched.delete(path);
+      unwatchFile(path, this.#onChange);
+    }
+    for (const path of wanted) {
+      this.#watched.add(path);
+      watchFile(path, { interval: POLL_MS, persistent: false }, this.#onChange);
+    }
   }
 
   readonly #onChange = (): void => {

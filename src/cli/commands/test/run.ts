@@ -1,8 +1,9 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { plural } from '../../../../processors/util/text.js';
 import { readDocument } from '../../../loading/documents/document.js';
 import { type FileResult, runTestFile } from '../../../loading/rule-tests/run.js';
+import { isFolder } from '../../../loading/rules/sources.js';
 import { type Style, safeLine, safeText, styleFor } from '../../../read/reports/terminal.js';
 import { UserError } from '../../../util/errors.js';
 import { EXIT } from '../../exit.js';
@@ -33,7 +34,6 @@ function report(file: string, { tests, expected }: FileResult, verbose: boolean,
 }
 
 export async function test(paths: readonly string[], { verbose = false }: { verbose?: boolean }): Promise<void> {
-  const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
   const files = new Set(paths.flatMap((path) => (isFolder(path) ? testFilesIn(path) : [path])));
   if (files.size === 0) throw new UserError(`no *.test.yaml file is in ${paths.join(', ')}`);
   const style = styleFor(process.stdout);

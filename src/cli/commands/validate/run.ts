@@ -5,6 +5,7 @@ import { loadConfig } from '../../../loading/config/config.js';
 import { readDocument } from '../../../loading/documents/document.js';
 import { testFileSchema } from '../../../loading/rule-tests/schema.js';
 import { loadGrader } from '../../../loading/rules/load.js';
+import { isFolder, isPack, ruleFilesOf } from '../../../loading/rules/sources.js';
 import { safeLine, safeText, styleFor } from '../../../read/reports/terminal.js';
 import { UserError } from '../../../util/errors.js';
 import { EXIT } from '../../exit.js';
@@ -23,6 +24,7 @@ const namesFiles = (value: Json | undefined): boolean =>
 
 /** A file that fits no other kind is taken for a rule set, whose own errors then say what is wrong with it. */
 function kindOf(path: string): FileKind {
+  if (isPack(path) || isFolder(path)) return 'rules';
   const [first, second] = readRecords(path);
   if (second) return 'cases';
   const value = first?.value;
@@ -42,6 +44,8 @@ const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<st
   },
   async rules(ruleFiles) {
     const { rules } = await loadGrader({ ruleFiles });
+    const sets = ruleFilesOf(ruleFiles).length;
+    if (sets > 1) return `${sets} rule sets with ${plural(rules.length, 'rule')}`;
     return `${rules[0]?.mode === 'shadow' ? 'shadow ' : ''}rule set with ${plural(rules.length, 'rule')}`;
   },
   async tests([path = '']) {

@@ -1,0 +1,88 @@
+/** Wherever rules are named, the name is a file, a folder of files, or `pack:NAME` for a set that ships with us. */
+
+import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { join, parse, resolve } from 'node:path';
+import { compareText } from '../../../processors/util/lists.js';
+import { suggestion } from '../../../processors/util/nearest.js';
+import { describeSystemError } from '../../ingest/importers/sources.js';
+import { UserError } from '../../util/errors.js';
+import { packagePath } from '../../util/package.js';
+
+const PACK_PREFIX = 'pack:';
+const PACKS_FOLDER = packagePath('config', 'rules');
+
+export const isPack = (source: string): boolean => source.startsWith(PACK_PREFIX);
+
+/** Makes the paths among `sources` relative to the file that names them. */
+export const resolveRuleSources = (sources: readonly string[], resolvePath: (path: string) => string): string[] =>
+  sources.map((source) => (isPack(source) ? source : resolvePath(source)));
+
+const isRuleFile = (name: string): boolean => /\.(ya?ml|json)$/i.test(name) && !/\.test\.\w+$/i.test(name);
+
+/** A path that cannot be read counts as a file, so that reading it reports the cause. */
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort(compareText);
+  } catch (error) {
+    throw new UserError(`cannot read ${folder}: ${describeSystemError(error)}`);
+  }
+}
+
+interface Listing {
+  readonly files: string[];
+  /** The folders that were searched, by their real paths, so that a loop of links ends. */
+  readonly folders: Map<string, string>;
+}
+
+/** Hidden entries are skipped. That leaves out editors' backups, and the copies in a Kubernetes volume's `..data`. */
+function search(folder: string, listing: Listing = { files: [], folders: new Map() }): Listing {
+  const realPath = realpathSync(folder);
+  if (listing.folders.has(realPath)) return listing;
+  listing.folders.set(realPath, folder);
+  for (const name of namesIn(folder)) {
+    const path = join(folder, name);
+    if (name.startsWith('.') || name === 'node_modules') continue;
+    if (isFolder(path)) search(path, listing);
+    else if (isRuleFile(name)) listing.files.push(path);
+  }
+  return listing;
+}
+
+function packFile(source: string): string {
+  const packs = search(PACKS_FOLDER).files;
+  const name = source.slice(PACK_PREFIX.length);
+  const file = packs.find((path) => parse(path).name === name);
+  if (file) return file;
+  const names = packs.map((path) => parse(path).name);
+  throw new UserError(`there is no pack "${name}"${suggestion(name, names)}`);
+}
+
+function filesOf(source: string): string[] {
+  if (isPack(source)) return [packFile(source)];
+  if (!isFolder(source)) return [source];
+  const { files } = search(source);
+  if (files.length === 0) throw new UserError(`${source}: this folder has no rule file (*.yaml, *.yml or *.json)`);
+  return files;
+}
+
+/** Lists the files that `sources` name, each once. Throws `UserError`. */
+export const ruleFilesOf = (sources: readonly string[]): string[] => [
+  ...new Map(sources.flatMap(filesOf).map((file) => [resolve(file), file])).values(),
+];
+
+/** Lists the files and folders in which a change can alter the rules. Throws `UserError`. */
+export const pathsToWatch = (sources: readonly string[]): string[] =>
+  sources.flatMap((source) => {
+    if (isPack(source)) return [];
+    if (!isFolder(source)) return [source];
+    const { files, folders } = search(source);
+    return [...folders.values(), ...files];
+  });
