@@ -36,28 +36,24 @@ function namesIn(folder: string): string[] {
   }
 }
 
-interface Listing {
-  readonly files: string[];
-  /** The folders that were searched, by their real paths, so that a loop of links ends. */
-  readonly folders: Map<string, string>;
-}
-
-/** Hidden entries are skipped. That leaves out editors' backups, and the copies in a Kubernetes volume's `..data`. */
-function search(folder: string, listing: Listing = { files: [], folders: new Map() }): Listing {
+/**
+ * Hidden entries are skipped, which leaves out editors' backups and the copies in a Kubernetes volume's `..data`.
+ * `visited` has the real paths of the folders so far, so that a loop of links ends.
+ */
+function ruleFilesIn(folder: string, visited = new Set<string>()): string[] {
   const realPath = realpathSync(folder);
-  if (listing.folders.has(realPath)) return listing;
-  listing.folders.set(realPath, folder);
-  for (const name of namesIn(folder)) {
+  if (visited.has(realPath)) return [];
+  visited.add(realPath);
+  return namesIn(folder).flatMap((name) => {
     const path = join(folder, name);
-    if (name.startsWith('.') || name === 'node_modules') continue;
-    if (isFolder(path)) search(path, listing);
-    else if (isRuleFile(name)) listing.files.push(path);
-  }
-  return listing;
+    if (name.startsWith('.') || name === 'node_modules') return [];
+    if (isFolder(path)) return ruleFilesIn(path, visited);
+    return isRuleFile(name) ? [path] : [];
+  });
 }
 
 function packFile(source: string): string {
-  const packs = search(PACKS_FOLDER).files;
+  const packs = ruleFilesIn(PACKS_FOLDER);
   const name = source.slice(PACK_PREFIX.length);
   const file = packs.find((path) => parse(path).name === name);
   if (file) return file;
@@ -68,7 +64,7 @@ function packFile(source: string): string {
 function filesOf(source: string): string[] {
   if (isPack(source)) return [packFile(source)];
   if (!isFolder(source)) return [source];
-  const { files } = search(source);
+  const files = ruleFilesIn(source);
   if (files.length === 0) throw new UserError(`${source}: this folder has no rule file (*.yaml, *.yml or *.json)`);
   return files;
 }
@@ -77,12 +73,3 @@ function filesOf(source: string): string[] {
 export const ruleFilesOf = (sources: readonly string[]): string[] => [
   ...new Map(sources.flatMap(filesOf).map((file) => [resolve(file), file])).values(),
 ];
-
-/** Lists the files and folders in which a change can alter the rules. Throws `UserError`. */
-export const pathsToWatch = (sources: readonly string[]): string[] =>
-  sources.flatMap((source) => {
-    if (isPack(source)) return [];
-    if (!isFolder(source)) return [source];
-    const { files, folders } = search(source);
-    return [...folders.values(), ...files];
-  });

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { createGrader } from '../../../../src/library/grade.js';
@@ -62,16 +62,17 @@ test('validate takes a pack and a folder', async () => {
   expect([code, stdout]).toEqual([0, expect.stringMatching(/rule set with 4 rules\n.*2 rule sets with 2 rules\n$/)]);
 });
 
-test('the reloader follows a file that comes into a folder, changes and goes', { timeout: 40_000 }, async () => {
+test('the reloader follows a file that comes into a folder, changes and goes', async () => {
   const { path, write } = scratch();
   write('a.yaml', setWith('a'));
-  mkdirSync(join(path, 'team'));
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
   const reloader = await RuleReloader.open({ ruleFiles: [path] }, { declare() {} }, { info() {}, error() {} });
   onTestFinished(() => reloader.close());
-  // The first poll only learns how things stand.
-  await reloader.reload();
-  const reaches = (ids) =>
-    vi.waitFor(() => expect(reloader.grader.rules.map(({ id }) => id)).toEqual(ids), { timeout: 10_000 });
+  const reaches = async (ids) => {
+    await vi.advanceTimersByTimeAsync(2000);
+    expect(reloader.grader.rules.map(({ id }) => id)).toEqual(ids);
+  };
   const file = write('team/b.yaml', setWith('b'));
   await reaches(['a', 'b']);
   write('team/b.yaml', setWith('changed'));
