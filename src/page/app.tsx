@@ -5,9 +5,10 @@ import { Icon } from './parts/icon.js';
 import { TokenForm } from './parts/token-form.js';
 import { isLocked, token } from './state/api.js';
 import { connected, paused } from './state/live.js';
-import { address, href, navigate, runHref } from './state/router.js';
+import { href, navigate, route, runHref } from './state/router.js';
 import { otherTheme, switchTheme } from './state/theme.js';
 import { CompareView } from './views/compare.js';
+import { NotFoundView } from './views/not-found.js';
 import { OverviewView } from './views/overview.js';
 import { RunView } from './views/run/run.js';
 import { RunsView } from './views/runs.js';
@@ -22,8 +23,9 @@ const SECTIONS = [
 function View({ section, rest }: { section: string; rest: string }): VNode {
   if (isLocked()) return <TokenForm />;
   if (section === 'runs') return rest ? <RunView key={rest} encodedId={rest} /> : <RunsView />;
-  if (section === 'compare') return rest === 'shadow' ? <ShadowView /> : <CompareView />;
-  return <OverviewView />;
+  if (section === 'compare' && rest === '') return <CompareView />;
+  if (section === 'compare' && rest === 'shadow') return <ShadowView />;
+  return section === '' && rest === '' ? <OverviewView /> : <NotFoundView />;
 }
 
 function FindRun(): VNode {
@@ -59,15 +61,14 @@ function LiveSwitch(): VNode {
 
 function signOut(): void {
   token.value = null;
-  location.reload();
 }
 
 export function App(): VNode {
-  const [, section = '', ...rest] = address.value.pathname.split('/');
+  const [, section = '', ...rest] = route.value.split('/');
   return (
     <>
       <header class="top">
-        <a class="brand" href="/">
+        <a class="brand" href={href('/')}>
           <img src={icon} alt="" width="22" height="22" />
           trailcheck
         </a>
@@ -102,10 +103,10 @@ export function App(): VNode {
         <span>
           <kbd>/</kbd> go to a run
         </span>
-        <a href="/api/v1/openapi.json" target="_blank" rel="noopener">
+        <a href={href('/api/v1/openapi.json')} target="_blank" rel="noopener">
           OpenAPI
         </a>
-        <a href="/licenses.txt" target="_blank" rel="noopener">
+        <a href={href('/licenses.txt')} target="_blank" rel="noopener">
           Licences
         </a>
       </footer>

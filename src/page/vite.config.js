@@ -2,6 +2,8 @@ import { defineConfig } from 'vite';
 
 export default defineConfig({
   logLevel: 'warn',
+  // The files name each other by relative addresses, so that they work under any path prefix.
+  base: './',
   build: {
     outDir: '../../dist/page',
     emptyOutDir: true,

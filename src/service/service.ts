@@ -118,6 +118,8 @@ async function assembleService(
     archive: backend.archive,
     grader: () => rules.grader,
     traceUrl: config.page.trace_url ?? null,
+    publicUrl: config.page.url,
+    hasIngestToken: auth !== 'none' && auth.ingest_token !== undefined,
   });
 
   // The ports come first: alerts link to them, and a health check needs an answer during a long recovery.

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Overview } from '../../read/api/overview.js';
 import { type Resource, useResource } from '../state/resource.js';
-import { href, hrefWith, navigate, parameter, parameters, type Query } from '../state/router.js';
+import { hrefWith, navigate, parameter, parameters, type Query, withQuery } from '../state/router.js';
 import { dateTime } from './format.js';
 import { Icon } from './icon.js';
 
@@ -20,16 +20,19 @@ const RANGES: readonly Choice[] = [
 /** The filters that are kept from view to view, as they are written in the URL. */
 export const sharedFilters = (): Query => parameters('service', 'agent', 'version', 'since', 'until');
 
-/** The shared filters, as the API takes them. */
-export function trafficQuery(): Query {
+/** The chosen time range, as the API takes it. */
+export function timeRange(): Query {
   const since = parameter('since') ?? DEFAULT_SINCE;
-  return { ...sharedFilters(), since: since === 'all' ? null : since };
+  return { since: since === 'all' ? null : since, until: parameter('until') };
 }
+
+/** The shared filters, as the API's routes about runs take them. */
+export const trafficQuery = (): Query => ({ ...sharedFilters(), ...timeRange() });
 
 /** Loads the names and rules to choose from. Only the time range applies, so one choice does not hide the others. */
 export function useChoices({ live = false, wanted = true } = {}): Resource<Overview> {
   const { since, until } = trafficQuery();
-  return useResource<Overview>(wanted ? href('/overview', { since, until }) : null, { live });
+  return useResource<Overview>(wanted ? withQuery('/overview', { since, until }) : null, { live });
 }
 
 export const asChoices = (names: Iterable<string>): Choice[] => [...new Set(names)].map((name) => [name, name]);

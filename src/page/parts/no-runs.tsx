@@ -1,22 +1,35 @@
 import type { VNode } from 'preact';
-import { token } from '../state/api.js';
+import type { Info } from '../../read/api/about.js';
+import { BASE } from '../state/base.js';
 import { useResource } from '../state/resource.js';
-import { address, href } from '../state/router.js';
+import { href, route } from '../state/router.js';
 import { InfoCard, Loaded } from './loaded.js';
 import type { RunList } from './run-table.js';
 
-function FirstTrace(): VNode {
+function FirstTrace({ needsToken }: { needsToken: boolean }): VNode {
+  const endpoint = location.origin + BASE.slice(0, -1);
   const settings = [
-    `export OTEL_EXPORTER_OTLP_ENDPOINT=${location.origin}`,
+    `export OTEL_EXPORTER_OTLP_ENDPOINT=${endpoint}`,
     'export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf',
-    ...(token.value ? ['export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$INGEST_TOKEN"'] : []),
+    ...(needsToken ? ['export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Bearer%20$INGEST_TOKEN"'] : []),
+  ];
+  const collector = [
+    'exporters:',
+    '  otlphttp/trailcheck:',
+    `    endpoint: ${endpoint}`,
+    ...(needsToken ? ['    headers:', `      Authorization: Bearer \${env:INGEST_TOKEN}`] : []),
   ];
   return (
     <InfoCard title="Send your first trace">
       <p>Point an agent's OpenTelemetry exporter here, and run it. Its run appears on this page by itself.</p>
       <pre>{settings.join('\n')}</pre>
       <p>From an OpenTelemetry Collector, add an exporter to the traces pipeline, ahead of any sampling:</p>
-      <pre>{`exporters:\n  otlphttp/trailcheck:\n    endpoint: ${location.origin}`}</pre>
+      <pre>{collector.join('\n')}</pre>
+      {needsToken && (
+        <p>
+          Set <code>INGEST_TOKEN</code> to <code>auth.ingest_token</code> from the service's config.
+        </p>
+      )}
       <p>With no agent at hand, see example agents being caught:</p>
       <pre>trailcheck demo</pre>
       <p class="quiet">Only a trace with a tool, model, agent or approval span is graded and listed.</p>
@@ -27,16 +40,17 @@ function FirstTrace(): VNode {
 /** Says why a list is empty: either the filters match nothing, or the service has no trace at all. */
 export function NoRuns(): VNode {
   const any = useResource<RunList>('/trajectories?limit=1', { live: true });
+  const info = useResource<Info>('/info');
   return (
     <Loaded resource={any}>
       {({ trajectories }) =>
         trajectories.length === 0 ? (
-          <FirstTrace />
+          <Loaded resource={info}>{(about) => <FirstTrace needsToken={about.ingest_needs_token} />}</Loaded>
         ) : (
           <InfoCard title="No run matches">
             <p>
               There are runs outside these filters.{' '}
-              <a href={href(address.value.pathname, { since: 'all' })}>Show everything that is stored</a>
+              <a href={href(route.value, { since: 'all' })}>Show everything that is stored</a>
             </p>
           </InfoCard>
         )

@@ -1,10 +1,20 @@
 import { signal } from '@preact/signals';
 import { isObject } from '../../../processors/json/value.js';
 import { safeText } from '../../read/reports/terminal.js';
+import { BASE } from './base.js';
 import { persisted } from './persisted.js';
 
 /** The read token is shared by all tabs, because each alert opens a new one. It is sent only in a header. */
 export const token = persisted('token');
+
+/** Signing out in any tab loads every tab afresh, so that none keeps what it has read, even while it is paused. */
+export function reloadOnSignOut(): void {
+  let wasSignedIn = false;
+  token.subscribe((value) => {
+    if (wasSignedIn && value === null) location.reload();
+    wasSignedIn = value !== null;
+  });
+}
 
 /** The token that the service last refused: null for none at all, and undefined until it refuses one. */
 const refused = signal<string | null | undefined>(undefined);
@@ -22,7 +32,10 @@ export class ApiError extends Error {
 
 export async function request(path: string, signal?: AbortSignal): Promise<Response> {
   const sent = token.peek();
-  const reply = await fetch(`/api/v1${path}`, { signal, headers: sent ? { authorization: `Bearer ${sent}` } : {} });
+  const reply = await fetch(`${BASE}api/v1${path}`, {
+    signal,
+    headers: sent ? { authorization: `Bearer ${sent}` } : {},
+  });
   if (reply.status === 401 || reply.status === 403) refused.value = sent;
   if (reply.ok) return reply;
   const { message }: { message?: string } = await reply.json().catch(() => ({}));

@@ -1,27 +1,45 @@
 /** The address is the page's whole state, so that every view and filter can be linked to. */
 
-import { signal } from '@preact/signals';
+import { computed, signal } from '@preact/signals';
 import { useEffect } from 'preact/hooks';
+import { findingUrl } from '../../../processors/views/links.js';
+import { BASE } from './base.js';
 
 export type Query = Readonly<Record<string, string | null | undefined>>;
 
+/** The page may be opened without its prefix, as through a forwarded port, or without the slash that ends it. */
+function moveUnderBase(): void {
+  const { pathname, search, hash } = location;
+  if (pathname.startsWith(BASE)) return;
+  history.replaceState(null, '', BASE + (`${pathname}/` === BASE ? '' : pathname.slice(1)) + search + hash);
+}
+moveUnderBase();
+
 export const address = signal(new URL(location.href));
+
+/** The address's path without the prefix, such as `/runs`. */
+export const route = computed(() => address.value.pathname.slice(BASE.length - 1));
 
 export const parameter = (name: string): string | undefined => address.value.searchParams.get(name) || undefined;
 
 export const parameters = (...names: readonly string[]): Query =>
   Object.fromEntries(names.map((name) => [name, parameter(name)]));
 
-export function href(path: string, query: Query = {}): string {
+export function withQuery(path: string, query: Query = {}): string {
   const search = new URLSearchParams(Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : [])));
   return search.size > 0 ? `${path}?${search}` : path;
 }
 
-export const runHref = (id: string): string => `/runs/${encodeURIComponent(id)}`;
+/** Links to a path of this service, such as `/runs`, under its prefix. */
+export const href = (path: string, query?: Query): string => withQuery(BASE + path.slice(1), query);
+
+export const runHref = (id: string, query?: Query): string => href(`/runs/${encodeURIComponent(id)}`, query);
+
+export const findingHref = (finding: Parameters<typeof findingUrl>[1]): string => findingUrl(BASE, finding);
 
 /** Links to the first page of this view, with some parameters changed. */
 export const hrefWith = (changes: Query): string =>
-  href(address.value.pathname, { ...Object.fromEntries(address.value.searchParams), cursor: null, ...changes });
+  href(route.value, { ...Object.fromEntries(address.value.searchParams), cursor: null, ...changes });
 
 export function navigate(to: string, { replace = false } = {}): void {
   const next = new URL(to, location.href);
@@ -41,7 +59,8 @@ export function listenToLinks(): void {
   addEventListener('click', (event) => {
     const link = event.target instanceof Element ? event.target.closest('a') : null;
     const isModified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-    if (!link || link.target || link.origin !== location.origin || isModified || event.defaultPrevented) return;
+    const isOurs = link?.href.startsWith(location.origin + BASE);
+    if (!link || !isOurs || link.target || isModified || event.defaultPrevented) return;
     event.preventDefault();
     navigate(link.href);
   });

@@ -8,7 +8,7 @@ import { InfoCard, Loaded } from '../parts/loaded.js';
 import { NoRuns } from '../parts/no-runs.js';
 import type { RunList } from '../parts/run-table.js';
 import { useResource } from '../state/resource.js';
-import { href, parameter, type Query, useTitle } from '../state/router.js';
+import { parameter, type Query, useTitle, withQuery } from '../state/router.js';
 import { CompareTabs } from './compare-tabs.js';
 import { ComparisonReport, type RunsOf } from './comparison-report.js';
 
@@ -31,7 +31,7 @@ function valuesOf(by: string, overview: Overview, latest: readonly SummaryView[]
 
 /** The comparison is read only once, since looking again until a difference shows would exceed the 5% error rate. */
 function LoadedReport({ query, runsOf }: { query: Query; runsOf: RunsOf }): VNode {
-  const comparison = useResource<Comparison>(href('/compare', query));
+  const comparison = useResource<Comparison>(withQuery('/compare', query));
   return <Loaded resource={comparison}>{(data) => <ComparisonReport comparison={data} runsOf={runsOf} />}</Loaded>;
 }
 
@@ -39,7 +39,8 @@ export function CompareView(): VNode {
   useTitle('Compare agents');
   const overview = useChoices();
   const { since, until } = trafficQuery();
-  const latest = useResource<RunList>(href('/trajectories', { since, until, limit: '200' })).data?.trajectories ?? [];
+  const latest =
+    useResource<RunList>(withQuery('/trajectories', { since, until, limit: '200' })).data?.trajectories ?? [];
   const by = parameter('by') ?? 'version';
   const values = overview.data ? valuesOf(by, overview.data, latest) : [];
   const candidate = parameter('candidate') ?? values.findLast((value) => value !== parameter('baseline'));

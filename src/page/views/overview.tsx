@@ -13,7 +13,7 @@ import { Loaded } from '../parts/loaded.js';
 import { NoRuns } from '../parts/no-runs.js';
 import { type RunList, RunTable } from '../parts/run-table.js';
 import { useResource } from '../state/resource.js';
-import { href, hrefWith, parameter, useTitle } from '../state/router.js';
+import { href, hrefWith, parameter, useTitle, withQuery } from '../state/router.js';
 
 type Rule = Overview['rules'][number];
 
@@ -107,7 +107,7 @@ function RuleTable({ rules }: { rules: readonly Rule[] }): VNode {
 }
 
 function LatestFailures(): VNode | null {
-  const path = href('/trajectories', { ...trafficQuery(), grade: 'fail', limit: '4' });
+  const path = withQuery('/trajectories', { ...trafficQuery(), grade: 'fail', limit: '4' });
   const { data } = useResource<RunList>(path, { live: true });
   if (!data?.trajectories.length) return null;
   return (
@@ -168,7 +168,7 @@ function Summary({ overview }: { overview: Overview }): VNode {
 
 export function OverviewView(): VNode {
   useTitle('Overview');
-  const overview = useResource<Overview>(href('/overview', trafficQuery()), { live: true });
+  const overview = useResource<Overview>(withQuery('/overview', trafficQuery()), { live: true });
   const isNarrowed = ['service', 'agent', 'version'].some(parameter);
   const choices = useChoices({ wanted: isNarrowed }).data;
   return (

@@ -8,7 +8,7 @@ import { Loaded } from '../parts/loaded.js';
 import { NoRuns } from '../parts/no-runs.js';
 import { type RunList, RunTable } from '../parts/run-table.js';
 import { useResource } from '../state/resource.js';
-import { href, hrefWith, parameter, parameters, type Query, useTitle } from '../state/router.js';
+import { hrefWith, parameter, parameters, type Query, useTitle, withQuery } from '../state/router.js';
 
 /** An id that several rule sets use is offered once for each of them. */
 function RuleSelect({ rules }: { rules: Overview['rules'] }): VNode {
@@ -32,7 +32,7 @@ function RuleSelect({ rules }: { rules: Overview['rules'] }): VNode {
 export function RunsView(): VNode {
   useTitle('Runs');
   const query: Query = { ...trafficQuery(), ...parameters('grade', 'rule', 'ruleset', 'cursor') };
-  const list = useResource<RunList>(href('/trajectories', query), { live: true });
+  const list = useResource<RunList>(withQuery('/trajectories', query), { live: true });
   const choices = useChoices({ live: true }).data;
   return (
     <>

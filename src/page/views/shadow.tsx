@@ -12,7 +12,7 @@ import { dateTime, integer } from '../parts/format.js';
 import { axisLimit, Difference, IntervalAxis, IntervalPlot } from '../parts/interval-plot.js';
 import { InfoCard, Loaded } from '../parts/loaded.js';
 import { useResource } from '../state/resource.js';
-import { href, runHref, useTitle } from '../state/router.js';
+import { runHref, useTitle, withQuery } from '../state/router.js';
 import { CompareTabs } from './compare-tabs.js';
 
 const TONES: Readonly<Record<GradeChange, string>> = {
@@ -134,7 +134,9 @@ const NoShadowSet = (): VNode => (
 
 export function ShadowView(): VNode {
   useTitle('Shadow rules');
-  const shadow = useResource<{ rulesets: readonly SetDifference[] }>(href('/shadow', trafficQuery()), { live: true });
+  const shadow = useResource<{ rulesets: readonly SetDifference[] }>(withQuery('/shadow', trafficQuery()), {
+    live: true,
+  });
   return (
     <>
       <div class="heading">

@@ -20,6 +20,7 @@ const ruleView = z.object({
 const info = z.object({
   version: z.string(),
   trace_url: text.describe('Opens a trace in your own backend, once `{trace_id}` is replaced.'),
+  ingest_needs_token: z.boolean(),
 });
 
 export type RuleView = z.output<typeof ruleView>;
@@ -58,5 +59,9 @@ export const getInfo = defineOperation({
   summary: "The service's version, and its link to your trace backend",
   query: z.object({}),
   reply: info,
-  answer: async (_call, { traceUrl }) => ({ version: VERSION, trace_url: traceUrl }),
+  answer: async (_call, { traceUrl, hasIngestToken = false }) => ({
+    version: VERSION,
+    trace_url: traceUrl,
+    ingest_needs_token: hasIngestToken,
+  }),
 });

@@ -12,6 +12,9 @@ export interface ApiContext {
   grader(): Grader;
   /** A URL template with `{trace_id}`, which opens a trace in the user's own backend. */
   readonly traceUrl: string | null;
+  /** Where people reach this service, if the config says so. */
+  readonly publicUrl?: string | undefined;
+  readonly hasIngestToken?: boolean;
 }
 
 export interface OperationContext extends ApiContext {

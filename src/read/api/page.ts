@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { packagePath } from '../../util/package.js';
 
 /** The page's own addresses. Each gets the same document, which holds no data and so needs no token. */
@@ -34,31 +34,81 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-function fileHandler(file: string, cacheControl: string): (request: unknown, reply: FastifyReply) => FastifyReply {
+const OPEN = { config: { access: 'open' } } as const;
+const NOT_BUILT = 'The page is not built. Run "npm run build", and start the service again.\n';
+
+type Handler = (request: FastifyRequest, reply: FastifyReply) => FastifyReply;
+
+const pathOf = ({ url }: FastifyRequest): string => url.split('?', 1)[0] ?? '';
+
+const sendFile = (reply: FastifyReply, name: string, body: Buffer | string, cacheControl = 'no-cache'): FastifyReply =>
+  reply
+    .headers({ ...HEADERS, 'cache-control': cacheControl })
+    .type(MEDIA_TYPES.get(extname(name)) ?? 'text/plain; charset=utf-8')
+    .send(body);
+
+function fileHandler(file: string, cacheControl?: string): Handler {
   // Files are read at start-up, so that the page stays one version while the package is upgraded.
   const body = readFileSync(file);
-  const type = MEDIA_TYPES.get(extname(file)) ?? 'text/plain; charset=utf-8';
-  return (_request, reply) =>
-    reply
-      .headers({ ...HEADERS, 'cache-control': cacheControl })
-      .type(type)
-      .send(body);
+  return (_request, reply) => sendFile(reply, file, body, cacheControl);
 }
 
-export function registerPage(app: FastifyInstance): void {
+/**
+ * The document names its assets under the prefix, if one is known. Otherwise it names them relative to its own address,
+ * which holds under whatever prefix a proxy has stripped. The page then finds the prefix from where its script lies.
+ */
+function documentHandler(file: string, prefix: string): Handler {
+  const html = readFileSync(file, 'utf8');
+  return (request, reply) => {
+    const depth = pathOf(request).split('/').length - 2;
+    const base = prefix ? `${prefix.replaceAll('&', '&amp;')}/` : '../'.repeat(Math.max(0, depth));
+    return sendFile(
+      reply,
+      file,
+      html.replaceAll('"./assets/', () => `"${base}assets/`),
+    );
+  };
+}
+
+/** Routes a request again without the prefix, for a proxy that does not strip it. A route of our own always wins. */
+function acceptPrefix(app: FastifyInstance, prefix: string): void {
+  const stripped = new WeakSet<object>();
+  app.addHook('onRequest', (request, reply, done) => {
+    const { raw, is404 } = request;
+    if (!is404 || stripped.has(raw) || !`${pathOf(request)}/`.startsWith(`${prefix}/`)) return done();
+    stripped.add(raw);
+    raw.url = request.url.slice(prefix.length).replace(/^\/?/, '/');
+    app.routing(raw, reply.hijack().raw);
+  });
+}
+
+/** A person who mistypes an address gets the page, which says so. A program gets JSON. */
+function answerUnknownAddresses(app: FastifyInstance, document: Handler): void {
+  app.setNotFoundHandler((request, reply) => {
+    const { method, headers } = request;
+    reply.code(404).header('vary', 'accept');
+    if (method === 'GET' && headers.accept?.includes('text/html')) return document(request, reply);
+    return reply.send({ message: `Route ${method}:${pathOf(request)} not found`, error: 'Not Found', statusCode: 404 });
+  });
+}
+
+/** `publicUrl` is `page.url`, whose path is the prefix that a proxy serves the service under. */
+export function registerPage(app: FastifyInstance, publicUrl: string | undefined): void {
+  const prefix = publicUrl ? new URL(publicUrl).pathname.replace(/\/+$/, '') : '';
+  if (prefix) acceptPrefix(app, prefix);
+
   const folder = packagePath('dist', 'page');
-  const open = { config: { access: 'open' } } as const;
   const index = join(folder, 'index.html');
   if (!existsSync(index)) {
-    const notBuilt = 'The page is not built. Run "npm run build", and start the service again.\n';
-    for (const view of VIEWS) app.get(view, open, (_request, reply) => reply.code(503).send(notBuilt));
+    for (const view of VIEWS) app.get(view, OPEN, (_request, reply) => reply.code(503).send(NOT_BUILT));
     return;
   }
-  const document = fileHandler(index, 'no-cache');
-  for (const view of VIEWS) app.get(view, open, document);
-  app.get('/licenses.txt', open, fileHandler(join(folder, 'licenses.txt'), 'no-cache'));
+  const document = documentHandler(index, prefix);
+  for (const view of VIEWS) app.get(view, OPEN, document);
+  answerUnknownAddresses(app, document);
+  app.get('/licenses.txt', OPEN, fileHandler(join(folder, 'licenses.txt')));
   // Each of these has a hash of its content in its name.
   for (const name of readdirSync(join(folder, 'assets'))) {
-    app.get(`/assets/${name}`, open, fileHandler(join(folder, 'assets', name), 'max-age=31536000, immutable'));
+    app.get(`/assets/${name}`, OPEN, fileHandler(join(folder, 'assets', name), 'max-age=31536000, immutable'));
   }
 }

@@ -30,5 +30,5 @@ export function registerApi(app: FastifyInstance, context: ApiContext): void {
     description ??= describeApi(OPERATIONS);
     return sendJson(reply, 200, description);
   });
-  registerPage(app);
+  registerPage(app, context.publicUrl);
 }

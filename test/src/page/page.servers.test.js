@@ -1,65 +1,22 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { eventually, startTestService } from '../../support/service.js';
+import { startProxy } from '../../support/proxy.js';
+import { clientOf, eventually, startTestService } from '../../support/service.js';
 import { call } from '../../support/spans.js';
 import { ACTIVE, SECRET, SHADOW, sendRun, sendTraffic } from '../read/api/traffic.js';
+import { focused, hasRows, launchChromium, openTab, shows } from './browser.js';
 import { hostile, lateApproval, long, MARKUP, REFUND_RULES, refund } from './runs.js';
-
-const OFFLINE = [
-  '--disable-gpu',
-  '--disable-quic',
-  '--no-first-run',
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--disable-sync',
-];
-
-function findChromium() {
-  const found = process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, 'chromium'))
-    .find(existsSync);
-  if (!process.env.CHROMIUM && !found) throw new Error('put chromium on PATH, or name it in CHROMIUM');
-  return process.env.CHROMIUM ?? found;
-}
 
 let browser;
 let service;
 beforeAll(async () => {
-  browser = await chromium.launch({ executablePath: findChromium(), args: OFFLINE });
+  browser = await launchChromium();
   const page = { trace_url: 'https://traces.example/t/{trace_id}' };
   service = await startTestService({ rules: [ACTIVE, SHADOW, REFUND_RULES], page });
   await sendTraffic(service);
 }, 120_000);
 afterAll(() => Promise.all([browser?.close(), service?.stop()]));
 
-/** Opens a tab. Whatever the test does, nothing may break the content security policy, throw, or leave the origin. */
-async function open(path, { at = service, ...options } = {}) {
-  const context = await browser.newContext({ viewport: { width: 1360, height: 850 }, ...options });
-  const [trouble, requested] = [[], []];
-  await context.exposeFunction('tell', (what) => trouble.push(what));
-  await context.addInitScript(() =>
-    addEventListener('securitypolicyviolation', (event) => tell(event.violatedDirective)),
-  );
-  context.on('weberror', (error) => trouble.push(error.error().message));
-  context.on('dialog', (dialog) => trouble.push(`dialog: ${dialog.message()}`));
-  context.on('request', (request) => requested.push(request.url()));
-  const origin = at.url;
-  onTestFinished(async () => {
-    await context.close();
-    expect([...trouble, ...requested.filter((url) => !url.startsWith(`${origin}/`))]).toEqual([]);
-  });
-  const page = await context.newPage();
-  await page.goto(origin + path);
-  return Object.assign(page, { requested, trouble });
-}
-
-const shows = (page, selector, text) =>
-  eventually(async () => expect((await page.locator(selector).allInnerTexts()).join('\n')).toMatch(text));
-const hasRows = (page, count) =>
-  eventually(async () => expect(await page.locator('.runs tbody tr').count()).toBe(count));
-const focused = (page) => page.evaluate(() => document.activeElement.closest('li')?.id);
+const open = (path, { at = service, ...options } = {}) => openTab(browser, at, path, options);
 
 describe('the overview', () => {
   it('draws grades over time, names rules that never applied, and leads to the failures', async () => {
@@ -241,6 +198,65 @@ it('asks for the token once, keeps it out of every address, and says how to send
   await secondTab.goto(`${guarded.url}/runs/first`);
   await shows(secondTab, '.why', 'no-wipes');
   expect(page.requested.filter((url) => Object.values(auth).some((token) => url.includes(token)))).toEqual([]);
+  await page.getByRole('button', { name: 'Live' }).click();
   await secondTab.getByRole('button', { name: 'Sign out' }).click();
   await shows(page, '.notice', 'Enter the read token');
+  expect(await page.content()).not.toContain('no-wipes');
+});
+
+it.each([
+  [{ ingest_token: 'ingest-aaaaaaaaaa' }, 2],
+  [{}, 0],
+])('puts the ingest token in the first-trace lines just when one is needed: %j', async (auth, lines) => {
+  const empty = await startTestService({ rules: ACTIVE, auth });
+  onTestFinished(() => empty.stop());
+  const page = await open('/', { at: empty });
+  await shows(page, '.notice', 'Send your first trace');
+  expect(await page.locator('pre', { hasText: /Bearer.*INGEST_TOKEN/ }).count()).toBe(lines);
+});
+
+it.each(['/rnus', '/compare/shadow/x/y'])('says that there is no page at %s, and leads on', async (path) => {
+  const page = await open(path);
+  await shows(page, '.notice', 'There is no page at this address');
+  await page.getByRole('link', { name: 'latest runs' }).click();
+  await shows(page, 'h1', 'Runs');
+});
+
+describe('under a path prefix', () => {
+  async function behindProxy({ strip, isConfigured }) {
+    const proxy = await startProxy(() => inner.url, { strip });
+    const inner = await startTestService({ rules: ACTIVE, page: isConfigured ? { url: proxy.url } : {} });
+    onTestFinished(() => Promise.all([proxy.stop(), inner.stop()]));
+    return { proxy, inner };
+  }
+
+  it.each([
+    { strip: true, isConfigured: false, start: '/' },
+    { strip: true, isConfigured: true, start: '' },
+    { strip: false, isConfigured: true, start: '' },
+  ])('loads, updates and links within the prefix: %j', async (setup) => {
+    const { proxy } = await behindProxy(setup);
+    const page = await open(setup.start, { at: proxy });
+    await shows(page, '.notice', `OTEL_EXPORTER_OTLP_ENDPOINT=${proxy.url}\n`);
+    await shows(page, '.live', 'Live');
+    const traceId = await sendRun(
+      clientOf(() => proxy.url),
+      ['lookup', 'wipe'],
+    );
+    await page.locator('.row-link').click();
+    await shows(page, '.why', 'no-wipes');
+    expect(page.url()).toContain(`${proxy.url}/runs/${traceId}`);
+    for (const path of [`/runs/${traceId}`, '/', '/runs', '/compare', '/compare/shadow', '/no/such/page']) {
+      await page.goto(proxy.url + path);
+      await page.locator('main .card').first().waitFor();
+      const links = await page.locator('a').evaluateAll((all) => all.map((link) => link.href));
+      expect(links.filter((link) => !link.startsWith(`${proxy.url}/`))).toEqual([]);
+    }
+  });
+
+  it('still opens at the port itself, with the proxy left out', async () => {
+    const { inner } = await behindProxy({ strip: true, isConfigured: true });
+    await sendRun(inner, ['wipe'], { conversation: 'direct' });
+    await shows(await open('/runs/direct', { at: inner }), '.why', 'no-wipes');
+  });
 });

@@ -9,7 +9,7 @@ import { GradeBadge } from '../../parts/grades.js';
 import { LongText } from '../../parts/json-value.js';
 import { InfoCard, Loaded } from '../../parts/loaded.js';
 import { useResource } from '../../state/resource.js';
-import { useTitle } from '../../state/router.js';
+import { href, useTitle } from '../../state/router.js';
 import { RunValue, ShownRun } from './shortened.js';
 import { Timeline } from './timeline.js';
 import { Verdicts } from './verdicts.js';
@@ -95,7 +95,7 @@ export function RunView({ encodedId }: { encodedId: string }): VNode {
           It may have passed the retention period, or been erased. If its spans are still on their way, it will appear
           here.
         </p>
-        <a href="/runs">See the latest runs</a>
+        <a href={href('/runs')}>See the latest runs</a>
       </InfoCard>
     );
   }
