@@ -82,6 +82,66 @@ export const MIGRATIONS: readonly string[] = [
   `,
   // Verdicts are stored without their ids. Rows that have them are read as they are.
   'SELECT 1',
+  `
+  CREATE TABLE findings (
+    id TEXT NOT NULL UNIQUE,
+    key TEXT NOT NULL,
+    group_id INTEGER NOT NULL,
+    at_ms INTEGER NOT NULL,
+    record TEXT NOT NULL
+  );
+  CREATE INDEX findings_by_key ON findings (key);
+
+  CREATE TABLE finding_groups (
+    id INTEGER PRIMARY KEY,
+    ruleset TEXT NOT NULL,
+    rule TEXT NOT NULL,
+    mode TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    status TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    service TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    version TEXT NOT NULL,
+    UNIQUE (ruleset, rule, mode, severity, status, tool, service, agent, version)
+  );
+
+  CREATE TABLE finding_index (
+    label INTEGER NOT NULL,
+    group_id INTEGER NOT NULL,
+    at_ms INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    PRIMARY KEY (label, group_id, at_ms, id)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE finding_counts (
+    label INTEGER NOT NULL,
+    group_id INTEGER NOT NULL,
+    period_ms INTEGER NOT NULL,
+    start_ms INTEGER NOT NULL,
+    findings INTEGER NOT NULL,
+    PRIMARY KEY (label, group_id, period_ms, start_ms)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE reviews (
+    sequence INTEGER PRIMARY KEY,
+    finding_id TEXT NOT NULL,
+    notice_due INTEGER NOT NULL,
+    record TEXT NOT NULL
+  );
+  CREATE INDEX reviews_by_finding ON reviews (finding_id);
+  CREATE INDEX reviews_to_announce ON reviews (finding_id) WHERE notice_due;
+
+  CREATE TABLE review_aliases (
+    finding_id TEXT NOT NULL,
+    alias TEXT NOT NULL,
+    PRIMARY KEY (finding_id, alias)
+  ) WITHOUT ROWID;
+  CREATE INDEX reviewed_by_alias ON review_aliases (alias);
+
+  -- The findings of the runs that are stored already are filled in after the start, in the order of their keys.
+  INSERT INTO marks SELECT 'findings', 'backfill', '""' FROM conversations LIMIT 1;
+  `,
 ];
 
 /** The oldest format that can be read as it is, by a command that may not upgrade it. */
