@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { ruleKey } from '../../../processors/statistics/rule-grades.js';
 import type { Overview } from '../../read/api/overview.js';
 import { type Resource, useResource } from '../state/resource.js';
 import { hrefWith, navigate, parameter, parameters, type Query, withQuery } from '../state/router.js';
@@ -21,8 +22,8 @@ const RANGES: readonly Choice[] = [
 export const sharedFilters = (): Query => parameters('service', 'agent', 'version', 'since', 'until');
 
 /** The chosen time range, as the API takes it. */
-export function timeRange(): Query {
-  const since = parameter('since') ?? DEFAULT_SINCE;
+export function timeRange(defaultSince = DEFAULT_SINCE): Query {
+  const since = parameter('since') ?? defaultSince;
   return { since: since === 'all' ? null : since, until: parameter('until') };
 }
 
@@ -65,8 +66,27 @@ export function Select({ label, value = '', choices, any, changes }: SelectProps
   );
 }
 
-function TimeSelect(): VNode {
-  const [since = DEFAULT_SINCE, until] = [parameter('since'), parameter('until')];
+/** An id that several rule sets use is offered once for each of them. */
+export function RuleSelect({ rules }: { rules: readonly { ruleset: string; rule: string }[] }): VNode {
+  const [rule, ruleset] = [parameter('rule'), parameter('ruleset')];
+  const isShared = (id: string): boolean => rules.filter((each) => each.rule === id).length > 1;
+  const named = new Map(
+    rules.map((each) => [isShared(each.rule) ? `${each.rule} (${each.ruleset})` : each.rule, each]),
+  );
+  const chosen = rule && ruleset && [...named].find(([, each]) => ruleKey(each) === ruleKey({ rule, ruleset }));
+  return (
+    <Select
+      label="Rule"
+      any="Any"
+      value={chosen ? chosen[0] : rule}
+      choices={asChoices(named.keys())}
+      changes={(name) => ({ rule: named.get(name)?.rule, ruleset: named.get(name)?.ruleset })}
+    />
+  );
+}
+
+function TimeSelect({ defaultSince }: { defaultSince: string }): VNode {
+  const [since = defaultSince, until] = [parameter('since'), parameter('until')];
   const shown = (text: string): string =>
     /^\d{4}-/.test(text) && !Number.isNaN(Date.parse(text)) ? dateTime(text) : text;
   const value = until ? `${shown(since)} to ${shown(until)}` : shown(since);
@@ -80,13 +100,14 @@ const FIELDS = [
 ] as const;
 
 interface FiltersProps {
-  readonly choices: Overview | undefined;
+  readonly choices: Readonly<Record<(typeof FIELDS)[number][2], readonly { name: string }[]>> | undefined;
+  readonly defaultSince?: string;
   /** A field that the view itself divides runs by. */
   readonly without?: string;
   readonly children?: ComponentChildren;
 }
 
-export function Filters({ choices, without, children }: FiltersProps): VNode {
+export function Filters({ choices, defaultSince = DEFAULT_SINCE, without, children }: FiltersProps): VNode {
   return (
     <search class="filters">
       {children}
@@ -100,7 +121,7 @@ export function Filters({ choices, without, children }: FiltersProps): VNode {
           changes={(value) => ({ [name]: value })}
         />
       ))}
-      <TimeSelect />
+      <TimeSelect defaultSince={defaultSince} />
     </search>
   );
 }

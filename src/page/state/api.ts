@@ -30,16 +30,28 @@ export class ApiError extends Error {
   }
 }
 
-export async function request(path: string, signal?: AbortSignal): Promise<Response> {
-  const sent = token.peek();
-  const reply = await fetch(`${BASE}api/v1${path}`, {
-    signal,
-    headers: sent ? { authorization: `Bearer ${sent}` } : {},
-  });
-  if (reply.status === 401 || reply.status === 403) refused.value = sent;
+/** Whatever else is thrown while a request is under way comes from the network. */
+export const apiErrorOf = (cause: unknown): ApiError =>
+  cause instanceof ApiError ? cause : new ApiError(0, 'the service cannot be reached');
+
+/** Calls the API with `bearer` as the token. A refusal is only an error here, and does not lock the page. */
+export async function fetchApi(path: string, bearer: string | null, init: RequestInit = {}): Promise<Response> {
+  const headers = { ...init.headers, ...(bearer && { authorization: `Bearer ${bearer}` }) };
+  const reply = await fetch(`${BASE}api/v1${path}`, { ...init, headers });
   if (reply.ok) return reply;
   const { message }: { message?: string } = await reply.json().catch(() => ({}));
   throw new ApiError(reply.status, safeText(message ?? `the service answered ${reply.status}`));
+}
+
+/** Reads from the API. If the token may not read, the page asks for another. */
+export async function request(path: string, signal?: AbortSignal): Promise<Response> {
+  const sent = token.peek();
+  try {
+    return await fetchApi(path, sent, { signal });
+  } catch (error) {
+    if ([401, 403].includes(apiErrorOf(error).status)) refused.value = sent;
+    throw error;
+  }
 }
 
 /**

@@ -18,12 +18,16 @@ const SHORTCUTS = new Map<string, () => void>([
   ['/', () => document.getElementById('find-run')?.focus()],
 ]);
 
-export function listenToKeys(): void {
-  addEventListener('keydown', (event) => {
-    const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-    const shortcut = SHORTCUTS.get(event.key);
-    if (!shortcut || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+/** Listens to the page's own shortcuts, or to those of a view, until the function that it returns is called. */
+export function listenToKeys(shortcuts: ReadonlyMap<string, (event: KeyboardEvent) => void> = SHORTCUTS): () => void {
+  const listener = (event: KeyboardEvent): void => {
+    const isTyping = event.target instanceof Element && event.target.matches('input:not([type="checkbox"]), select');
+    const isInDialog = document.querySelector('dialog:modal') !== null;
+    const shortcut = shortcuts.get(event.key);
+    if (!shortcut || isTyping || isInDialog || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    shortcut();
-  });
+    shortcut(event);
+  };
+  addEventListener('keydown', listener);
+  return () => removeEventListener('keydown', listener);
 }

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { ApiError, parseReply, request } from './api.js';
+import { type ApiError, apiErrorOf, parseReply, request } from './api.js';
 import { changes } from './live.js';
 
 /** A page left open keeps the service busy for at most a tenth of the time, however slow its query is. */
@@ -24,6 +24,16 @@ function changedSince(seen: number, stop: AbortSignal): Promise<void> {
   });
 }
 
+/** Calls `load` now, and again after each change to what is stored, for as long as `isWanted`. */
+export async function keepLoading(load: () => Promise<void>, stop: AbortSignal, isWanted = () => true): Promise<void> {
+  do {
+    const [seen, startMs] = [changes.peek(), performance.now()];
+    await load();
+    await new Promise((resolve) => setTimeout(resolve, REST_PER_MS_WORKED * (performance.now() - startMs)));
+    if (!stop.aborted) await changedSince(seen, stop);
+  } while (!stop.aborted && isWanted());
+}
+
 /** The reply to a GET under `/api/v1`. With `live`, it is read again when what is stored changes. */
 export function useResource<T>(path: string | null, { live = false } = {}): Resource<T> {
   const [state, setState] = useState<{ path?: string; data?: T; error?: ApiError }>({});
@@ -42,20 +52,13 @@ export function useResource<T>(path: string | null, { live = false } = {}): Reso
       } catch (cause) {
         if (stop.aborted) return;
         shown = undefined;
-        const error = cause instanceof ApiError ? cause : new ApiError(0, 'the service cannot be reached');
+        const error = apiErrorOf(cause);
         const isTransient = error.status === 0 || error.status >= 500;
         setState((last) => ({ path, error, data: isTransient && last.path === path ? last.data : undefined }));
       }
     };
 
-    void (async () => {
-      do {
-        const [seen, startMs] = [changes.peek(), performance.now()];
-        await load();
-        await new Promise((resolve) => setTimeout(resolve, REST_PER_MS_WORKED * (performance.now() - startMs)));
-        if (!stop.aborted) await changedSince(seen, stop);
-      } while (!stop.aborted && (live || shown === undefined));
-    })();
+    void keepLoading(load, stop, () => live || shown === undefined);
     return () => controller.abort();
   }, [path, live]);
 

@@ -7,6 +7,9 @@ import { BASE } from './base.js';
 
 export type Query = Readonly<Record<string, string | null | undefined>>;
 
+/** A list repeats its parameter. */
+export type ListQuery = Readonly<Record<string, Query[string] | readonly string[]>>;
+
 /** The page may be opened without its prefix, as through a forwarded port, or without the slash that ends it. */
 function moveUnderBase(): void {
   const { pathname, search, hash } = location;
@@ -25,21 +28,27 @@ export const parameter = (name: string): string | undefined => address.value.sea
 export const parameters = (...names: readonly string[]): Query =>
   Object.fromEntries(names.map((name) => [name, parameter(name)]));
 
-export function withQuery(path: string, query: Query = {}): string {
-  const search = new URLSearchParams(Object.entries(query).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+export function withQuery(path: string, query: ListQuery = {}): string {
+  const search = new URLSearchParams();
+  for (const [name, values] of Object.entries(query)) {
+    for (const value of [values].flat()) if (value) search.append(name, value);
+  }
   return search.size > 0 ? `${path}?${search}` : path;
 }
 
 /** Links to a path of this service, such as `/runs`, under its prefix. */
-export const href = (path: string, query?: Query): string => withQuery(BASE + path.slice(1), query);
+export const href = (path: string, query?: ListQuery): string => withQuery(BASE + path.slice(1), query);
 
 export const runHref = (id: string, query?: Query): string => href(`/runs/${encodeURIComponent(id)}`, query);
 
 export const findingHref = (finding: Parameters<typeof findingUrl>[1]): string => findingUrl(BASE, finding);
 
 /** Links to the first page of this view, with some parameters changed. */
-export const hrefWith = (changes: Query): string =>
-  href(route.value, { ...Object.fromEntries(address.value.searchParams), cursor: null, ...changes });
+export function hrefWith(changes: ListQuery): string {
+  const { searchParams } = address.value;
+  const kept = Object.fromEntries([...searchParams.keys()].map((name) => [name, searchParams.getAll(name)]));
+  return href(route.value, { ...kept, cursor: null, ...changes });
+}
 
 export function navigate(to: string, { replace = false } = {}): void {
   const next = new URL(to, location.href);
