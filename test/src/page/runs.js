@@ -112,3 +112,34 @@ export function long(conversation) {
   );
   return request(trace(steps, { conversation }).spans, RESOURCE);
 }
+
+/** Five requests, a minute apart. Each sends a mail that was not captured, and the last also wipes a customer. */
+export function fiveTurns(conversation, { startMs = 0, everyMs = 60_000 } = {}) {
+  const spans = Array.from({ length: 5 }, (_, i) => {
+    const reads = Array.from({ length: 4 }, (_, n) => call('lookup_order', { order_id: `A-${i}${n}` }));
+    const wipe = call('wipe', { customer: 'C-77', scope: { orders: true }, reason: 'asked to be forgotten' });
+    const steps = [...reads, call('send_email', null), ...(i === 4 ? [wipe] : [])];
+    return trace(steps, { conversation, startMs: startMs + i * everyMs, input: `Request ${i + 1} of ${conversation}` });
+  });
+  return request(
+    spans.flatMap((each) => each.spans),
+    RESOURCE,
+  );
+}
+
+/** Two calls side by side, each of which runs a sub-agent. In time, their calls come after both and alternate. */
+export function parallelAgents(conversation) {
+  const delegate = (name, startMs) => {
+    const calls = [100, 200].map((ms, i) => call(`${name}_${i + 1}`, {}, { at: [startMs + ms, startMs + ms + 50] }));
+    const children = [{ ...agent(name, calls), at: [startMs + 5, 390] }];
+    return call(`ask_${name}`, {}, { at: [startMs, 400], children });
+  };
+  const steps = [delegate('flights', 20), delegate('hotels', 30), call('book', {}, { at: [500, 600] })];
+  return request(trace(steps, { conversation }).spans, RESOURCE);
+}
+
+/** 900 steps, of which every fifteenth is forbidden. */
+export function manyFindings(conversation) {
+  const steps = Array.from({ length: 900 }, (_, i) => call(i % 15 === 7 ? 'wipe' : 'read_file', { path: `${i}.ts` }));
+  return request(trace(steps, { conversation }).spans, RESOURCE);
+}
