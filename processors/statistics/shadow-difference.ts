@@ -107,8 +107,7 @@ export class ShadowDifference {
       return;
     }
     this.#compared++;
-    const replaced = run.verdicts.filter((each) => each.mode === 'active' && this.#replaces(each.ruleset, each.rule));
-    const current = worstBy(replaced, (each) => each.rule);
+    const current = this.#currentVerdicts(run);
     const candidate = worstBy(verdicts, (each) => each.rule);
     for (const [id, verdict] of current) {
       this.#currentIds.add(id);
@@ -117,6 +116,18 @@ export class ShadowDifference {
     for (const [id, row] of this.#rows) {
       if (candidate.has(id) || !this.#candidateIds.has(id)) count(row, run, current.get(id), candidate.get(id));
     }
+  }
+
+  /** Gives the change that `add` would count for one rule on this run, if any. */
+  changeOf(run: SummaryView, verdicts: readonly ComparedVerdict[], rule: string): GradeChange | undefined {
+    const candidate = worstBy(verdicts, (each) => each.rule).get(rule);
+    if (verdicts.length === 0 || (!candidate && this.#candidateIds.has(rule))) return undefined;
+    return changeOf(this.#currentVerdicts(run).get(rule)?.grade, candidate?.grade);
+  }
+
+  #currentVerdicts(run: SummaryView): Map<string, VerdictView> {
+    const replaced = run.verdicts.filter((each) => each.mode === 'active' && this.#replaces(each.ruleset, each.rule));
+    return worstBy(replaced, (each) => each.rule);
   }
 
   result(): SetDifference {

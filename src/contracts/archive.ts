@@ -5,10 +5,18 @@ import type { Grade, Kind, Mode } from '../../processors/model/verdict.js';
 import type { Alert } from '../../processors/publishing/notices.js';
 import type { SummaryView, VerdictView } from '../../processors/views/types.js';
 
-/** A trajectory matches if it meets every field that is set. Times are epoch milliseconds, and bound the trajectory's start. */
+/** A trajectory's `end` is that of its latest span, so it moves on for as long as the conversation does. */
+export const RUN_TIMES = ['start', 'end'] as const;
+export type RunTime = (typeof RUN_TIMES)[number];
+
+/** A trajectory matches if it meets every field that is set. Times are epoch milliseconds. */
 export interface Filter {
+  /** Which of a trajectory's times is bounded, sorted by and counted in periods. The default is its start. */
+  readonly time?: RunTime;
   /** With `rule`, a grade which that rule gave; alone, a grade which any active rule gave. */
   readonly grade?: Grade;
+  /** Like `grade`, but it must be the worst that those rules gave. Alone, that is the trajectory's own grade. */
+  readonly worstGrade?: Grade;
   readonly rule?: string;
   readonly ruleset?: string;
   readonly service?: string;
@@ -20,7 +28,7 @@ export interface Filter {
 
 /** A place in the list of trajectories, which is sorted by these two fields, descending. */
 export interface Cursor {
-  readonly startMs: number;
+  readonly atMs: number;
   readonly key: string;
 }
 

@@ -20,7 +20,7 @@ export const SOLE_PARTITION = 0;
 
 const updating = (columns: string): string => columns.replace(/\w+/g, '$& = excluded.$&');
 const UPDATE_TRACE = updating('key, first_position, closed, graded_here, record');
-const UPDATE_CONVERSATION = `${updating('wake_ms, unconsulted, start_ms, outcome_id, service, agent, version, record')},
+const UPDATE_CONVERSATION = `${updating('wake_ms, unconsulted, start_ms, outcome_id, service, agent, version, record, end_ms')},
   expired = max(expired, excluded.expired)`;
 
 const KEY_IN_LIST = 'key IN (SELECT value FROM json_each(?))';
@@ -232,6 +232,7 @@ export class Catalog {
       record.summary?.agent ?? null,
       record.summary?.version ?? null,
       stringifyJson(packRecord(record, this.#stock)),
+      record.startMs + Math.max(0, Math.floor(record.summary?.duration_ms ?? 0)),
     ]);
     this.database.insert('conversations', rows, UPDATE_CONVERSATION);
   }

@@ -40,17 +40,15 @@ export class GradeSets {
   }
 
   /** Gives the ids of the grade sets that match the filter, or null if it does not ask about grades. */
-  matching({ grade, rule, ruleset }: Filter): number[] | null {
-    if (grade === undefined && rule === undefined && ruleset === undefined) return null;
+  matching({ grade, worstGrade: worst, rule, ruleset }: Filter): number[] | null {
     const named = rule !== undefined || ruleset !== undefined;
-    const takes = (gradeSet: GradeSet): boolean =>
-      gradeSet.some(
-        ([ownRuleset, ownRule, , mode, ...grades]) =>
-          (named || mode === 'active') &&
-          (ruleset ?? ownRuleset) === ownRuleset &&
-          (rule ?? ownRule) === ownRule &&
-          (grade === undefined || grades.includes(grade)),
-      );
+    if (!named && grade === undefined && worst === undefined) return null;
+    const isAskedAbout = ([ownRuleset, ownRule, , mode]: GradeSet[number]): boolean =>
+      (named || mode === 'active') && (ruleset ?? ownRuleset) === ownRuleset && (rule ?? ownRule) === ownRule;
+    const takes = (gradeSet: GradeSet): boolean => {
+      const grades = gradeSet.filter(isAskedAbout).flatMap(([, , , , ...given]) => given);
+      return grades.some((each) => each === (grade ?? each)) && (worst === undefined || worstGrade(grades) === worst);
+    };
     const rows = this.database.all<[number, string]>('SELECT id, grades FROM outcomes');
     return rows.filter(([, grades]) => takes(JSON.parse(grades))).map(([id]) => id);
   }

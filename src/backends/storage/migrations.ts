@@ -83,6 +83,11 @@ export const MIGRATIONS: readonly string[] = [
   // Verdicts are stored without their ids. Rows that have them are read as they are.
   'SELECT 1',
   `
+  ALTER TABLE conversations ADD COLUMN end_ms INTEGER NOT NULL DEFAULT 0;
+  UPDATE conversations
+  SET end_ms = start_ms + max(0, CAST(ifnull(iif(json_valid(record), record ->> '$.summary.duration_ms', 0), 0) AS INTEGER));
+  CREATE INDEX conversations_by_end ON conversations (end_ms, key, outcome_id, service, agent, version);
+
   CREATE TABLE findings (
     id TEXT NOT NULL UNIQUE,
     key TEXT NOT NULL,

@@ -6,7 +6,15 @@ import type { Trajectory } from '../../../processors/model/trajectory.js';
 import { publishedView } from '../../../processors/publishing/state.js';
 import { gradesByKind } from '../../../processors/views/trajectory-view.js';
 import type { VerdictView } from '../../../processors/views/types.js';
-import type { Archive, Cursor, Filter, GradeTally, ListEntry, StoredTrajectory } from '../../contracts/archive.js';
+import type {
+  Archive,
+  Cursor,
+  Filter,
+  GradeTally,
+  ListEntry,
+  RunTime,
+  StoredTrajectory,
+} from '../../contracts/archive.js';
 import { bytesOf, type RequestStore } from '../../contracts/pieces.js';
 import type { StoredConversation } from '../../contracts/records.js';
 import { rebuild } from '../../pipeline/rebuild.js';
@@ -22,9 +30,9 @@ const MAX_LIST_BYTES = 4 * 2 ** 20;
 const ITEM_BYTES = 400;
 const FAR_FUTURE_MS = Number.MAX_SAFE_INTEGER;
 
-const IN_WINDOW = `
-  FROM conversations INDEXED BY conversations_by_start
-  WHERE (start_ms, key) < (?1, ?2) AND (start_ms, key) >= (?3, ?4)
+const inWindow = (time: RunTime): string => `
+  FROM conversations INDEXED BY conversations_by_${time}
+  WHERE (${time}_ms, key) < (?1, ?2) AND (${time}_ms, key) >= (?3, ?4)
     AND (?5 IS NULL OR outcome_id IN (SELECT value FROM json_each(?5)))
     AND (?6 IS NULL OR service = ?6) AND (?7 IS NULL OR agent = ?7) AND (?8 IS NULL OR version = ?8)`;
 
@@ -68,18 +76,19 @@ export class StoredArchive implements Archive {
   async list(filter: Filter, limit: number, after?: Cursor): Promise<ListEntry[]> {
     const listed: ListEntry[] = [];
     const pace = pacer();
+    const { time = 'start' } = filter;
     let listedBytes = 0;
     for await (const window of this.#windows(filter, after)) {
-      const sql = `SELECT start_ms, key ${IN_WINDOW} ORDER BY start_ms DESC, key DESC LIMIT ?9`;
+      const sql = `SELECT ${time}_ms, key ${inWindow(time)} ORDER BY ${time}_ms DESC, key DESC LIMIT ?9`;
       const rows = this.catalog.database.all<[number, string]>(sql, ...window, limit);
-      for (const [startMs, key] of rows) {
+      for (const [atMs, key] of rows) {
         const stored = this.catalog.conversation(key);
         if (!stored?.record.summary) continue;
         const verdicts = viewsOf(stored);
         const kept = new Set(stored.traces.map((trace) => trace.traceId));
         const traceIds = stored.record.summary.trace_ids.filter((traceId) => kept.has(traceId));
         const summary = { ...stored.record.summary, trace_ids: traceIds, grades: gradesByKind(verdicts), verdicts };
-        const entry = { summary, cursor: { startMs, key } };
+        const entry = { summary, cursor: { atMs, key } };
         const items = verdicts.reduce((count, { findings }) => count + 1 + findings.length, 0);
         listedBytes += stringifyJson(stored.record.summary).length + ITEM_BYTES * items;
         if (listedBytes > MAX_LIST_BYTES) return [...listed, { ...entry, isCutAfter: true }];
@@ -91,10 +100,11 @@ export class StoredArchive implements Archive {
   }
 
   async tally(filter: Filter, periodMs: number): Promise<GradeTally[]> {
+    const { time = 'start' } = filter;
     const counters = new Map<string, GradeTally>();
     const gradesById = new Map<number, GradeTally['grades']>();
     for await (const window of this.#windows(filter)) {
-      const sql = `SELECT start_ms - start_ms % ?9, outcome_id, service, agent, version, count(*) ${IN_WINDOW} GROUP BY 1, 2, 3, 4, 5`;
+      const sql = `SELECT ${time}_ms - ${time}_ms % ?9, outcome_id, service, agent, version, count(*) ${inWindow(time)} GROUP BY 1, 2, 3, 4, 5`;
       for (const row of this.catalog.database.all<TallyRow>(sql, ...window, periodMs)) {
         const [periodStartMs, gradeSetId, service, agent, version, count] = row;
         const grades = gradesById.get(gradeSetId) ?? this.catalog.gradeSets.gradesOf(gradeSetId);
@@ -112,17 +122,17 @@ export class StoredArchive implements Archive {
     return key === undefined ? undefined : this.catalog.conversation(key);
   }
 
-  /** The values of `IN_WINDOW` for each stretch of the index, newest first. */
+  /** The values of `inWindow` for each stretch of the index, newest first. */
   async *#windows(filter: Filter, after?: Cursor): AsyncGenerator<SqlValue[]> {
     const { service = null, agent = null, version = null, sinceMs = -FAR_FUTURE_MS, untilMs = FAR_FUTURE_MS } = filter;
     const gradeSets = this.catalog.gradeSets.matching(filter);
     if (gradeSets?.length === 0) return;
     const conditions = [gradeSets && JSON.stringify(gradeSets), service, agent, version];
+    const { time = 'start' } = filter;
     const sql = `
-      SELECT start_ms, key FROM conversations INDEXED BY conversations_by_start
-      WHERE (start_ms, key) < (?, ?) AND start_ms >= ? ORDER BY start_ms DESC, key DESC LIMIT 1 OFFSET ${WINDOW}`;
-    let upper: [number, string] | undefined =
-      after && after.startMs < untilMs ? [after.startMs, after.key] : [untilMs, ''];
+      SELECT ${time}_ms, key FROM conversations INDEXED BY conversations_by_${time}
+      WHERE (${time}_ms, key) < (?, ?) AND ${time}_ms >= ? ORDER BY ${time}_ms DESC, key DESC LIMIT 1 OFFSET ${WINDOW}`;
+    let upper: [number, string] | undefined = after && after.atMs < untilMs ? [after.atMs, after.key] : [untilMs, ''];
     while (upper) {
       const lower: [number, string] | undefined = this.catalog.database.get(sql, ...upper, sinceMs);
       yield [...upper, ...(lower ?? [sinceMs, '']), ...conditions];

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { compare } from '../../../processors/statistics/comparison.js';
-import { ShadowDifference } from '../../../processors/statistics/shadow-difference.js';
-import { groupBy } from '../../../processors/util/lists.js';
 import { scan, splitRuns } from '../queries/scan.js';
+import { shadowSets } from '../queries/shadow-sets.js';
 import { defineOperation } from './operation.js';
 import { filterOf, trafficParameters } from './parameters.js';
 import { comparison, setDifference } from './report-schemas.js';
@@ -16,22 +15,10 @@ export const getShadowDifference = defineOperation({
   query: z.object(trafficParameters),
   reply: z.object({ rulesets: z.array(setDifference) }),
   async answer({ query, signal }, context) {
-    const { rules } = context.grader();
-    const active = rules.filter((rule) => rule.mode === 'active');
-    const shadows = rules.filter((rule) => rule.mode === 'shadow');
-    const bySet = groupBy(shadows, (rule) => rule.ruleset);
-    if (bySet.size === 0) return { rulesets: [] };
-
-    const sets = [...bySet].map(([name, own]) => ({
-      hash: own[0]?.rulesetHash,
-      difference: new ShadowDifference(name, own[0]?.shadows ?? null, own, active),
-    }));
+    const sets = shadowSets(context.grader().rules);
+    if (sets.length === 0) return { rulesets: [] };
     for await (const run of scan(context.archive, filterOf(query), signal)) {
-      for (const { hash, difference } of sets) {
-        // The verdicts of an earlier edit of the set say nothing about the rules that would go live.
-        const own = run.verdicts.filter((each) => each.ruleset === difference.ruleset && each.ruleset_hash === hash);
-        difference.add(run, own);
-      }
+      for (const { difference, verdictsOf } of sets) difference.add(run, verdictsOf(run));
     }
     return { rulesets: sets.map(({ difference }) => difference.result()) };
   },

@@ -6,9 +6,10 @@ import type { Cursor, StoredTrajectory } from '../../contracts/archive.js';
 import { entries } from '../queries/scan.js';
 import { type ListedSummary, listedSummary } from './listed-summary.js';
 import { type ApiRequest, defineOperation, NotFound, type OperationContext } from './operation.js';
-import { cursorParameter, filterOf, filterParameters, formatCursor } from './parameters.js';
+import { cursorParameter, formatCursor } from './parameters.js';
+import { countRuns, isSelected, selectionOf, selectionParameters } from './run-selection.js';
 import { shortenedView, VALUE_PATH, wholeValue } from './run-view.js';
-import { json, summary, text, trajectory } from './view-schemas.js';
+import { count, json, summary, text, trajectory } from './view-schemas.js';
 
 /** A page ends early once it has this many characters of JSON. */
 const MAX_PAGE_LENGTH = 16 * 2 ** 20;
@@ -25,27 +26,33 @@ export const listTrajectories = defineOperation({
   access: 'read',
   summary: 'Trajectories, newest first, without their steps',
   query: z.object({
-    ...filterParameters,
+    ...selectionParameters,
     limit: z.coerce.number(limitError).int(limitError).min(1, limitError).max(MAX_LIMIT, limitError).default(50),
     cursor: cursorParameter.optional().describe('The `next` of the page before.'),
+    total: z.enum(['true', 'false']).optional().describe('Whether to count the runs of all pages too.'),
   }),
-  reply: z.object({ trajectories: z.array(summary), next: text.describe('Null on the last page.') }),
-  async answer({ query, signal }, { archive }) {
+  reply: z.object({
+    trajectories: z.array(summary),
+    next: text.describe('Null on the last page.'),
+    total: count.exactOptional(),
+  }),
+  async answer({ query, signal }, { archive, grader }) {
+    const selection = selectionOf(query, grader().rules);
+    const counted = query.total === 'true' && { total: await countRuns(archive, selection, signal) };
+    const limit = selection.tests.length === 0 ? query.limit + 1 : undefined;
     const trajectories: ListedSummary[] = [];
     let last: Cursor | undefined;
     let length = 0;
-    for await (const entry of entries(archive, filterOf(query), signal, {
-      after: query.cursor,
-      limit: query.limit + 1,
-    })) {
+    for await (const entry of entries(archive, selection.filter, signal, { after: query.cursor, limit })) {
+      if (!isSelected(entry.summary, selection)) continue;
       const isFull = trajectories.length === query.limit || length > MAX_PAGE_LENGTH;
-      if (last && isFull) return { trajectories, next: formatCursor(last) };
+      if (last && isFull) return { trajectories, next: formatCursor(last), ...counted };
       const listed = listedSummary(entry.summary);
       trajectories.push(listed);
       length += stringifyJson(listed).length;
       last = entry.cursor;
     }
-    return { trajectories, next: null };
+    return { trajectories, next: null, ...counted };
   },
 });
 

@@ -260,13 +260,32 @@ export function backendContract(prepare) {
       expect(numbers(page)).toEqual([6, 5, 4, 3]);
       expect(numbers(await archive.list({}, 4, page[3].cursor))).toEqual([2, 1, 0]);
       expect(numbers(await archive.list({ grade: 'fail', service: 'old' }, 9))).toEqual([3, 1]);
-      const sinceMs = page[2].cursor.startMs;
+      const sinceMs = page[2].cursor.atMs;
       expect(numbers(await archive.list({ grade: 'pass', rule: 'no-drop', sinceMs }, 9))).toEqual([6, 4]);
       expect(await archive.list({ grade: 'fail', rule: 'approval' }, 9)).toEqual([]);
       const tallies = await archive.tally({ grade: 'fail' }, 1000);
       expect(tallies.map((tally) => [tally.trajectories, tally.grades[1].grade])).toEqual(Array(3).fill([1, 'fail']));
       expect((await archive.get(runs[1].traceId)).trajectory.steps[0].tool).toBe('drop');
     }
+  });
+
+  test('a conversation that goes on moves up the list that goes by the end, and not the one by the start', async () => {
+    const rig = await open();
+    const turns = [
+      ['long', 0],
+      ['short', 60_000],
+      ['long', 120_000],
+    ];
+    for (const [conversation, startMs] of turns) await rig.send(trace(['lookup'], { conversation, startMs }).spans);
+    const ids = async (...query) => (await rig.archive.list(...query)).map(({ summary }) => summary.id);
+    await eventually(async () => expect(await ids({ time: 'end' }, 9)).toEqual(['long', 'short']));
+    expect(await ids({}, 9)).toEqual(['short', 'long']);
+
+    const [{ cursor }] = await rig.archive.list({ time: 'end' }, 1);
+    expect(await ids({ time: 'end' }, 9, cursor)).toEqual(['short']);
+    const lately = { sinceMs: cursor.atMs - 1000 };
+    expect([await ids(lately, 9), await ids({ ...lately, time: 'end' }, 9)]).toEqual([[], ['long']]);
+    expect(await rig.archive.tally({ ...lately, time: 'end' }, 1)).toMatchObject([{ periodStartMs: cursor.atMs }]);
   });
 
   test('an erasure takes a conversation and its waiting alerts, for good, and spares the others', async () => {

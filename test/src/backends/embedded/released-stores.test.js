@@ -36,6 +36,10 @@ test.each(readdirSync(STORES))('%s opens whole, delivers what it owed, and goes 
   for (const trajectory of trajectories) expect(await service.trajectory(trajectory.id)).toMatchObject(trajectory);
   const listed = await (await service.get('/api/v1/trajectories?grade=fail')).json();
   expect(listed.trajectories.map(({ id }) => id)).toEqual(['running', 'unapproved']);
+  const [{ id, started_at, duration_ms }] = trajectories;
+  const [since, until] = [0, 1].map((ms) => new Date(Date.parse(started_at) + duration_ms + ms).toISOString());
+  const byEnd = await (await service.get(`/api/v1/trajectories?time=end&since=${since}&until=${until}`)).json();
+  expect(byEnd.trajectories).toMatchObject([{ id }]);
   await eventually(() => expect(sink.spans().map((span) => span.spanId)).toEqual(expect.arrayContaining(forwarded)));
 
   await service.send(request(late));

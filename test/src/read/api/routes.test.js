@@ -49,6 +49,38 @@ describe('the list', () => {
     expect(await idsOf('service=bank')).toEqual([]);
   });
 
+  it('lists by worst_grade just the runs that the overview counts, while grade takes that of any rule', async () => {
+    const { grades, rules } = await get('/overview');
+    const totalOf = async (query) => (await get(`/trajectories?${query}&limit=1&total=true`)).total;
+    for (const [grade, runs] of Object.entries(grades)) expect(await totalOf(`worst_grade=${grade}`)).toBe(runs);
+    for (const { ruleset, rule, grades } of rules) {
+      expect(await totalOf(`ruleset=${ruleset}&rule=${rule}&worst_grade=pass`)).toBe(grades.pass);
+    }
+    expect([grades.pass, await totalOf('grade=pass')]).toEqual([26, 40]);
+    expect(await get('/trajectories?limit=1')).not.toHaveProperty('total');
+  });
+
+  it('pages and counts by a kept attribute', async () => {
+    const query = '/trajectories?attribute=prompt.variant:terse&worst_grade=fail&limit=1&total=true';
+    const first = await get(query);
+    expect(first).toMatchObject({ trajectories: [{ id: 'v1-3' }], total: 2 });
+    expect(await get(`${query}&cursor=${first.next}`)).toMatchObject({
+      trajectories: [{ id: 'v1-2' }],
+      total: 2,
+      next: null,
+    });
+    expect(await idsOf('attribute=prompt.variant:ters')).toEqual([]);
+  });
+
+  it('lists by change just the runs that the shadow difference counts', async () => {
+    const [{ rules }] = (await get('/shadow')).rulesets;
+    for (const row of rules) {
+      for (const change of ['newly_failing', 'no_longer_failing', 'now_undecided', 'still_failing']) {
+        expect(await idsOf(`ruleset=shop-next&rule=${row.rule}&change=${change}`)).toHaveLength(row[change]);
+      }
+    }
+  });
+
   it('takes a duration or a timestamp as a bound', async () => {
     const { started_at } = await get('/trajectories/v2-18');
     const inDelhi = new Date(Date.parse(started_at) + 19_800_000).toISOString().replace('Z', '+05:30');
@@ -67,7 +99,11 @@ it.each([
   ['/trajectories?since=24', /^since: expected a duration .* got "24"/],
   ['/trajectories?until=2026-02-30', /^until: expected/],
   ['/trajectories?cursor=abc', /^cursor: expected the `next`/],
-  ['/trajectories?rules=x', /^unknown parameter "rules"; this route takes grade, rule,/],
+  ['/trajectories?rules=x', /^unknown parameter "rules"; this route takes grade, worst_grade, rule,/],
+  ['/trajectories?time=middle', /^time: .*"end"/],
+  ['/trajectories?attribute=terse', /^attribute: expected KEY:VALUE/],
+  ['/trajectories?change=newly_failing&ruleset=shop&rule=no-wipes', /^change: .* a loaded shadow set/],
+  ['/trajectories?change=newly_failing&ruleset=shop-next&rule=no-wipes&grade=pass', /^change: .* with a grade/],
   ['/compare?baseline=1', /^candidate: expected/],
   ['/compare?baseline=1&candidate=1', /the same version/],
   ['/compare?baseline=1&candidate=3', /has version "3"; those there have "2", "1"/],
