@@ -37,6 +37,7 @@ function ruleSetMaker(rulesetHash: string): (expecting: Pick<Case, 'criteria' | 
     definition: { type: 'case', kind, options: NO_OPTIONS, check },
     prepared: null,
     when: undefined,
+    exceptions: [],
     failsClosed: false,
     selectors: [],
     conditions: [],
@@ -71,6 +72,7 @@ export function createCaseGrader(sets: readonly RuleSet[], cases: readonly Case[
   const caseRules = [...graders.values(), ...(mayBeAmbiguous ? [ambiguous] : [])].flatMap(({ rules }) => rules);
   return {
     rules: [...general.rules, ...new Map(caseRules.map((rule) => [rule.id, rule])).values()],
+    exceptions: general.exceptions,
     caseIds: cases.map(({ id }) => id),
     masker,
     attributes: attributesNamedBy([...sets, ...caseSets.values()]),

@@ -3,6 +3,7 @@ import { type Grade, STOCK_EXPLANATIONS, type Verdict } from '../model/verdict.j
 import { RuleError, type RuleResult } from '../rules/define.js';
 import {
   type Assessment,
+  assessmentOf,
   assuming,
   type Observation,
   type Undecided,
@@ -61,8 +62,13 @@ function passing(task: RuleTask, { applies, explanation, score }: Assessment): V
 
 /** `applies` is `Unknown` when the evidence does not show whether the rule applies to this run. */
 export function decide(task: RuleTask, result: RuleResult, applies: true | Unknown): Verdict {
+  const assessment = assessmentOf(task.except?.(result) ?? result);
+  const verdict = verdictOf(task, assessment, applies);
+  return assessment.excepted ? Object.assign(verdict, { excepted: assessment.excepted }) : verdict;
+}
+
+function verdictOf(task: RuleTask, assessment: Assessment, applies: true | Unknown): Verdict {
   const { rule, evidence } = task;
-  const assessment = (Array.isArray(result) ? { observations: result } : result) as Assessment;
   const reported = assessment.observations ?? NONE;
   if (reported.length + evidence.gaps.length === 0 && applies === true) return passing(task, assessment);
   const observations =

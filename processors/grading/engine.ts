@@ -5,11 +5,18 @@ import { attributesNamedBy, detectorsOf, type LoadedRule, type RuleSet } from '.
 import { annotate } from './annotate.js';
 import { createAudit } from './audit.js';
 import { decide, errorVerdict, plainVerdict } from './decide.js';
-import { evidenceOf, type RuleTask } from './evidence.js';
+import { evidenceOf, type RuleTask, type ScopedEvidence } from './evidence.js';
+import { Excepting } from './excepting.js';
 import { gateOf, withinVersions } from './gate.js';
 import type { Grader } from './grader.js';
 
 const consults = (rule: LoadedRule): boolean => rule.definition.consult !== undefined;
+
+function taskOf(rule: LoadedRule, set: RuleSet, evidence: ScopedEvidence): RuleTask {
+  if (rule.exceptions.length === 0) return { rule, set, evidence };
+  const excepting = new Excepting(rule.exceptions, evidence);
+  return { rule, set, evidence: excepting.evidence, except: (result) => excepting.apply(result) };
+}
 
 function runCheck(task: RuleTask): Verdict {
   const { rule, evidence } = task;
@@ -46,7 +53,7 @@ export function createGrader(sets: readonly RuleSet[], masker: Masker = createMa
       for (const rule of set.rules) {
         if (consults(rule) !== doIo) continue;
         scopes ??= evidenceOf(trajectory, set, masker);
-        for (const evidence of scopes[rule.info.scope]) tasks.push({ rule, set, evidence });
+        for (const evidence of scopes[rule.info.scope]) tasks.push(taskOf(rule, set, evidence));
       }
     }
     return tasks;
@@ -54,6 +61,9 @@ export function createGrader(sets: readonly RuleSet[], masker: Masker = createMa
 
   return {
     rules: sets.flatMap(({ rules }) => rules.map(({ info }) => info)),
+    exceptions: sets.flatMap(({ rules }) =>
+      rules.flatMap(({ info, exceptions }) => exceptions.map((each) => ({ ...each, rule: info }))),
+    ),
     masker,
     attributes: attributesNamedBy(sets),
     consults: sets.some(({ rules }) => rules.some(consults)),

@@ -4,7 +4,7 @@ import { stringifyJson } from '../json/text.js';
 import type { Json, JsonObject } from '../json/value.js';
 import type { Gap, Run, Trace, Trajectory } from '../model/trajectory.js';
 import type { Scope } from '../model/verdict.js';
-import type { Evidence } from '../rules/define.js';
+import type { Evidence, RuleResult } from '../rules/define.js';
 import type { LoadedRule, RuleSet } from '../rules/rule-set.js';
 import { peek, setLazy } from '../util/lazy.js';
 import { shortened } from '../util/text.js';
@@ -36,6 +36,8 @@ export interface RuleTask {
   readonly rule: LoadedRule;
   readonly set: RuleSet;
   readonly evidence: ScopedEvidence;
+  /** If the rule has exceptions, this applies them to what it reports. */
+  readonly except?: (result: RuleResult) => RuleResult;
 }
 
 function withTextsOf(run: Run, evidence: ScopedEvidence): ScopedEvidence {

@@ -17,7 +17,9 @@ const latest = (a: Due, b: Due = a): Due => (DUES.indexOf(a) >= DUES.indexOf(b) 
 export const printable = (text: string, evidence: ScopedEvidence, characters = MESSAGE_CHARACTERS): string =>
   shortened(evidence.masker.text(text), characters);
 
-function dueOf({ basis }: Observation, { traceId, trajectory }: ScopedEvidence, isProvisional: boolean): Due {
+function dueOf(observation: Observation, { traceId, trajectory }: ScopedEvidence, isProvisional: boolean): Due {
+  const { basis, awaitsException } = observation;
+  if (awaitsException && basis !== 'missing_by_end') return 'ended';
   if (basis === 'seen') return isProvisional ? 'settled' : 'at_once';
   if (basis === 'missing_before') return 'settled';
   const mayGoOn = traceId === null && trajectory.conversationId !== null;

@@ -3,7 +3,7 @@
 import type { Trace } from '../model/trajectory.js';
 import type { Due } from '../model/verdict.js';
 import type { RuleResult } from '../rules/define.js';
-import { type Assessment, both, type Observation, type Truth, unknownFromGap } from '../rules/observations.js';
+import { assessmentOf, both, type Observation, type Truth, unknownFromGap } from '../rules/observations.js';
 import type { RuleSet } from '../rules/rule-set.js';
 import { sharesVersions } from '../views/trace-values.js';
 import type { RuleTask, ScopedEvidence } from './evidence.js';
@@ -46,9 +46,7 @@ export function withinVersions({ set, evidence }: RuleTask, result: RuleResult):
     const trace = evidence.traceOf(step?.traceId ?? traceId ?? '');
     return !trace || !sharesVersions(trace, evidence.trajectory) || trace.version === null || fits(trace.version);
   };
-  const observations: readonly Observation[] = Array.isArray(result)
-    ? result
-    : ((result as Assessment).observations ?? []);
+  const { observations = [] } = assessmentOf(result);
   return observations.every(isJudged) ? result : observations.filter(isJudged);
 }
 

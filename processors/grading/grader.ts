@@ -1,6 +1,7 @@
 import type { Masker } from '../detectors/masker.js';
 import type { Run, Step, Trajectory } from '../model/trajectory.js';
 import type { RuleInfo, Verdict } from '../model/verdict.js';
+import type { Exception } from '../rules/exceptions.js';
 
 /** A warning reports a tool name or key that a rule uses and no run had, which is often a misspelling. */
 export interface Warning {
@@ -26,6 +27,7 @@ export interface Audit {
 /** A grader holds loaded rule sets and cases. The commands, the service and the library all grade through one. */
 export interface Grader {
   readonly rules: readonly RuleInfo[];
+  readonly exceptions: readonly (Exception & { readonly rule: RuleInfo })[];
   readonly masker: Masker;
   /** The rules name these attributes, so runs must be read with `keepingAttributes`. */
   readonly attributes: readonly string[];

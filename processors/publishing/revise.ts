@@ -68,7 +68,8 @@ export function revise(
     started.length + stopped.length > 0 ||
     before?.grade !== judgement.grade ||
     before.score !== judgement.score ||
-    before.reason !== judgement.reason;
+    before.reason !== judgement.reason ||
+    before.excepted !== judgement.excepted;
   const history = previous && revised ? historyWith(previous, context.nowMs) : before?.history;
   const first = headingOf(graded, judgement, context);
   const toAlert = graded.rule.mode === 'active' && holding.length > 0 ? nextToAlert(holding) : [];
@@ -141,14 +142,20 @@ function unusedId(id: string, usedIds: Set<string>): string {
 }
 
 function judge(graded: Verdict, holding: readonly PublishedFinding[], closing: boolean): GradeFields {
-  const { grade, score, reason, explanation } = graded;
+  const { grade, score, reason, explanation, excepted } = graded;
   const [first] = holding;
   if (first) {
-    if (holding.length === graded.findings.length) return { grade, score, reason, explanation };
-    return { grade: 'fail', score: grade === 'fail' ? score : 0, reason: null, explanation: first.view.message };
+    if (holding.length === graded.findings.length) return { grade, score, reason, explanation, excepted };
+    return {
+      grade: 'fail',
+      score: grade === 'fail' ? score : 0,
+      reason: null,
+      explanation: first.view.message,
+      excepted,
+    };
   }
   if (!closing) return RETRACTED;
-  if (grade !== 'fail') return { grade, score, reason, explanation };
+  if (grade !== 'fail') return { grade, score, reason, explanation, excepted };
   return graded.findings.some((finding) => finding.due === 'conversation_over') ? CONVERSATION_OPEN : SETTLING;
 }
 

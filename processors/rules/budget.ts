@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Path, valueAt } from '../json/path.js';
-import type { Usage } from '../model/trajectory.js';
+import type { Step, Turn, Usage } from '../model/trajectory.js';
 import { durationMs } from '../util/units.js';
 import { defineRule, type Evidence } from './define.js';
 import { fingerprint } from './fingerprint.js';
@@ -36,10 +36,11 @@ function failures(selected: readonly Selected[], evidence: Evidence): Selected[]
 function overCount(
   limit: 'max_calls' | 'max_errors',
   max: number,
-  selected: readonly Selected[],
+  calls: readonly Selected[],
   per: readonly Path[],
   evidence: Evidence,
 ): Observation[] {
+  const selected = calls.filter(({ step }) => !evidence.isExcepted(step));
   if (selected.length <= max) return [];
   // An error known only from a chat history may yet turn out to belong to another call.
   const isFromHistory = ({ step }: Selected): boolean => step.status === 'error' && step.spanId === null;
@@ -85,36 +86,64 @@ const tokensOf = (usage: Usage | null): number => (usage ? usage.inputTokens + u
 /** Every call has a prompt. Some tracers write zeros when a streamed reply came with no counts. */
 const isCounted = (usage: Usage | null): boolean => usage !== null && !usage.isPartial && tokensOf(usage) > 0;
 
-function overTokens(max: number, { usage, turns, steps }: Evidence): Observation[] {
+/** Leaves out the model calls that asked for excepted steps and for no others. */
+function countedTurns({ turns, steps, isExcepted }: Evidence): readonly Turn[] {
+  const excepted = new Set(steps.filter(isExcepted).map(({ turn }) => turn));
+  if (excepted.size === 0) return turns;
+  for (const step of steps) if (!isExcepted(step)) excepted.delete(step.turn);
+  return turns.filter(({ index }) => !excepted.has(index));
+}
+
+const tokensOfAll = (turns: readonly Turn[]): number => turns.reduce((sum, { usage }) => sum + tokensOf(usage), 0);
+
+function overTokens(max: number, evidence: Evidence): Observation[] {
+  const { usage, steps, isExcepted } = evidence;
   const details = { key: 'max_tokens', anyStep: true };
-  const total = tokensOf(usage);
+  const turns = countedTurns(evidence);
+  const total = tokensOf(usage) - (tokensOfAll(evidence.turns) - tokensOfAll(turns));
   let counted = 0;
   const crossing = turns.find((turn) => {
     counted += tokensOf(turn.usage);
     return counted > max;
   });
   if (total > max) {
-    const step = crossing && steps.find(({ turn }) => turn !== null && turn >= crossing.index);
+    const step =
+      crossing && steps.find((each) => each.turn !== null && each.turn >= crossing.index && !isExcepted(each));
     // An agent span's own total may include earlier runs, and its model spans will correct it.
     const due = crossing ? 'at_once' : 'settled';
     return [seen(step ?? null, `the run used ${total} tokens, and max_tokens is ${max}`, { ...details, due })];
   }
   // A total above the turns' sum was recorded for the run as a whole.
-  const isKnown = total > counted || (turns.length > 0 && turns.every((turn) => isCounted(turn.usage)));
+  const isKnown = total > counted || (evidence.turns.length > 0 && turns.every((turn) => isCounted(turn.usage)));
   const message = 'not every model call recorded its tokens, so max_tokens may be exceeded';
   return isKnown ? [] : [undecided(null, { reason: 'no_usage', message }, details)];
 }
 
-function overDuration(maxMs: number, { startMs, endMs, steps }: Evidence): Observation[] {
+/** Gives how long a run that began at `startMs` may last before it has spent `maxMs` outside the `excepted` steps. */
+function allowanceMs(startMs: number, maxMs: number, excepted: readonly Step[]): number {
+  let [extraMs, pausedUntilMs] = [0, startMs];
+  for (const step of excepted.toSorted((a, b) => (a.startMs ?? 0) - (b.startMs ?? 0))) {
+    if (step.startMs === null || step.endMs === null || step.endMs <= pausedUntilMs) continue;
+    const fromMs = Math.max(step.startMs, pausedUntilMs);
+    if (fromMs - startMs > maxMs + extraMs) break;
+    extraMs += step.endMs - fromMs;
+    pausedUntilMs = step.endMs;
+  }
+  return maxMs + extraMs;
+}
+
+function overDuration(maxMs: number, { startMs, endMs, steps, isExcepted }: Evidence): Observation[] {
   const details = { key: 'max_duration', anyStep: true };
   if (startMs === null || endMs === null) {
     const message = 'the run has no times to hold against max_duration';
     return [undecided(null, { reason: 'unknown_time', message }, details)];
   }
-  const isOver = (ms: number | null): boolean => ms !== null && Math.round((ms - startMs) * 1000) > maxMs * 1000;
+  const allowedMs = allowanceMs(startMs, maxMs, steps.filter(isExcepted));
+  const isOver = (ms: number | null): boolean =>
+    ms !== null && Math.round((ms - startMs) * 1000) > Math.round(allowedMs * 1000);
   if (!isOver(endMs)) return [];
   const message = `the run took ${Math.ceil(endMs - startMs) / 1000}s, and max_duration is ${maxMs / 1000}s`;
-  return [seen(steps.find((step) => isOver(step.endMs)) ?? null, message, details)];
+  return [seen(steps.find((step) => isOver(step.endMs) && !isExcepted(step)) ?? null, message, details)];
 }
 
 export const budget = defineRule({

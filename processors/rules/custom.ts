@@ -87,7 +87,8 @@ function storedViews(): (step: Step) => StepView {
 
 /** Each time that the rule reads unrecorded content, an entry is added to `unknowns`. */
 function runOf(evidence: Evidence, stepAt: (index: number) => Step, unknowns: Map<string, Observation>): CustomRun {
-  const note = (step: Step | null, cause: Unknown): unknown => unknowns.set(cause.message, undecided(step, cause));
+  const note = (step: Step | null, cause: Unknown): unknown =>
+    unknowns.set(cause.message, undecided(step, cause, { bearsOnRun: true }));
   const storedView = haveLargeValues(evidence.steps) ? storedViews() : undefined;
   const steps = evidence.steps.map((step) => {
     const view = Object.assign(storedView ? storedView(step) : stepView(step, REVEAL), { index: step.index });

@@ -165,7 +165,9 @@ export const finalState = defineRule({
       checkField(field, byTarget.get(field.target) ?? [], untracked, evidence),
     );
     if (!exclusive) return ofFields;
-    const unexpected = [...byTarget].flatMap(([target, [first]]) => (first && !targets.has(target) ? [first] : []));
+    const unexpected = [...byTarget].flatMap(([target, changes]) =>
+      targets.has(target) ? [] : (changes.find(({ step }) => !evidence.isExcepted(step)) ?? []),
+    );
     return [
       ...ofFields,
       ...unexpected.map((change) => sideEffect(change, evidence)),

@@ -56,7 +56,11 @@ const invariantsOf = ({ siblings, masker }: Consultation): JudgeCriterion[] =>
 const isSampled = (id: string, rate: number): boolean =>
   createHash('sha256').update(id).digest().readUInt32BE() < rate * 2 ** 32;
 
-function tally({ id }: JudgeCriterion, votes: readonly Vote[], { steps, masker }: Consultation): Observation[] {
+function tally(
+  { id }: JudgeCriterion,
+  votes: readonly Vote[],
+  { steps, masker, isExcepted }: Consultation,
+): Observation[] {
   const [first] = votes;
   if (!first || votes.every(({ verdict }) => verdict === 'pass')) return [];
   const details = { key: id, anyStep: true };
@@ -68,16 +72,17 @@ function tally({ id }: JudgeCriterion, votes: readonly Vote[], { steps, masker }
   if (first.verdict === 'unknown') {
     return [undecided(null, { reason: 'judge_unsure', message: `the judge cannot tell ${said}` }, details)];
   }
-  const step = steps.find(({ index }) => index === first.steps[0]) ?? null;
+  const cited = first.steps.map((at) => steps.find(({ index }) => index === at) ?? null);
+  const step = cited.find((each) => each && !isExcepted(each)) ?? cited[0] ?? null;
   return [missingByEnd(step, `the judge fails ${said}`, { ...details, due: 'closed' })];
 }
 
 /** Content that the judge could not read might have changed a pass. */
 const unseenBy = (evidence: Consultation): Observation[] => [
   ...evidence.steps.flatMap((step) => {
-    if (step.args.state !== 'present') return undecided(step, unreadablePart(step, 'args'));
+    if (step.args.state !== 'present') return undecided(step, unreadablePart(step, 'args'), { bearsOnRun: true });
     const lacksResult = step.status === 'ok' && step.result.state !== 'present';
-    return lacksResult ? undecided(step, unreadablePart(step, 'result')) : [];
+    return lacksResult ? undecided(step, unreadablePart(step, 'result'), { bearsOnRun: true }) : [];
   }),
   ...answersOf(evidence).unread,
 ];

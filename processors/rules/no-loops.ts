@@ -136,7 +136,10 @@ export const noLoops = defineRule({
     const positionOf = (step: Step): number =>
       isWhole ? step.index : findLastIndexSorted(steps, ({ index }) => index <= step.index);
     if (!repeatsATool(selected, repeats)) return { applies: selected.length > 0 };
-    const group = { key: '', calls: selected.filter(({ step }) => !evidence.tool(step.tool).polling) };
+    const group = {
+      key: '',
+      calls: selected.filter(({ step }) => !evidence.tool(step.tool).polling && !evidence.isExcepted(step)),
+    };
     const features = [toolName, argumentsOf, ...(compare === 'args' ? [] : [resultOf]), selection];
     const alike = compare === 'args' ? 'arguments' : 'arguments and result';
     const observations = loopsIn(group, features, { repeats, window, positionOf }, alike);

@@ -109,6 +109,10 @@ export interface Details {
   readonly due?: Due;
   /** These gaps could clear the finding. They replace the default for its basis. */
   readonly clearedBy?: readonly Gap[];
+  /** What is unknown at this step could hide a finding at any other, so an exception for the step does not settle it. */
+  readonly bearsOnRun?: boolean;
+  /** The engine sets this while a span that is still to come could bring the finding under an exception. */
+  readonly awaitsException?: boolean;
 }
 
 export interface Violation extends Details {
@@ -163,6 +167,11 @@ export interface Assessment {
   readonly explanation?: string;
   /** These gaps could not turn this pass, or `not_applicable`, into a failure. By default, any gap could. */
   readonly despite?: readonly Gap[];
+  /** The engine sets this to the number of steps that the rule's exceptions excused. */
+  readonly excepted?: number;
 }
+
+export const assessmentOf = (result: Assessment | readonly Observation[]): Assessment =>
+  (Array.isArray(result) ? { observations: result } : result) as Assessment;
 
 export const ANY_GAP: readonly Gap[] = GAPS;

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { SEVERITIES } from '../model/verdict.js';
 import { toolsSchema } from './catalogue.js';
 import { runCondition } from './cel/condition.js';
+import { exceptionsSchema } from './exceptions.js';
 import { RULE_TYPES } from './index.js';
 import { name, oneOrMore } from './options.js';
 import { pattern } from './pattern.js';
@@ -17,6 +18,7 @@ export const commonOptions = z.object({
   severity: z.enum(SEVERITIES).default('warning'),
   labels: z.record(name, text).default({}).describe('Passed on to alerts'),
   when: runCondition().optional(),
+  except: exceptionsSchema,
   on_inconclusive: z.enum(['inconclusive', 'fail']).default('inconclusive').describe('`fail` fails closed'),
   scope: z.enum(['trace', 'conversation']).optional(),
 });

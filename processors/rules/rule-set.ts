@@ -8,6 +8,7 @@ import { globs } from '../util/glob.js';
 import { attributesOfTools, type Catalogue, catalogueOf } from './catalogue.js';
 import { Condition, type RunCondition } from './cel/condition.js';
 import { type AnyRule, type LoadContext, OptionError } from './define.js';
+import type { Exception } from './exceptions.js';
 import { RULE_TYPES } from './index.js';
 import type { Pattern } from './pattern.js';
 import { commonOptions, type ParsedRule, type ParsedRuleSet } from './rule-set-schema.js';
@@ -20,6 +21,7 @@ export interface LoadedRule {
   readonly definition: AnyRule;
   readonly prepared: unknown;
   readonly when: RunCondition | undefined;
+  readonly exceptions: readonly Exception[];
   readonly failsClosed: boolean;
   /** These two lists have every selector and condition in the rule's options, at any depth. */
   readonly selectors: readonly Selector[];
@@ -59,7 +61,7 @@ function instancesIn(options: unknown): unknown[] {
 }
 
 async function loadRule(entry: ParsedRule, written: Json, set: SetInfo, setup: LoadContext): Promise<LoadedRule> {
-  const { id, type, description = null, severity, labels, when, scope } = entry;
+  const { id, type, description = null, severity, labels, when, except, scope } = entry;
   let definition = RULE_TYPES.find((each) => each.type === type) as AnyRule;
   let options = Object.fromEntries(
     Object.entries(entry).filter(([key]) => key !== 'type' && !Object.hasOwn(commonOptions.shape, key)),
@@ -70,7 +72,7 @@ async function loadRule(entry: ParsedRule, written: Json, set: SetInfo, setup: L
     ({ definition, options } = definition.delegate(prepared));
     prepared = await prepare();
   }
-  const held = instancesIn([options, when]);
+  const held = instancesIn([options, when, except]);
   const { kind } = definition;
   return {
     info: { ...set, id, type, kind, severity, scope: scope ?? definition.scope ?? 'trace', description, labels },
@@ -78,6 +80,7 @@ async function loadRule(entry: ParsedRule, written: Json, set: SetInfo, setup: L
     definition,
     prepared,
     when,
+    exceptions: except,
     failsClosed: entry.on_inconclusive === 'fail',
     selectors: held.filter((each) => each instanceof Selector),
     conditions: held.filter((each) => each instanceof Condition),

@@ -4,7 +4,13 @@ import type { SummaryView } from '../views/types.js';
 import { type CaseCounts, passHatKOfCases, succeeded } from './pass-hat-k.js';
 import { type GradeCounts, noGrades } from './rule-grades.js';
 
-export type RuleTotals = { readonly ruleset: string; readonly rule: string; readonly mode: Mode } & GradeCounts;
+export interface RuleTotals extends GradeCounts {
+  readonly ruleset: string;
+  readonly rule: string;
+  readonly mode: Mode;
+  /** The steps that the rule's `except` excused. Present when there are any. */
+  excepted?: number;
+}
 
 /** The `summary` of the JSON report. */
 export interface Summary {
@@ -41,7 +47,11 @@ export class Totals {
   add(view: SummaryView): void {
     this.#trajectories++;
     this.#grades[gradeOf(view) ?? 'not_applicable']++;
-    for (const { ruleset, rule, mode, grade } of view.verdicts) this.#totalsOf(ruleset, rule, mode)[grade]++;
+    for (const { ruleset, rule, mode, grade, excepted } of view.verdicts) {
+      const totals = this.#totalsOf(ruleset, rule, mode);
+      totals[grade]++;
+      if (excepted) totals.excepted = (totals.excepted ?? 0) + excepted;
+    }
     if (view.case === null) return;
     this.#unreached.delete(view.case);
     const { trials, successes } = this.#cases.get(view.case) ?? { trials: 0, successes: 0 };

@@ -18,7 +18,7 @@ export const findingView = (finding: Finding, id: string): FindingView => ({
   ...(finding.labels && { labels: finding.labels }),
 });
 
-export type GradeFields = Pick<Verdict, 'grade' | 'score' | 'reason' | 'explanation'>;
+export type GradeFields = Pick<Verdict, 'grade' | 'score' | 'reason' | 'explanation' | 'excepted'>;
 
 /**
  * A verdict's id is computed when it is shown, which most verdicts never are. A heading has one only if its
@@ -46,6 +46,7 @@ export function verdictHeading({ rule, traceId }: Verdict, fields: GradeFields):
     explanation: fields.explanation,
     revision: 1,
   };
+  if (fields.excepted) Object.assign(heading, { excepted: fields.excepted });
   return Object.keys(rule.labels).length > 0 ? Object.assign(heading, { labels: rule.labels }) : heading;
 }
 

@@ -20,6 +20,7 @@ import {
 } from '../observations.js';
 import type { Selected } from '../selector.js';
 import { arrangements } from './arrangements.js';
+import { excusing } from './excusing.js';
 import type { Expectations, MatchSlot } from './expectations.js';
 import { type MatchMode, type MatchResult, type Mismatch, MODES } from './modes.js';
 import { type MatchCall, pair } from './pairing.js';
@@ -135,9 +136,12 @@ const isExactList = (selected: readonly Selected[], entries: readonly MatchSlot[
   });
 
 export function assessMatch(selected: readonly Selected[], options: MatchOptions, evidence: Evidence): Assessment {
-  const { expectations, mode, threshold } = options;
+  const { expectations, threshold } = options;
   const { entries } = expectations;
   if (isExactList(selected, entries, evidence)) return decided({ score: 1 }, options, evidence);
+  // An exception does not turn a step that may never have run into an expected call.
+  const unsure = new Set(selected.filter(({ matched }) => matched !== true).map(({ step }) => step));
+  const mode = excusing(options.mode, expectations, (step) => !unsure.has(step) && evidence.isExcepted(step));
   const calls = selected
     .map((each) => callOf(each, expectations))
     .filter(({ step }) => !mode.ignoresExtras || expectations.named(step.tool).length > 0);
@@ -147,7 +151,7 @@ export function assessMatch(selected: readonly Selected[], options: MatchOptions
 
   // A step that may not be selected can still be an extra call, but cannot be relied on to match an entry.
   const atWorst = (call: UncertainCall): MatchCall =>
-    call.matched === true || mode === MODES.subset ? call : { step: call.step, fits: [] };
+    call.matched === true || options.mode === MODES.subset ? call : { step: call.step, fits: [] };
   const worst = all?.map((order) => mode.match(order.map(atWorst), entries, threshold));
   if (worst?.[0] && worst.every(({ mismatch }) => !mismatch)) return decided(worst[0], options, evidence);
 
@@ -156,5 +160,5 @@ export function assessMatch(selected: readonly Selected[], options: MatchOptions
   const match = hasOptionalSteps || !all ? (mode.inAnyOrder ?? mode.match) : mode.match;
   const best = orders.map((order) => match(order.map(atBest), entries, threshold));
   if (best[0] && best.every(({ mismatch }) => mismatch)) return decided(best[0], options, evidence);
-  return { observations: [undecided(...unknown)] };
+  return { observations: [undecided(...unknown, { bearsOnRun: true })] };
 }

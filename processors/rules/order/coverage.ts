@@ -62,7 +62,7 @@ class CoveragePass {
       if (!this.pass.isLenient && !(group.isCertain && known === true)) continue;
       const found = this.#oldestFit(group, step);
       if (!found) continue;
-      if (this.requirement.once && this.pass.harms(both(matched, readable))) {
+      if (this.requirement.once && !this.evidence.isExcepted(step) && this.pass.harms(both(matched, readable))) {
         found.consumed = true;
         this.#latestUse.set(group, { used: found.occurrence, by: step });
       }

@@ -147,7 +147,8 @@ function cover({ step, matched }: Selected, groups: readonly ApprovalGroup[], ev
   for (const { truth } of fitting) pass.note(truth);
   const used = toUse(fitting);
   if (!used) return false;
-  used.decision.consumed = pass.harms(both(matched, readableAt(step, 'args') === true || used.truth));
+  used.decision.consumed =
+    !evidence.isExcepted(step) && pass.harms(both(matched, readableAt(step, 'args') === true || used.truth));
   return used.truth;
 }
 

@@ -39,7 +39,7 @@ function upgraded<T>(format: number | undefined, entries: unknown[], values: num
 }
 
 const isPlain = ({ verdict, findings, counted, consulted, shifted }: PublishedVerdict): boolean =>
-  counted && !consulted && !shifted && findings.length === 0 && verdict.id === undefined;
+  counted && !consulted && !shifted && findings.length === 0 && verdict.id === undefined && !verdict.excepted;
 
 const isDeltaOf = ({ verdict }: PublishedVerdict, { verdict: base }: PublishedVerdict): boolean =>
   verdict.reason === null &&

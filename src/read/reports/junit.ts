@@ -2,6 +2,7 @@ import type { TrajectoryView, VerdictView } from '../../../processors/views/type
 import { failsOnNoRuns, gateResultOf, NO_RUNS, type ReleaseGate } from './release-gate.js';
 import type { Report } from './report.js';
 import { safeLine, safeText } from './terminal.js';
+import { exceptedText } from './words.js';
 
 interface TestCase {
   readonly name: string;
@@ -9,6 +10,7 @@ interface TestCase {
   readonly type: string;
   readonly message: string;
   readonly details: string;
+  readonly excepted?: number | undefined;
 }
 
 const ELEMENTS = { passed: 'skipped', failed: 'failure', broken: 'error' } as const;
@@ -27,9 +29,10 @@ function suite(name: string, cases: readonly TestCase[], seconds = 0): string {
   const counts = { tests: cases.length, failures: count('failure'), errors: count('error'), skipped: count('skipped') };
   const lines = cases.map(({ element, type, message, details, ...test }) => {
     const opening = `    <testcase${attributes({ classname: name, name: test.name })}`;
-    if (element === null) return `${opening}/>\n`;
+    const output = test.excepted ? `      <system-out>${exceptedText(test.excepted)}</system-out>\n` : '';
+    if (element === null) return output ? `${opening}>\n${output}    </testcase>\n` : `${opening}/>\n`;
     const facts = attributes(element === 'skipped' ? { message } : { message, type });
-    return `${opening}>\n      <${element}${facts}>${xml(details)}</${element}>\n    </testcase>\n`;
+    return `${opening}>\n      <${element}${facts}>${xml(details)}</${element}>\n${output}    </testcase>\n`;
   });
   return `  <testsuite${attributes({ name, ...counts, time: seconds.toFixed(3) })}>\n${lines.join('')}  </testsuite>\n`;
 }
@@ -41,6 +44,7 @@ function testCase(verdict: VerdictView, run: TrajectoryView, gate: ReleaseGate):
   return {
     name: `${verdict.ruleset}/${verdict.rule}${traceId !== null && run.trace_ids.length > 1 ? ` (trace ${traceId})` : ''}`,
     element,
+    excepted: verdict.excepted,
     type: verdict.reason ?? verdict.severity,
     message: `${label}${verdict.explanation}`,
     details: verdict.findings

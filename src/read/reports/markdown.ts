@@ -5,7 +5,7 @@ import { ruleNames } from './pretty-summary.js';
 import { isUndecided } from './pretty-verdicts.js';
 import type { Report } from './report.js';
 import { safeLine } from './terminal.js';
-import { gradeTotals, MARKS, passHatKText, runFacts, someOf } from './words.js';
+import { exceptedText, gradeTotals, MARKS, passHatKText, runFacts, someOf } from './words.js';
 
 /** With the totals, this stays within the 65,536 characters of a pull request comment on GitHub. */
 const MAX_DETAILS_LENGTH = 50_000;
@@ -40,7 +40,8 @@ function totals(summary: Summary): string {
   const { rules, pass_hat_k: passHatK, unreached_cases: unreached, problems } = summary;
   const names = ruleNames(rules);
   const rows = rules.map((rule, i) => {
-    const name = `${code(names[i] ?? '').replaceAll('|', '\\|')}${neverApplied(rule) ? ' (never applied)' : ''}`;
+    const note = rule.excepted ? exceptedText(rule.excepted) : neverApplied(rule) && 'never applied';
+    const name = `${code(names[i] ?? '').replaceAll('|', '\\|')}${note ? ` (${note})` : ''}`;
     return `| ${[name, rule.pass, rule.fail, rule.inconclusive, rule.not_applicable, rule.error].join(' | ')} |`;
   });
   const paragraphs = [

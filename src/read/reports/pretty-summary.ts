@@ -4,7 +4,7 @@ import { plural } from '../../../processors/util/text.js';
 import { type Cell, columns } from './columns.js';
 import { painted } from './pretty-verdicts.js';
 import { type Style, safeLine } from './terminal.js';
-import { gradeTotals, passHatKText, someOf } from './words.js';
+import { exceptedText, gradeTotals, passHatKText, someOf } from './words.js';
 
 const COLUMNS: readonly (readonly [Grade, string])[] = [
   ['pass', 'pass'],
@@ -31,7 +31,10 @@ function table({ rules }: Summary, { colors }: Style): string[] {
     rules.map((totals, i) => [names[i] ?? '', ...COLUMNS.map(([grade]) => cell(grade, totals[grade]))]),
     colors,
   );
-  const notes = rules.map((totals) => (neverApplied(totals) ? colors.yellow('  never applied') : ''));
+  const notes = rules.map((totals) => {
+    if (totals.excepted) return colors.dim(`  ${exceptedText(totals.excepted)}`);
+    return neverApplied(totals) ? colors.yellow('  never applied') : '';
+  });
   return [header, ...rows.map((row, i) => `${row}${notes[i]}`), ''];
 }
 

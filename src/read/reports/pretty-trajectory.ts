@@ -11,7 +11,7 @@ import type {
 } from '../../../processors/views/types.js';
 import { isUndecided, painted, verdictLines } from './pretty-verdicts.js';
 import { type Style, safeLine, wrap } from './terminal.js';
-import { contentText, duration, MARKS, runFacts, valueText } from './words.js';
+import { contentText, duration, exceptedText, MARKS, runFacts, valueText } from './words.js';
 
 /** The width of the left column, which holds a step's number or a speaker. */
 const GUTTER = 7;
@@ -78,6 +78,7 @@ export function prettyTrajectory(view: TrajectoryView, style: Style, { fold = fa
     view.gaps.map((gap) => style.colors.yellow(`${'gap'.padStart(GUTTER)}   ${GAPS[gap]} (${gap})`)),
     findingLines(null, 2),
     undecidedLines(verdicts, style),
+    exceptedLines(verdicts, style),
   );
   return `${blocks.flat().join('\n')}\n`;
 }
@@ -95,6 +96,11 @@ export function briefTrajectory(view: TrajectoryView, style: Style): string {
 
 const undecidedLines = (verdicts: readonly VerdictView[], style: Style): string[] =>
   verdicts.filter(isUndecided).flatMap((verdict) => verdictLines(verdict, verdict.explanation, 2, style));
+
+const exceptedLines = (verdicts: readonly VerdictView[], { colors }: Style): string[] =>
+  verdicts.flatMap(({ rule, excepted }) =>
+    excepted ? colors.dim(`  ${MARKS.not_applicable} ${safeLine(rule, 80)}  ${exceptedText(excepted)}`) : [],
+  );
 
 const indentAt = (depth: number): number => GUTTER + 3 + 2 * depth;
 

@@ -75,3 +75,5 @@ export function someOf(names: readonly string[], limit = 10): string {
   const shown = names.slice(0, limit).map((name) => safeLine(name, 60));
   return `${shown.join(', ')}${names.length > limit ? ` and ${names.length - limit} more` : ''}`;
 }
+
+export const exceptedText = (count: number): string => `${count.toLocaleString('en-US')} excepted`;

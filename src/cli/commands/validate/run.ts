@@ -1,10 +1,11 @@
+import type { Grader } from '../../../../processors/grading/grader.js';
 import { isList, isObject, type Json } from '../../../../processors/json/value.js';
 import { plural } from '../../../../processors/util/text.js';
 import { readRecords } from '../../../loading/cases/records.js';
 import { loadConfig } from '../../../loading/config/config.js';
 import { readDocument } from '../../../loading/documents/document.js';
 import { testFileSchema } from '../../../loading/rule-tests/schema.js';
-import { loadGrader } from '../../../loading/rules/load.js';
+import { type GraderSources, loadGrader } from '../../../loading/rules/load.js';
 import { isFolder, isPack, ruleFilesOf } from '../../../loading/rules/sources.js';
 import { safeLine, safeText, styleFor } from '../../../read/reports/terminal.js';
 import { UserError } from '../../../util/errors.js';
@@ -36,6 +37,21 @@ function kindOf(path: string): FileKind {
   return value.cases === undefined ? 'rules' : 'cases';
 }
 
+/** An expired exception is no mistake, since it still covers the steps from before it ended. */
+function warnOfExpired({ exceptions }: Grader): void {
+  for (const { rule, reason, untilMs } of exceptions) {
+    if (untilMs === undefined || untilMs > Date.now()) continue;
+    const ended = `ended at ${new Date(untilMs).toISOString()}, and covers no new step`;
+    process.stderr.write(`${safeLine(`warning: ${rule.ruleset}/${rule.id}: the exception "${reason}" ${ended}`)}\n`);
+  }
+}
+
+async function loadRules(sources: GraderSources): Promise<Grader> {
+  const grader = await loadGrader(sources);
+  warnOfExpired(grader);
+  return grader;
+}
+
 /** Loads files just as a command that uses them would, and says what they hold. */
 const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<string>>> = {
   async cases(caseFiles) {
@@ -43,7 +59,7 @@ const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<st
     return plural(caseIds.length, 'case');
   },
   async rules(ruleFiles) {
-    const { rules } = await loadGrader({ ruleFiles });
+    const { rules } = await loadRules({ ruleFiles });
     const sets = ruleFilesOf(ruleFiles).length;
     if (sets > 1) return `${sets} rule sets with ${plural(rules.length, 'rule')}`;
     return `${rules[0]?.mode === 'shadow' ? 'shadow ' : ''}rule set with ${plural(rules.length, 'rule')}`;
@@ -54,7 +70,7 @@ const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<st
   },
   async config([path]) {
     const config = loadConfig(path);
-    const { rules } = await loadGrader({ ruleFiles: config.rules, caseFiles: config.cases });
+    const { rules } = await loadRules({ ruleFiles: config.rules, caseFiles: config.cases });
     return `config with ${plural(rules.length, 'rule')} and ${plural(config.exporters.length, 'exporter')}`;
   },
 };

@@ -22,6 +22,16 @@ describe('validate', () => {
     });
   });
 
+  test('warns of an exception that has ended, and still succeeds', async () => {
+    const except = ['2020-01-31', '2999-01-01'].map((until) => ({ where: true, reason: `Until ${until}`, until }));
+    const file = scratch().write('pay.json', { rules: [{ id: 'pii', type: 'no_pii', except }] });
+    expect(await cli(['validate', file])).toMatchObject({
+      code: 0,
+      stderr:
+        'warning: pay/pii: the exception "Until 2020-01-31" ended at 2020-01-31T00:00:00.000Z, and covers no new step\n',
+    });
+  });
+
   test("says how to fix a newcomer's mistakes", async () => {
     const { path, write } = scratch();
     write('a', '- { id: pii, type: no_pii }\n');

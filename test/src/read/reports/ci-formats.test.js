@@ -4,6 +4,8 @@ import { expect, test } from 'vitest';
 import { jsonReport } from '../../../../src/read/reports/json.js';
 import { junitReport } from '../../../../src/read/reports/junit.js';
 import { markdownReport } from '../../../../src/read/reports/markdown.js';
+import { prettyReport } from '../../../../src/read/reports/pretty.js';
+import { PLAIN } from '../../../../src/read/reports/terminal.js';
 import { call } from '../../../support/spans.js';
 import { BUSY_RUN, graded, HOSTILE, RULES, rendered } from './support.js';
 
@@ -70,4 +72,17 @@ test('JSON is exact, and harmless on a terminal', async () => {
   expect(json).toContain('{"id":9007199254740993}');
   expect(json).not.toMatch(/[\x9b\u202e\u{e0041}]/u);
   expect(JSON.parse(json).trajectories[0].steps[0].result.note).toBe(`${HOSTILE}\u{e0041}`);
+});
+
+test('every format counts what was excepted', async () => {
+  const rule = { id: 'cap', type: 'forbidden_tools', calls: 'pay', except: [{ where: true, reason: 'Agreed' }] };
+  const result = await graded([['pay', 'pay'], ['pay']], { rules: [rule] });
+  expect(JSON.parse(rendered(jsonReport(), result))).toMatchObject({
+    trajectories: [{ verdicts: [{ excepted: 2 }] }, { verdicts: [{ excepted: 1 }] }],
+    summary: { rules: [{ pass: 2, excepted: 3 }] },
+  });
+  expect(suites(junit(result))).toMatchObject([{ failures: '0' }, { failures: '0' }]);
+  expect(junit(result)).toContain('<system-out>2 excepted</system-out>');
+  expect(rendered(markdownReport(), result)).toContain('`cap` (3 excepted)');
+  expect(rendered(prettyReport(PLAIN), result).match(/\d excepted/g)).toEqual([2, 1, 3].map((n) => `${n} excepted`));
 });
