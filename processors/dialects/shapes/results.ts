@@ -22,6 +22,8 @@ interface Wrapper {
 const MAX_WRAPPERS = 4;
 /** A larger result is left in storage until a rule asks for it. */
 const KEPT_BYTES = 256;
+/** A larger result is parsed once for both its status and the first rule that reads it. */
+const SLOW_TO_PARSE_BYTES = 2 ** 20;
 const MCP_KEY = /^(?:content|isError|is_error|structuredContent|structured_content|resultType|_?meta)$/;
 const MCP_QUESTION_KEY = /^(?:resultType|inputRequests|requestState|_meta)$/;
 
@@ -137,11 +139,14 @@ function isPlainObject(stored: Deferred): boolean {
 /** Reads the result on a tool span. */
 export function storedResult(stored: Deferred | undefined): Unwrapped | undefined {
   if (!stored) return undefined;
-  if (stored.sizeBytes > KEPT_BYTES && isPlainObject(stored)) {
+  const isSlowToParse = stored.sizeBytes > SLOW_TO_PARSE_BYTES;
+  if (stored.sizeBytes > KEPT_BYTES && !isSlowToParse && isPlainObject(stored)) {
     return { outcome: { content: new StoredContent(stored, unwrappedValue) }, callId: undefined, tool: undefined };
   }
   const result = unwrapped(stored.read());
   const { content, signal } = result.outcome;
   if (stored.sizeBytes <= KEPT_BYTES || content.state !== 'present' || signal) return result;
-  return { ...result, outcome: { ...result.outcome, content: new StoredContent(stored, unwrappedValue) } };
+  const inStorage = new StoredContent(stored, unwrappedValue);
+  if (isSlowToParse) inStorage.remember(content.value);
+  return { ...result, outcome: { ...result.outcome, content: inStorage } };
 }

@@ -4,6 +4,8 @@ import type { Deferred } from '../../model/telemetry.js';
 
 /** This counts the bytes as they are stored. Parsed, they take about four times as much. */
 const RECENT_BYTES = 8 * 2 ** 20;
+/** A larger value counts as this much. So one such value fits, and the next few small ones do not push it out. */
+const MAX_CHARGED_BYTES = 6 * 2 ** 20;
 
 /**
  * The values that were read last, in the whole process. Its keys are numbers, so that it keeps no request in memory.
@@ -36,8 +38,7 @@ export class StoredContent {
 
   /** Keeps the value among those that were read last. */
   remember(value: Json): Json {
-    // A value that is too large for the cache stays until the next is read, since callers ask several times in a row.
-    recent.set(this.#key, { value }, { size: Math.min(this.storedBytes, RECENT_BYTES) });
+    recent.set(this.#key, { value }, { size: Math.min(this.storedBytes, MAX_CHARGED_BYTES) });
     return value;
   }
 }

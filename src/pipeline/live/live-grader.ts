@@ -25,6 +25,8 @@ import { TimeSlicer, TURN_MS } from './time-slicer.js';
 import { CONVERSATIONS_PER_COMMIT, Updater } from './updater.js';
 
 const TICK_MS = 50;
+/** Ticks come this often while a service rests, so that what waited for its long step need not wait for a tick too. */
+const QUICK_TICK_MS = 5;
 /** A conversation stays due until it has been updated, so this bounds how many of the queued ones were woken. */
 const MAX_WOKEN = 3000;
 
@@ -207,20 +209,22 @@ export class LiveGrader {
     const { clock } = this.context;
     let delayMs = 0;
     while (await clock.sleep(delayMs, this.#ticks.signal)) {
-      this.#slicer.allowsRest = true;
-      void this.#routeWaiting();
       const nextTickMs = clock.monotonicMs() + TICK_MS;
       let isMoreDue = false;
       await this.#enqueue(async (deadlines) => {
+        // A service that has rested is updated before more of it is routed, while the large value it read is still parsed.
+        this.#slicer.endRestsThatAreOver();
         isMoreDue = await this.#wakeDue(deadlines);
         await this.#updater.takeTurn(deadlines);
         this.#consultQueue.startSome();
         this.#blindSpots.reportIdle(deadlines);
       });
+      void this.#routeWaiting();
       while (this.#updater.isUnfinished && clock.monotonicMs() < nextTickMs && !this.#isHalted) {
         await this.#enqueue((deadlines) => this.#updater.takeTurn(deadlines));
       }
-      delayMs = isMoreDue || this.#updater.isUnfinished ? 0 : TICK_MS;
+      if (isMoreDue || this.#updater.isUnfinished) delayMs = 0;
+      else delayMs = this.#slicer.isAnyResting ? QUICK_TICK_MS : TICK_MS;
     }
   }
 

@@ -20,8 +20,7 @@ export const MAX_CHARGED_MS = 5000;
 const ACTIVE_FOR_MS = 60_000;
 
 export class TimeSlicer {
-  /** Only a tick ends a rest, so there are none before the first. */
-  allowsRest = false;
+  #allowsRest = false;
   readonly #restingUntilMs = new Map<string, number>();
   #yieldedMs = 0;
   #lastService: string | undefined;
@@ -29,9 +28,19 @@ export class TimeSlicer {
 
   constructor(private readonly clock: Pick<Clock, 'monotonicMs'>) {}
 
+  get isAnyResting(): boolean {
+    return this.#restingUntilMs.size > 0;
+  }
+
   isResting(service: string): boolean {
-    const untilMs = this.#restingUntilMs.get(service);
-    return untilMs !== undefined && untilMs > this.clock.monotonicMs();
+    return this.#restingUntilMs.has(service);
+  }
+
+  /** Call on each tick. Nothing else ends a rest, so there are none before the first call. */
+  endRestsThatAreOver(): void {
+    this.#allowsRest = true;
+    const nowMs = this.clock.monotonicMs();
+    for (const [service, untilMs] of this.#restingUntilMs) if (untilMs <= nowMs) this.#restingUntilMs.delete(service);
   }
 
   /** Runs one step of a service's work, and then yields if that is due. Gives the time that the step itself took. */
@@ -42,8 +51,7 @@ export class TimeSlicer {
     await work();
     const endedMs = this.clock.monotonicMs();
     const tookMs = Math.min(endedMs - beganMs, MAX_CHARGED_MS);
-    if (tookMs >= LONG_STEP_MS && this.allowsRest && beganMs - this.#switchedMs < ACTIVE_FOR_MS) {
-      for (const other of this.#restingUntilMs.keys()) if (!this.isResting(other)) this.#restingUntilMs.delete(other);
+    if (tookMs >= LONG_STEP_MS && this.#allowsRest && beganMs - this.#switchedMs < ACTIVE_FOR_MS) {
       this.#restingUntilMs.set(service, endedMs + tookMs);
     }
     await this.yieldIfDue();

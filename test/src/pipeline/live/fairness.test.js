@@ -1,7 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { openRig, WAITS } from '../../../support/live-grader.js';
 import { SHOP } from '../../../support/shop.js';
-import { trace } from '../../../support/spans.js';
+import { call, trace } from '../../../support/spans.js';
 
 const runs = (count, steps) => Array.from({ length: count }, () => trace(steps).spans).flat();
 const tinyTraces = (count) =>
@@ -53,8 +53,7 @@ test("a request overtakes another service's flood, and the position waits for th
   await rig.send(trace(['drop']).spans);
   await rig.wait(0);
   expect([rig.alerted(), rig.catalog.position(0)]).toEqual([['firing no-drop'], -1]);
-  await flooded;
-  await rig.live().flush();
+  await Promise.all([rig.live().flush(), flooded]);
   expect([rig.alerted(), rig.catalog.position(0)]).toEqual([['firing no-drop'], 1]);
 });
 
@@ -108,4 +107,19 @@ test('after a long step a service rests, but only beside another', async () => {
   for (let ticks = 0; ticks < 3; ticks++) await rig.wait(0);
   expect(await alertsAfter(399)).toBe('other large');
   expect(await alertsAfter(1)).toBe('other large large');
+});
+
+test('a result of megabytes is parsed once, though another service is graded between its routing and its grading', async () => {
+  const rig = await openRig({ rules: [{ id: 'results', type: 'no_secrets', in: ['result'] }] });
+  const result = JSON.stringify({
+    rows: Array.from({ length: 9000 }, (_, id) => ({ id, note: 'a note '.repeat(140) })),
+  });
+  await rig.add(trace([call('query', {}, { result: { note: 'a note '.repeat(140) } })]).spans, 'other');
+  const parse = vi.spyOn(JSON, 'parse');
+  onTestFinished(() => parse.mockRestore());
+  const large = trace([call('query', {}, { result })]);
+  await rig.add(large.spans, 'large');
+  for (const ms of [0, WAITS.settleMs]) await rig.wait(ms);
+  expect(parse.mock.calls.filter(([text]) => text === result).length).toBe(1);
+  expect((await rig.verdict(large.traceId, 'results')).grade).toBe('pass');
 });
