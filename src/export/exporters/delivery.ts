@@ -12,7 +12,7 @@ import { sleep } from '../../util/async.js';
 import { messageOf } from '../../util/errors.js';
 import { backoffMs } from '../../util/retry.js';
 import type { DeliveryReporter } from './delivery-reporter.js';
-import type { Failed, FeedSender, Periodic, Route, SendResult } from './exporter.js';
+import type { Failed, FeedSender, Periodic, Route, SendResult, SideQueue } from './exporter.js';
 
 const SUSPECT_FAILURES_BEFORE_PARKING = 3;
 /** The maximum is low, because a retry is cheap and a long wait after an outage only makes alerts late. */
@@ -22,14 +22,6 @@ const MAX_RETRY_AFTER_MS = 300_000;
 /** The wait after `failures` in a row. `Retry-After` can only lengthen it. */
 export const retryDelayMs = (failures: number, retryAfterMs = 0): number =>
   Math.max(backoffMs(failures, BACKOFF), Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
-
-/** Holds items that keep failing, so that those behind them can go on. It needs a sender of one item at a time. */
-export interface RetryQueue<T> {
-  /** Whether `item` must be parked too, because it may not overtake one that is. */
-  isBehindParked(item: T): Promise<boolean>;
-  /** Stores `item` durably, or resolves to false if there is no room. */
-  park(item: T): Promise<boolean>;
-}
 
 interface PendingRequest<T> {
   readonly route: Route<T>;
@@ -53,7 +45,7 @@ export class Delivery<T> {
     private readonly sender: FeedSender<T>,
     private readonly reporter: DeliveryReporter,
     private readonly stop: AbortSignal,
-    private readonly retryQueue?: RetryQueue<T>,
+    private readonly sideQueue?: SideQueue<T>,
   ) {}
 
   /** Resolves after the stop, and never rejects. */
@@ -77,8 +69,8 @@ export class Delivery<T> {
     const head = requests[0]?.items[0];
     // Yield, since a long run of items that no route accepts involves no I/O and would starve the receivers.
     if (head === undefined) return setImmediate(true);
-    if (await this.retryQueue?.isBehindParked(head)) {
-      if (await this.retryQueue?.park(head)) return true;
+    if (await this.sideQueue?.mustPark(head)) {
+      if (await this.sideQueue?.park(head)) return true;
       await sleep(retryDelayMs(++this.#failures), this.stop);
       return false;
     }
@@ -108,7 +100,7 @@ export class Delivery<T> {
     this.reporter.failed(failure);
     this.#suspectFailures = failure.suspect ? this.#suspectFailures + 1 : 0;
     const isBlocking = this.#suspectFailures >= SUSPECT_FAILURES_BEFORE_PARKING && this.queue.backlog().items > 1;
-    const parked = isBlocking && (await this.retryQueue?.park(head)) === true;
+    const parked = isBlocking && (await this.sideQueue?.park(head)) === true;
     await sleep(retryDelayMs(++this.#failures, failure.retryAfterMs), this.stop);
     return parked;
   }

@@ -2,7 +2,8 @@
 
 import type { z } from 'zod';
 import type { Masker } from '../../../processors/detectors/masker.js';
-import type { ExporterState, Feeds } from '../../contracts/outbox.js';
+import type { Alert } from '../../../processors/publishing/notices.js';
+import type { ExporterState, Feeds, Queue } from '../../contracts/outbox.js';
 import type { Metrics } from '../metrics/metrics.js';
 import type { HttpClient } from './http-client.js';
 
@@ -46,6 +47,14 @@ export interface FeedSender<T> {
   readonly routes: readonly Route<T>[];
 }
 
+/** Takes items out of a queue, so that those behind them can go on. It needs a sender of one item at a time. */
+export interface SideQueue<T> extends Queue<T> {
+  /** Whether `item` must be parked and not sent, as when it may not overtake one that is parked. */
+  mustPark(item: T): Promise<boolean>;
+  /** Stores `item` durably, or resolves to false if there is no room. */
+  park(item: T): Promise<boolean>;
+}
+
 /** A snapshot that is sent on a timer. It needs no queue, since the next snapshot replaces a lost one. */
 export interface Periodic {
   readonly everyMs: number;
@@ -55,6 +64,8 @@ export interface Periodic {
 
 export interface Exporter {
   readonly senders: { readonly [Feed in keyof Feeds]?: FeedSender<Feeds[Feed]> };
+  /** This takes the place of the retry queue. What it gives is sent as one request. */
+  readonly sideQueue?: SideQueue<Alert> | undefined;
   readonly periodic?: Periodic | undefined;
 }
 
@@ -62,6 +73,7 @@ export interface ExporterContext {
   readonly http: HttpClient;
   readonly state: ExporterState;
   readonly metrics: Metrics;
+  readonly stop: AbortSignal;
   masker(): Masker;
   /** Where people reach the page, with any path prefix. */
   readonly pageUrl: string;

@@ -1,13 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { Masker } from '../../../processors/detectors/masker.js';
+import type { Alert } from '../../../processors/publishing/notices.js';
 import type { Backlog, Feeds, Outbox, Queue } from '../../contracts/outbox.js';
 import type { Metrics } from '../metrics/metrics.js';
 import { destinationOf, type ExporterConfig, feedsOf, typeOf } from './config.js';
-import { Delivery, type RetryQueue, runPeriodic } from './delivery.js';
+import { Delivery, runPeriodic } from './delivery.js';
 import { DeliveryMetrics } from './delivery-metrics.js';
 import { DeliveryReporter } from './delivery-reporter.js';
-import type { FeedSender } from './exporter.js';
+import type { FeedSender, SideQueue } from './exporter.js';
 import { HttpClient } from './http-client.js';
 import { AlertRetryQueue } from './retry-queue.js';
 
@@ -58,16 +59,16 @@ function runExporter(
   }
 
   const [received, alerts, evaluations] = [open('received'), open('alerts'), open('evaluations')];
-  let parked: AlertRetryQueue | undefined;
+  let parked: SideQueue<Alert> | undefined;
   if (parks) health.watch(config.name, 'parked', () => parked?.backlog() ?? NO_BACKLOG);
   const onGiveUp = (): void => reporter.dropped('given_up', 1, 'the destination failed on one alert for a day');
 
   /** Each term as leader builds its own caches of the state, since another node may have written to it meanwhile. */
   async function run(stop: AbortSignal): Promise<void> {
-    const { senders, periodic } = create(config, { http, state, metrics, masker, pageUrl });
-    const deliver = async <T>(queue?: Queue<T>, sender?: FeedSender<T>, retryQueue?: RetryQueue<T>): Promise<void> =>
-      queue && sender && new Delivery(queue, sender, reporter, stop, retryQueue).run();
-    parked = parks ? new AlertRetryQueue(state, onGiveUp) : undefined;
+    const { senders, sideQueue, periodic } = create(config, { http, state, metrics, stop, masker, pageUrl });
+    const deliver = async <T>(queue?: Queue<T>, sender?: FeedSender<T>, side?: SideQueue<T>): Promise<void> =>
+      queue && sender && new Delivery(queue, sender, reporter, stop, side).run();
+    parked = sideQueue ?? (parks ? new AlertRetryQueue(state, onGiveUp) : undefined);
     await Promise.all([
       deliver(received, senders.received),
       deliver(evaluations, senders.evaluations),
@@ -75,7 +76,8 @@ function runExporter(
       deliver(parked, senders.alerts),
       periodic && runPeriodic(periodic, reporter, stop),
     ]);
-    parked = undefined;
+    // The next leader reports them from now on.
+    if (!stopping.aborted) parked = undefined;
   }
 
   return ordered ? outbox.whileLeader(run, stopping) : run(stopping);

@@ -3,13 +3,18 @@ import { verdictLines } from './pretty-verdicts.js';
 import { type Style, safeLine } from './terminal.js';
 
 /** The text ends with a line feed. */
-export function prettyAlert({ status, atMs, subject, finding, verdict }: Alert, url: string, style: Style): string {
+export function prettyAlert(
+  { status, atMs, subject, finding, verdict, review }: Alert,
+  url: string,
+  style: Style,
+): string {
   const { colors } = style;
   const time = new Date(atMs).toTimeString().slice(0, 8);
   const who = [...new Set([subject.service, subject.agent])].filter((name) => name !== null).join('/');
   const place = [who, subject.trajectoryId, finding.step !== null && `step ${finding.step}`];
   const heading = `${colors.dim(time)}  ${safeLine(place.filter(Boolean).join(' · '), 200)}`;
-  const retracted = colors.green(`↩ ${safeLine(verdict.rule, 80)} retracted`);
+  const ending = review ? `marked ${review.status} by ${safeLine(review.by, 60)}` : 'retracted';
+  const retracted = colors.green(`↩ ${safeLine(verdict.rule, 80)} ${ending}`);
   const body =
     status === 'firing'
       ? verdictLines({ ...verdict, grade: 'fail', reason: null }, finding.message, 2, style)

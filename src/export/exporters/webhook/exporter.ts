@@ -7,7 +7,8 @@ import type { Exporter, ExporterContext, ExporterType, SendResult } from '../exp
 import { alertOptions, atLeast } from '../options.js';
 import { alertResult } from '../replies.js';
 import { webhookBody } from './body.js';
-import { slackMessage } from './slack.js';
+import { BurstQueue } from './burst-queue.js';
+import { SLACK_PACE, slackMessage } from './slack.js';
 
 /** The `webhook-signature` header of the Standard Webhooks specification. */
 const signature = (key: Buffer, id: string, timestamp: string, body: Buffer): string =>
@@ -30,13 +31,15 @@ const options = z.strictObject({
 
 type Options = z.output<typeof options>;
 
-function create(config: Options, { http, pageUrl }: ExporterContext): Exporter {
+function create(config: Options, { http, state, stop, pageUrl }: ExporterContext): Exporter {
   const url = new URL(config.url);
-  const format = config.format === 'slack' ? slackMessage : webhookBody;
+  const isSlack = config.format === 'slack';
 
-  async function send([alert]: readonly Alert[]): Promise<SendResult> {
+  async function send(alerts: readonly Alert[]): Promise<SendResult> {
+    const alert = alerts.at(-1);
     if (!alert) return { type: 'delivered' };
-    const body = Buffer.from(JSON.stringify(format(alert, findingUrl(pageUrl, alert.finding))));
+    const json = isSlack ? slackMessage(alerts, pageUrl) : webhookBody(alert, findingUrl(pageUrl, alert.finding));
+    const body = Buffer.from(JSON.stringify(json));
     // A retry keeps the id, by which receivers drop repeats, and gets a new timestamp, by which they refuse replays.
     const id = `msg_${stableId(alert.finding.id, alert.status, `${alert.verdict.revision}`, `${alert.atMs}`)}`;
     const timestamp = `${Math.floor(Date.now() / 1000)}`;
@@ -46,11 +49,14 @@ function create(config: Options, { http, pageUrl }: ExporterContext): Exporter {
       'webhook-timestamp': timestamp,
       ...(config.secret && { 'webhook-signature': signature(config.secret, id, timestamp, body) }),
     };
-    return alertResult(await http.post(url, headers, body));
+    const result = alertResult(await http.post(url, headers, body));
+    // The halves of a message that was refused would go out at once, past the rate limit.
+    return result.type === 'refused' ? { ...result, splittable: false } : result;
   }
 
   const route = { accepts: atLeast(config.min_severity), send };
-  return { senders: { alerts: { limit: { items: 1, bytes: 2 ** 20 }, routes: [route] } } };
+  const sideQueue = isSlack ? new BurstQueue(state, SLACK_PACE, stop) : undefined;
+  return { senders: { alerts: { limit: { items: 1, bytes: 2 ** 20 }, routes: [route] } }, sideQueue };
 }
 
 export const webhook: ExporterType<typeof options> = {

@@ -1,40 +1,86 @@
+/** Text from a trace goes only into plain-text blocks, where no markup applies. */
+
 import type { Alert } from '../../../../processors/publishing/notices.js';
-import { shortened } from '../../../../processors/util/text.js';
+import { plural, shortened } from '../../../../processors/util/text.js';
+import { findingUrl, inboxUrl } from '../../../../processors/views/links.js';
+import type { Pace } from './burst-schedule.js';
+
+/** Slack allows an incoming webhook one message a second. */
+export const SLACK_PACE: Pace = { gapMs: 1000, quietMs: 2000, foldMs: 30_000 };
 
 const EMOJI = { critical: '🔴', warning: '🟠', info: '🔵' };
+const REVIEWED = { false_alarm: 'a false alarm', accepted: 'accepted' };
 /** Escaping can make text five times as long, and Slack refuses a section of over 3000 characters. */
 const MAX_MESSAGE_LENGTH = 590;
 const MAX_NAME_LENGTH = 100;
+/** A context block holds at most 10 elements, and the last is the link. */
+const MAX_FACTS = 9;
+const MAX_SHOWN = 3;
 
 /** With these three escaped, no text can mention a person or a channel, or hide a link behind other words. */
 const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 
 const plain = (text: string): object => ({ type: 'plain_text', text: escaped(text), emoji: false });
+const markup = (text: string): object => ({ type: 'mrkdwn', text, verbatim: true });
+const link = (url: string, words: string): object => markup(`<${escaped(url).replaceAll('|', '%7C')}|${words}>`);
+const section = (text: object): object => ({ type: 'section', text });
 
-/** Text from a trace goes only into plain-text blocks, where no markup applies. */
-export function slackMessage({ status, finding, verdict, subject }: Alert, url: string): object {
-  const rule = shortened(`${verdict.ruleset}/${verdict.rule}`, MAX_NAME_LENGTH);
-  const title =
-    status === 'firing'
-      ? `${EMOJI[verdict.severity]} ${rule} failed (${verdict.severity})`
-      : `✅ ${rule} no longer fails here`;
-  const about = Object.entries({
-    service: subject.service,
-    agent: subject.agent,
-    version: subject.version,
-    trajectory: subject.trajectoryId,
-  }).flatMap(([label, value]) => (value ? [plain(`${label}: ${shortened(value, MAX_NAME_LENGTH)}`)] : []));
-  const link = { type: 'mrkdwn', text: `<${escaped(url).replaceAll('|', '%7C')}|Open the trajectory>`, verbatim: true };
-  const message = status === 'firing' ? finding.message : `Retracted: ${finding.message}`;
+function textOf({ status, finding, review }: Alert): string {
+  if (review)
+    return `${review.by} marked as ${REVIEWED[review.status]}${review.note ? ` (${review.note})` : ''}: ${finding.message}`;
+  return status === 'firing' ? finding.message : `Retracted: ${finding.message}`;
+}
+
+function blocksOf(alert: Alert, pageUrl: string): object[] {
+  const { finding, subject } = alert;
+  const { service, agent, version, trajectoryId: trajectory } = subject;
+  const facts = [...Object.entries({ service, agent, version, trajectory }), ...Object.entries(finding.labels ?? {})]
+    .flatMap(([label, value]) => (value ? [plain(`${label}: ${shortened(value, MAX_NAME_LENGTH)}`)] : []))
+    .slice(0, MAX_FACTS);
+  const open = link(
+    findingUrl(pageUrl, finding),
+    finding.step === null ? 'Open the trajectory' : `Open step ${finding.step}`,
+  );
+  return [
+    section(plain(shortened(textOf(alert), MAX_MESSAGE_LENGTH))),
+    { type: 'context', elements: [...facts, open] },
+  ];
+}
+
+function titleOf(newest: Alert, firing: readonly Alert[], ended: readonly Alert[]): string {
+  const { ruleset, rule: id, severity } = newest.verdict;
+  const rule = shortened(`${ruleset}/${id}`, MAX_NAME_LENGTH);
+  const endings = `${plural(ended.length, 'alert')} ended`;
+  if (firing.length > 0) {
+    const times = firing.length > 1 ? ` ${plural(firing.length, 'time')}` : '';
+    return `${EMOJI[severity]} ${rule} failed${times} (${severity})${ended.length > 0 ? `, and ${endings}` : ''}`;
+  }
+  if (ended.length > 1) return `✅ ${rule}: ${endings}`;
+  return newest.review
+    ? `✅ ${rule}: reviewed as ${REVIEWED[newest.review.status]}`
+    : `✅ ${rule} no longer fails here`;
+}
+
+/** One message for one or more alerts of one rule, oldest first. Of each finding, only the latest alert counts. */
+export function slackMessage(alerts: readonly Alert[], pageUrl: string): object {
+  const newest = alerts.at(-1) as Alert;
+  const latest = [...new Map(alerts.map((alert) => [alert.finding.id, alert])).values()];
+  const firing = latest.filter(({ status }) => status === 'firing');
+  const ended = latest.filter(({ status }) => status !== 'firing');
+  const title = escaped(titleOf(newest, firing, ended));
+  const shown = [...firing, ...ended].slice(0, MAX_SHOWN);
+  const more =
+    latest.length > shown.length ? `${plural(latest.length - shown.length, 'more is', 'more are')} not shown. ` : '';
+  const inbox = link(inboxUrl(pageUrl, newest.verdict.ruleset, newest.verdict.rule), `${more}Open the inbox`);
   return {
     // A notification shows this text. Slack reads it as markup, so it holds nothing from the trace.
-    text: escaped(title),
+    text: title,
     unfurl_links: false,
     unfurl_media: false,
     blocks: [
-      { type: 'section', text: { type: 'mrkdwn', text: `*${escaped(title)}*`, verbatim: true } },
-      { type: 'section', text: plain(shortened(message, MAX_MESSAGE_LENGTH)) },
-      { type: 'context', elements: [...about, link] },
+      section(markup(`*${title}*`)),
+      ...shown.flatMap((alert) => blocksOf(alert, pageUrl)),
+      ...(latest.length > 1 ? [section(inbox)] : []),
     ],
   };
 }

@@ -1,8 +1,13 @@
 // Every exporter must pass these tests, whatever it sends.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { eventually } from '../../../support/service.js';
 import { memoryOutbox } from './memory-outbox.js';
 import { alert, destination, evaluation, received, run, verdict } from './rig.js';
+
+vi.mock('../../../../src/export/exporters/webhook/slack.js', async (original) => ({
+  ...(await original()),
+  SLACK_PACE: { gapMs: 0, quietMs: 0, foldMs: 0 },
+}));
 
 const otlp = (url) => ({ type: 'otlp', endpoint: url, signals: ['traces'] });
 const SENDERS = [
@@ -10,7 +15,7 @@ const SENDERS = [
   ['otlp, finding spans', otlp, 'alerts', alert],
   ['otlp, verdict spans', otlp, 'evaluations', (rule) => evaluation([verdict({ rule })])],
   ['webhook', (url) => ({ type: 'webhook', url }), 'alerts', alert],
-  ['slack', (url) => ({ type: 'webhook', url, format: 'slack' }), 'alerts', alert],
+  ['slack', (url) => ({ type: 'webhook', url, format: 'slack' }), 'alerts', (rule) => alert(rule, { rule })],
   ['alertmanager', (url) => ({ type: 'alertmanager', url }), 'alerts', alert],
 ];
 

@@ -1,4 +1,5 @@
 import { buffer } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { BUILT_IN_MASKER } from '../../../../processors/detectors/masker.js';
@@ -53,6 +54,8 @@ export function run(configs, { outbox = memoryOutbox(), baseDir = '.' } = {}) {
     sumOf(await metrics.prometheusText(), `trailcheck_exporter_${name}`, ...labels);
   const drained = () =>
     eventually(async () => {
+      // Parked alerts are counted once the state has been read.
+      await setImmediate();
       if ((await metric('queue_items')) > 0) throw new Error('items are still waiting');
     });
   return { outbox, stop, metric, drained, log: () => logged.join('') };
@@ -81,8 +84,12 @@ export const verdict = (changes) => ({
   ...changes,
 });
 
-export function alert(id, { status = 'firing', message = `about ${id}`, subject, atMs = Date.now(), ...changes } = {}) {
+export function alert(
+  id,
+  { status = 'firing', message = `about ${id}`, subject, findingLabels, atMs = Date.now(), ...changes } = {},
+) {
   const finding = { id, message, step: 0, trace_id: TRACE_ID, span_id: PARENT.spanId, path: null };
+  if (findingLabels) finding.labels = findingLabels;
   return { status, atMs, subject: { ...SUBJECT, ...subject }, finding, verdict: verdict(changes), parent: PARENT };
 }
 

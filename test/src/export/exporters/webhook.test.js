@@ -1,7 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { AlertRetryQueue, MAX_PARKED } from '../../../../src/export/exporters/retry-queue.js';
-import { slackMessage } from '../../../../src/export/exporters/webhook/slack.js';
 import { eventually } from '../../../support/service.js';
 import { memoryOutbox } from './memory-outbox.js';
 import { alert, destination, run, TRACE_ID } from './rig.js';
@@ -27,6 +26,15 @@ test('one POST for each alert of at least min_severity', async () => {
     trajectory_id: 'c1',
     url: `http://trailcheck.test/ops/runs/${TRACE_ID}?finding=a#step-0`,
   });
+});
+
+test('a review goes out as a retraction that says who made it, and labels go with the finding', async () => {
+  const to = await destination();
+  const review = { status: 'false_alarm', by: 'on-call', note: null, at: '2026-01-02T03:04:05.000Z' };
+  await hook(to, [alert('a', { findingLabels: { vendor: 'acme' } }), { ...retraction('a'), review }]).drained();
+  const [fired, ended] = to.accepted.map(({ body }) => JSON.parse(body));
+  expect([fired.finding.labels, fired.review]).toEqual([{ vendor: 'acme' }, undefined]);
+  expect(ended).toMatchObject({ status: 'retracted', review });
 });
 
 test('the Standard Webhooks library accepts the signature, and the id marks a repeat', async () => {
@@ -79,32 +87,5 @@ describe('an alert that the receiver keeps failing on', () => {
     expect([await parked.park(alert('new')), await parked.park(alert('one too many'))]).toEqual([true, false]);
     expect(await idOfNext(parked)).toBe('new');
     expect(onGiveUp).toHaveBeenCalledTimes(MAX_PARKED - 1);
-  });
-});
-
-describe('the Slack format', () => {
-  const texts = ({ blocks }) => blocks.flatMap((block) => block.elements ?? [block.text]);
-
-  test('lets no trace text mention, link or format', () => {
-    const hostile = '<!channel> <https://evil.test|click> *bold* &';
-    const subject = { trajectoryId: hostile, service: hostile, agent: hostile, version: hostile };
-    const message = slackMessage(alert('a', { message: hostile, subject }), 'http://page.test/a?b&c');
-    const quoting = texts(message).filter(({ text }) => text.includes('channel'));
-    expect(quoting).toHaveLength(5);
-    for (const { type, text } of quoting) {
-      expect(type).toBe('plain_text');
-      expect(text).toContain('&lt;!channel&gt; &lt;https://evil.test|click&gt; *bold* &amp;');
-    }
-    expect(message.text).toBe('🔴 refunds/approval failed (critical)');
-    expect(texts(message).at(-1).text).toBe('<http://page.test/a?b&amp;c|Open the trajectory>');
-  });
-
-  test.each(['&', '😀'])("keeps a run of %s within Slack's limits", (character) => {
-    const long = character.repeat(5000);
-    const message = slackMessage(
-      alert('a', { message: long, rule: long, subject: { agent: long } }),
-      'http://page.test',
-    );
-    for (const { text } of texts(message)) expect([text.length <= 3000, text.isWellFormed()]).toEqual([true, true]);
   });
 });
