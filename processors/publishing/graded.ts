@@ -1,11 +1,13 @@
 import type { Masker } from '../detectors/masker.js';
 import type { Grader } from '../grading/grader.js';
 import { type Anchor, isAgentsOwn, type Trace, type Trajectory, type Usage } from '../model/trajectory.js';
-import type { RuleInfo, Verdict } from '../model/verdict.js';
+import type { Finding, RuleInfo, Verdict } from '../model/verdict.js';
 import { shortened } from '../util/text.js';
 import { summaryView } from '../views/trajectory-view.js';
 import type { SummaryView } from '../views/types.js';
 import type { Parent, Subject } from './notices.js';
+import { type OffendingCall, offendingCalls } from './offending-call.js';
+import type { FindingSetting } from './state.js';
 
 const MAX_LISTED_TEXT = 300;
 
@@ -13,6 +15,8 @@ const MAX_LISTED_TEXT = 300;
 export interface GradedRun {
   readonly rules: readonly RuleInfo[];
   readonly verdicts: readonly Verdict[];
+  /** The calls that its findings are about, by the index of their step. */
+  readonly calls?: ReadonlyMap<number, OffendingCall> | undefined;
   readonly subject: Subject;
   /** Its list of verdicts is empty. */
   readonly summary: SummaryView;
@@ -41,11 +45,19 @@ interface Expiry {
   readonly cut: readonly string[];
 }
 
-export const parentAt = (anchor: Anchor | null, traceId: string): Parent => ({
+const parentAt = (anchor: Anchor | null, traceId: string): Parent => ({
   traceId: anchor?.traceId ?? traceId,
   spanId: anchor?.spanId ?? '',
   endNs: `${anchor?.endNs ?? 0}`,
 });
+
+/** Gives what is published with a finding besides its view: where it is, and what it is about. */
+export function settingOf({ anchor, traceId, step }: Finding, graded: GradedRun): FindingSetting {
+  const trace = graded.traces.get(traceId);
+  const call = graded.calls?.get(step ?? -1);
+  const parent = (anchor ? undefined : trace?.parent) ?? parentAt(anchor, traceId);
+  return { parent, subject: trace?.subject ?? graded.subject, ...(call && { call }) };
+}
 
 export const listed = (text: string | null): string | null => text && shortened(text, MAX_LISTED_TEXT);
 
@@ -57,7 +69,7 @@ export const subjectIn = ({ id, service, agent, version }: SummaryView): Subject
 });
 
 /** A conversation can outlast a release, so each trace answers for itself. Its agent span may be yet to come. */
-function subjectOf(trace: Trace, run: Trajectory, whole: Subject, masker: Masker): Subject {
+export function subjectOf(trace: Trace, run: Trajectory, whole: Subject, masker: Masker): Subject {
   if (run.traces.length === 1 || !isAgentsOwn(trace)) return whole;
   const shown = (text: string | null): string | null => text && listed(masker.text(text));
   const agent = shown(trace.agent) ?? (trace.service === run.service ? whole.agent : null);
@@ -74,9 +86,11 @@ export function gradeForPublishing(trajectory: Trajectory, grader: Grader, expir
     version: listed(whole.version),
   });
   const subject = subjectIn(summary);
+  const verdicts = grader.grade(trajectory);
   return {
     rules: grader.rules,
-    verdicts: grader.grade(trajectory),
+    verdicts,
+    calls: offendingCalls(trajectory, verdicts, grader.masker),
     subject,
     summary,
     startMs: trajectory.startMs,

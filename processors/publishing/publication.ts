@@ -25,6 +25,16 @@ export function summaryOf({ verdict }: PublishedVerdict): VerdictSummary {
   return id === undefined ? summary : { ...summary, id };
 }
 
+export function alertAbout(
+  published: PublishedVerdict,
+  { view, parent }: PublishedFinding,
+  { status, atMs, subject }: Pick<Alert, 'status' | 'atMs' | 'subject'>,
+): Alert {
+  const findings = published.findings.slice(0, MAX_ALERTING_FINDINGS);
+  const { history: _, ...verdict } = publishedView({ ...published, findings }, subject.trajectoryId);
+  return { status, atMs, subject, finding: view, verdict, parent };
+}
+
 /** Adds the alerts and metric events that one revision calls for. */
 export function recordRevision(
   publication: Publication,
@@ -45,16 +55,10 @@ export function recordRevision(
   }
   if (stopped.length + toAlert.length === 0) return;
 
-  const alert = (status: Alert['status'], { view, parent }: PublishedFinding): void => {
-    const subject = subjectIn(view.trace_id);
-    const { history: _, ...brief } = publishedView(
-      {
-        ...published,
-        findings: published.findings.slice(0, MAX_ALERTING_FINDINGS),
-      },
-      subject.trajectoryId,
+  const alert = (status: Alert['status'], finding: PublishedFinding): void => {
+    publication.alerts.push(
+      alertAbout(published, finding, { status, atMs, subject: subjectIn(finding.view.trace_id) }),
     );
-    publication.alerts.push({ status, atMs, subject, finding: view, verdict: brief, parent });
   };
   for (const finding of stopped) if (finding.alerted) alert('retracted', finding);
   for (const finding of toAlert) alert('firing', finding);

@@ -9,7 +9,7 @@
 import type { RuleInfo, Verdict } from '../model/verdict.js';
 import { groupBy, mapDefined } from '../util/lists.js';
 import type { Deadlines } from './deadlines.js';
-import { type GradedRun, parentAt } from './graded.js';
+import { type GradedRun, settingOf } from './graded.js';
 import { followSteps } from './move.js';
 import { PendingFindings } from './pending-findings.js';
 import { type Publication, recordRevision, summaryOf } from './publication.js';
@@ -134,8 +134,7 @@ class Publisher {
       partial: trace ? graded.traces.get(trace.traceId)?.partial === true : graded.partial,
       unmaskedId: trace ? null : graded.unmaskedId,
       isDue: this.isDue,
-      parentOf: ({ anchor, traceId }) =>
-        (anchor ? undefined : graded.traces.get(traceId)?.parent) ?? parentAt(anchor, traceId),
+      settingOf: (finding) => settingOf(finding, graded),
     };
     if (before.length === 0)
       return mapDefined(verdicts, (verdict) => this.#revise(undefined, verdict, context, consulted));

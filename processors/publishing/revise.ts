@@ -8,8 +8,7 @@ import {
   verdictHeading,
   verdictId,
 } from '../views/verdict-view.js';
-import type { Parent } from './notices.js';
-import type { PublishedFinding, PublishedVerdict } from './state.js';
+import type { FindingSetting, PublishedFinding, PublishedVerdict } from './state.js';
 
 export const MAX_ALERTING_FINDINGS = 10;
 const MAX_HISTORY = 10;
@@ -26,7 +25,7 @@ export interface RevisionContext {
   readonly unmaskedId: string | null;
   /** Whether a finding that is not published yet has waited long enough. */
   isDue(finding: Finding, verdict: Verdict): boolean;
-  parentOf(finding: Finding): Parent;
+  settingOf(finding: Finding): FindingSetting;
 }
 
 export interface Revision {
@@ -122,7 +121,7 @@ function compareFindings(
     const now: PublishedFinding = {
       view: findingView(finding, earlier?.view.id ?? unusedId(findingId(graded.rule, finding), usedIds)),
       identities: finding.identities,
-      parent: context.parentOf(finding),
+      ...context.settingOf(finding),
       alerted: earlier?.alerted ?? false,
     };
     holding.push(now);
@@ -133,6 +132,10 @@ function compareFindings(
   const kept = unproven.map((finding) => ({ ...finding, view: { ...finding.view, step: null } }));
   return { holding: [...kept, ...holding], started, stopped: [] };
 }
+
+/** A verdict that keeps as many unproven findings as it may lets go of the rest. Those have not been shown wrong. */
+export const hasDroppedUnproven = (published: PublishedVerdict | undefined): boolean =>
+  (published?.findings.filter(({ view }) => view.step === null).length ?? 0) >= MAX_UNPROVEN_FINDINGS;
 
 /** When one step turns out to be two, a new finding can have the identity that an older one's id was made from. */
 function unusedId(id: string, usedIds: Set<string>): string {

@@ -5,7 +5,8 @@
 
 import type { FindingView, VerdictView } from '../views/types.js';
 import { headingView, type VerdictHeading } from '../views/verdict-view.js';
-import type { Parent } from './notices.js';
+import type { Parent, Subject } from './notices.js';
+import type { OffendingCall } from './offending-call.js';
 
 export interface PublishedFinding {
   readonly view: FindingView;
@@ -13,7 +14,14 @@ export interface PublishedFinding {
   readonly parent: Parent;
   /** A `firing` alert went out, so a retraction must follow if the finding stops holding. */
   readonly alerted: boolean;
+  /** That of its trace. A finding that format 3 or an earlier one stored has neither this nor `call`. */
+  readonly subject?: Subject;
+  readonly call?: OffendingCall;
+  /** Its call was refused because of it. */
+  readonly blocked?: true;
 }
+
+export type FindingSetting = Pick<PublishedFinding, 'parent' | 'subject' | 'call'>;
 
 export interface PublishedVerdict {
   readonly verdict: VerdictHeading;

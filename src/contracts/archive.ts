@@ -4,6 +4,7 @@ import type { Trajectory } from '../../processors/model/trajectory.js';
 import type { Grade, Kind, Mode } from '../../processors/model/verdict.js';
 import type { Alert } from '../../processors/publishing/notices.js';
 import type { SummaryView, VerdictView } from '../../processors/views/types.js';
+import type { FindingList, Reviewer } from './findings.js';
 
 /** A trajectory's `end` is that of its latest span, so it moves on for as long as the conversation does. */
 export const RUN_TIMES = ['start', 'end'] as const;
@@ -60,6 +61,7 @@ export interface GradeTally {
 
 /** No call blocks ingest, however much is stored. */
 export interface Archive {
+  readonly findings: FindingList;
   /** `id` is a conversation id or a trace id. */
   get(id: string): Promise<StoredTrajectory | undefined>;
   /** How many bytes the spans take that `get` would read; 0 if there are none. */
@@ -81,4 +83,6 @@ export interface LiveArchive extends Archive {
   watch(listener: (event: ArchiveEvent) => void): () => void;
   /** Erases a conversation, raw bytes included. False if there is none by that id. */
   erase(id: string): Promise<boolean>;
+  /** A backend that keeps no reviews has none. */
+  readonly review?: Reviewer;
 }

@@ -92,6 +92,9 @@ export interface FindingTally {
   readonly rule: string;
   readonly severity: Severity;
   readonly tool: string | null;
+  readonly service: string | null;
+  readonly agent: string | null;
+  readonly version: string | null;
   readonly status: FindingStatus;
   readonly findings: number;
   readonly latestMs: number;

@@ -9,6 +9,7 @@ import { PipelineMetrics } from '../export/metrics/pipeline-metrics.js';
 import { startGrpcServer } from '../ingest/receivers/grpc.js';
 import { createHttpServer, listen } from '../ingest/receivers/http.js';
 import { Refusal, type RefusalReason } from '../ingest/receivers/refusal.js';
+import { tokenCheck } from '../ingest/receivers/tokens.js';
 import type { Config } from '../loading/config/config.js';
 import { RuleReloader } from '../loading/rules/reloader.js';
 import { registerApi } from '../read/api/routes.js';
@@ -110,16 +111,20 @@ async function assembleService(
     if (new Refusal(reason, '').retryable) backend.noteRefusal();
   };
   const receiving = { receivers, auth, baseDir, intake, log, onRefused, isReady: () => started && backend.isReady() };
-  const app = createHttpServer({ ...receiving, isBroken: () => backend.isBroken() });
+  const app = createHttpServer({ ...receiving, publicUrl: config.page.url, isBroken: () => backend.isBroken() });
   app.get('/metrics', async (_request, reply) =>
     reply.type(PROMETHEUS_CONTENT_TYPE).send(await metrics.prometheusText()),
   );
+  const checkToken = tokenCheck(auth);
   registerApi(app, {
     archive: backend.archive,
     grader: () => rules.grader,
     traceUrl: config.page.trace_url ?? null,
     publicUrl: config.page.url,
     hasIngestToken: auth !== 'none' && auth.ingest_token !== undefined,
+    hasReviewToken: auth !== 'none' && auth.review_token !== undefined,
+    grants: (access, authorization) => checkToken(access, authorization) === undefined,
+    pageUrl: () => config.page.url ?? url,
   });
 
   // The ports come first: alerts link to them, and a health check needs an answer during a long recovery.

@@ -17,6 +17,7 @@ import { Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { StoredCrashLog } from '../storage/crash-log.js';
 import { Database } from '../storage/database.js';
 import { expireBefore } from '../storage/expiry.js';
+import { backfillFindings } from '../storage/finding-backfill.js';
 import { clusterOf, joinCluster } from '../storage/key-values.js';
 import { StoredArchive } from '../storage/stored-archive.js';
 import { Watchers } from '../storage/watchers.js';
@@ -139,7 +140,7 @@ export class ClusterNode implements Backend {
   }
 
   async start(): Promise<void> {
-    const { replica } = this.#context;
+    const { replica, catalog, requests } = this.#context;
     const timeout = AbortSignal.timeout(START_TIMEOUT_MS);
     for (const queue of this.outbox.queues) {
       await retry(() => queue.ensure(), timeout).catch((error: unknown) => {
@@ -152,7 +153,9 @@ export class ClusterNode implements Backend {
       if (!this.#closing.signal.aborted) this.options.onFailure(error);
     });
     while (!isBroken && !(await replica.catchUp(this.#stopping.signal))) await sleep(100, this.#stopping.signal);
-    this.#working = Promise.all([this.#ownership.run(this.#stopping.signal), this.#maintainUntilStopped()]);
+    const { signal } = this.#stopping;
+    const backfill = backfillFindings(catalog, requests, this.options, signal);
+    this.#working = Promise.all([this.#ownership.run(signal), this.#maintainUntilStopped(), backfill]);
   }
 
   isReady(): boolean {

@@ -1,6 +1,6 @@
 /**
- * Copies a store while its service runs. The parts are taken in the order checkpoint, index, journal, so that each is no
- * further on than the next. The copy then opens as the store would after a power cut.
+ * Copies a store while its service runs. The parts are taken in the order checkpoint, index, review log, journal, so that
+ * each is no further on than those after it. The copy then opens as the store would after a power cut.
  */
 
 import { existsSync } from 'node:fs';
@@ -10,6 +10,7 @@ import { UserError } from '../../util/errors.js';
 import { syncFile, syncFolder } from '../../util/files.js';
 import { Database, indexFile, withRemedy } from '../storage/database.js';
 import { checkpointFile } from './checkpoint.js';
+import { reviewLogFile } from './review-log.js';
 import { journalFolder, Segments } from './segments.js';
 
 /** `to` gets its name only once the copy is whole, and synced. */
@@ -26,6 +27,7 @@ export async function backUpStore(from: string, to: string, onProgress: (share: 
     await copyIfThere(checkpointFile(from), checkpointFile(partial));
     database.copyTo(indexFile(partial));
     await syncFile(indexFile(partial));
+    await copyIfThere(reviewLogFile(from), reviewLogFile(partial));
     await copyJournal(journalFolder(from), journalFolder(partial), onProgress);
     await syncFolder(partial);
     await rename(partial, to);

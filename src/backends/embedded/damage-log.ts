@@ -5,6 +5,7 @@
  */
 
 import {
+  copyFileSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -77,9 +78,21 @@ export class DamageLog {
     return stretches.length + copies.length > 0;
   }
 
-  /** An index that a rebuild set aside cannot be erased in, so an erasure deletes it. */
-  deleteOldIndexes(): void {
-    for (const path of this.#oldIndexes()) rmSync(path);
+  /** Gives the path of the copy, unless there is no room for one. */
+  keepReviewLog(path: string): string | undefined {
+    const copy = join(this.#folder, `reviews-${Date.now()}.log`);
+    try {
+      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      copyFileSync(path, copy);
+      return copy;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** An index that a rebuild set aside cannot be erased in, nor can a damaged review log. So an erasure deletes them. */
+  deleteWholeFiles(): void {
+    for (const path of this.#wholeFiles()) rmSync(path);
   }
 
   /** Deletes the copies that were made before `beforeMs`, of damage that has left the journal. */
@@ -87,16 +100,16 @@ export class DamageLog {
     for (const { path, position } of this.#copies()) {
       if (position < journalStart && statSync(path).mtimeMs < beforeMs) rmSync(path);
     }
-    for (const path of this.#oldIndexes()) if (statSync(path).mtimeMs < beforeMs) rmSync(path);
+    for (const path of this.#wholeFiles()) if (statSync(path).mtimeMs < beforeMs) rmSync(path);
   }
 
   #names(): string[] {
     return existsSync(this.#folder) ? readdirSync(this.#folder) : [];
   }
 
-  #oldIndexes(): string[] {
+  #wholeFiles(): string[] {
     return this.#names()
-      .filter((name) => name.startsWith('index'))
+      .filter((name) => /^(index|reviews)/.test(name))
       .map((name) => join(this.#folder, name));
   }
 

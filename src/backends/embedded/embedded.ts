@@ -1,19 +1,21 @@
 /** The backend of a single process. It appends each request to its journal, acknowledges it, and then grades it. */
 
+import type { Alert } from '../../../processors/publishing/notices.js';
 import type { LiveArchive } from '../../contracts/archive.js';
 import type { Backend, BackendOptions, Health } from '../../contracts/backend.js';
 import type { Partition } from '../../contracts/partition.js';
-import { type Changes, conversationKey } from '../../contracts/records.js';
+import type { Changes } from '../../contracts/records.js';
 import type { Config } from '../../loading/config/config.js';
 import type { Batch, Encoding, Signal } from '../../otlp/batch.js';
 import { decodeRequest } from '../../otlp/decode.js';
 import { MAX_LIVE_ITEMS } from '../../otlp/errors.js';
 import { LiveGrader } from '../../pipeline/live/live-grader.js';
 import { sleep, waitAtMost } from '../../util/async.js';
-import { messageOf, Overloaded, UserError } from '../../util/errors.js';
+import { Overloaded, UserError } from '../../util/errors.js';
 import { Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { StoredCrashLog } from '../storage/crash-log.js';
 import { Database, isCorruption, withRemedy } from '../storage/database.js';
+import { backfillFindings } from '../storage/finding-backfill.js';
 import { clusterOf } from '../storage/key-values.js';
 import { partitionStore } from '../storage/partition-store.js';
 import { StoredArchive } from '../storage/stored-archive.js';
@@ -22,7 +24,7 @@ import { Backlog } from './backlog.js';
 import { CheckpointWriter, readCheckpoint } from './checkpoint.js';
 import { DamageLog } from './damage-log.js';
 import { DiskReserve } from './disk-reserve.js';
-import { erasePieces } from './erase.js';
+import { Eraser } from './eraser.js';
 import { JournalFeed } from './feeds.js';
 import { History } from './history.js';
 import { Journal } from './journal.js';
@@ -31,11 +33,13 @@ import { JournaledBody } from './journaled-body.js';
 import { MAX_FLUSH_WAIT_MS, Maintenance } from './maintenance.js';
 import { readProgress, saveProgress } from './progress.js';
 import { Recovery, type RecoveryContext } from './recovery.js';
+import { refusal } from './refusal.js';
 import { segmentBytes } from './retention.js';
+import { afterReviews } from './review-notices.js';
+import { Reviews } from './reviews.js';
 import { RunningClock } from './running-clock.js';
 import { BRIEF_TRUST_MS, journalFolder } from './segments.js';
 import { StoredOutbox } from './stored-outbox.js';
-import { StrayCopies } from './stray-copies.js';
 import { WriteBehind } from './write-behind.js';
 
 const COMMIT_RETRY_MS = 500;
@@ -55,12 +59,13 @@ export class Embedded implements Backend {
   readonly #recovery: Recovery;
   readonly #crashLog: StoredCrashLog;
   readonly #writeBehind: WriteBehind;
+  readonly #reviews: Reviews;
   readonly #disk: DiskReserve;
   readonly #maintenance: Maintenance;
   readonly #checkpoints: CheckpointWriter;
   readonly #watchers = new Watchers();
   readonly #stopping = new AbortController();
-  #maintaining: Promise<void> | undefined;
+  #maintaining: Promise<unknown> | undefined;
   #startedMs: number | undefined;
   #refusedMs = 0;
   /** Why the index cannot be written, for as long as it cannot. */
@@ -70,7 +75,7 @@ export class Embedded implements Backend {
     storage: Config['storage'],
     private readonly catalog: Catalog,
     private readonly journal: Journal,
-    private readonly damageLog: DamageLog,
+    damageLog: DamageLog,
     private readonly options: BackendOptions,
   ) {
     const { path } = storage;
@@ -110,20 +115,19 @@ export class Embedded implements Backend {
     this.outbox = outbox;
     this.#disk = new DiskReserve(path);
     this.#checkpoints = new CheckpointWriter({ path, journal, catalog, outbox }, options.settings);
-    this.#maintenance = new Maintenance(
-      {
-        limits: storage,
-        journal,
-        catalog,
-        outbox,
-        writeBehind,
-        damageLog,
-        disk: this.#disk,
-        exclusively: (position, job) => this.#exclusively(position, job),
-        saveCheckpoint: () => this.#saveCheckpoint(),
-      },
+    const deliveredMs = clock.toTimeOfDay(checkpoint.deliveredMs);
+    const reviews = new Reviews(
+      { path, catalog, damageLog, deliveredMs, commit: (change) => this.#commitReviews(change) },
       options,
     );
+    this.#reviews = reviews;
+    const parts = { journal, catalog, outbox, reviews, damageLog, exclusively: this.#exclusively.bind(this) };
+    const saveCheckpoint = (): void => this.#saveCheckpoint();
+    this.#maintenance = new Maintenance(
+      { ...parts, limits: storage, writeBehind, disk: this.#disk, saveCheckpoint },
+      options,
+    );
+    const eraser = new Eraser({ ...parts, watchers: this.#watchers }, options.settings);
     const requests = journal.requests(BRIEF_TRUST_MS);
     const stored = new StoredArchive(catalog, requests, options.settings, () => options.grader().attributes);
     this.archive = {
@@ -132,7 +136,9 @@ export class Embedded implements Backend {
       list: (...query) => this.#flush().then(() => stored.list(...query)),
       tally: (...query) => this.#flush().then(() => stored.tally(...query)),
       watch: (listener) => this.#watchers.add(listener),
-      erase: (id) => this.#erase(id),
+      erase: (id) => this.#ifWritable(() => eraser.erase(id)),
+      findings: stored.findings,
+      review: (...review) => this.#ifWritable(() => reviews.add(...review)),
     };
   }
 
@@ -192,16 +198,24 @@ export class Embedded implements Backend {
     if (stop.aborted) return;
     stop.addEventListener('abort', giveUp);
     try {
+      await this.#reviews.restore(stop);
       if (this.#history) await this.#recovery.replayHistory(this.#history, stop);
       await this.#recovery.run(this.#live, stop);
     } finally {
       stop.removeEventListener('abort', giveUp);
     }
     if (stop.aborted) return;
+    // If this fails, as on a full disk, maintenance tries again and says why.
+    await this.#writeBehind
+      .flush()
+      .then(() => this.#reviews.tidy())
+      .catch(() => {});
     this.#live.start();
     this.#startedMs = this.#clock.nowMs();
     this.#saveCheckpoint();
-    this.#maintaining = this.#maintenance.run(this.#stopping.signal);
+    const { signal } = this.#stopping;
+    const backfill = backfillFindings(this.catalog, this.journal.requests(BRIEF_TRUST_MS), this.options, signal);
+    this.#maintaining = Promise.all([this.#maintenance.run(signal), backfill]);
   }
 
   isReady(): boolean {
@@ -270,15 +284,17 @@ export class Embedded implements Backend {
     for (;;) {
       try {
         let announce = (): void => {};
+        let { alerts } = changes;
         this.catalog.apply(SOLE_PARTITION, changes, () => {
-          announce = this.outbox.write(changes);
+          alerts = afterReviews(alerts, this.catalog);
+          announce = this.outbox.write({ alerts, evaluations: changes.evaluations });
           this.#recovery.onCommit();
           saveProgress(this.catalog, { end: this.journal.end, clockMs: this.#clock.nowMs() });
         });
         if (this.#commitError) this.options.log.info('the store can be written again');
         this.#commitError = undefined;
         announce();
-        return this.#watchers.notify(changes);
+        return this.#watchers.notify({ ...changes, alerts });
       } catch (error) {
         this.#recovery.clearAttempt();
         if (this.#stopping.signal.aborted) {
@@ -296,40 +312,21 @@ export class Embedded implements Backend {
     }
   }
 
-  /** The raw bytes go first, so that an erasure which is cut short can be asked for again. */
-  async #erase(id: string): Promise<boolean> {
+  /** A review changes no verdict, so it does not wait for the grader. */
+  #commitReviews(change: () => Alert[]): void {
+    let alerts: Alert[] = [];
+    let announce = (): void => {};
+    this.catalog.database.transaction(() => {
+      alerts = change();
+      announce = this.outbox.write({ alerts, evaluations: [] });
+    });
+    announce();
+    this.#watchers.notifyOfReviews(alerts);
+  }
+
+  async #ifWritable<T>(write: () => Promise<T>): Promise<T> {
     if (this.#commitError) throw refusal(this.#commitError);
     if (this.#startedMs === undefined) throw new Overloaded('unavailable', 'the journal is being read back; ask again');
-    const { database } = this.catalog;
-    const found = await this.#exclusively(Number.POSITIVE_INFINITY, async () => {
-      const key = this.catalog.keyToErase(id);
-      const traces = key === undefined ? [] : this.catalog.everyTraceOf(key);
-      const traceIds = traces.map(({ traceId }) => traceId);
-      // The index may not know the conversation at all, if only damaged requests or stray copies name it.
-      const strays = new StrayCopies(this.journal, this.catalog, this.options.settings);
-      const pieces = [
-        ...traces.flatMap((trace) => trace.pieces),
-        ...strays.piecesOf(key ?? conversationKey(id), traceIds),
-      ];
-      await erasePieces(this.journal, pieces);
-      const ids = [Buffer.from(id), ...traceIds.map((traceId) => Buffer.from(traceId, 'hex'))];
-      const wasInDamage = await this.damageLog.erase(this.journal, pieces, ids);
-      const isFound = key !== undefined || wasInDamage || pieces.length > 0;
-      if (isFound) this.damageLog.deleteOldIndexes();
-      if (key === undefined) return isFound;
-      database.transaction(() => {
-        this.catalog.remove(key);
-        this.outbox.erase(traceIds);
-      });
-      this.#watchers.notify({ alerts: [], conversations: [], removed: [key] });
-      return true;
-    });
-    while (found && !database.compact()) await sleep(COMMIT_RETRY_MS);
-    return found;
+    return write();
   }
-}
-
-function refusal(error: unknown): Overloaded {
-  const isFull = /ENOSPC|EDQUOT|EFBIG|disk is full|part of a write/.test(messageOf(error));
-  return new Overloaded(isFull ? 'disk_full' : 'unavailable', `cannot write to the store: ${messageOf(error)}`);
 }

@@ -1,4 +1,4 @@
-/** The embedded store's regular chores: expiry, trimming the exporters' queues, and the checkpoint. */
+/** The embedded store's regular chores: expiry, trimming the exporters' queues and the review log, and the checkpoint. */
 
 import type { BackendOptions } from '../../contracts/backend.js';
 import { sleep, waitAtMost } from '../../util/async.js';
@@ -9,6 +9,7 @@ import type { DamageLog } from './damage-log.js';
 import type { DiskReserve } from './disk-reserve.js';
 import type { Journal } from './journal.js';
 import { Retention, segmentAgeMs } from './retention.js';
+import type { Reviews } from './reviews.js';
 import type { StoredOutbox } from './stored-outbox.js';
 import type { WriteBehind } from './write-behind.js';
 
@@ -26,6 +27,7 @@ interface Store {
   readonly journal: Journal;
   readonly catalog: Catalog;
   readonly outbox: StoredOutbox;
+  readonly reviews: Reviews;
   readonly writeBehind: WriteBehind;
   readonly disk: DiskReserve;
   readonly damageLog: DamageLog;
@@ -41,7 +43,7 @@ export class Maintenance {
     private readonly store: Store,
     private readonly options: BackendOptions,
   ) {
-    this.#retention = new Retention(store.journal, store.catalog, store.limits, options.onCut);
+    this.#retention = new Retention(store.journal, store.catalog, store.reviews.file, store.limits, options.onCut);
   }
 
   get sizeBytes(): number {
@@ -70,7 +72,7 @@ export class Maintenance {
   }
 
   async #tidy(nowMs: number): Promise<void> {
-    const { limits, journal, catalog, outbox, writeBehind, disk, damageLog } = this.store;
+    const { limits, journal, catalog, outbox, reviews, writeBehind, disk, damageLog } = this.store;
     const retention = this.#retention;
     disk.measure();
     // Compacting the index may free enough room without dropping any trajectory.
@@ -81,11 +83,13 @@ export class Maintenance {
     if (cutoff) {
       const gone = await this.store.exclusively(cutoff.position, () => retention.drop(cutoff.position, cutoff.reason));
       this.options.onExpired(gone, cutoff.reason);
+      reviews.noteRemovals();
     }
     outbox.trim({ bytes: limits.maxBytes * NOTICE_SHARE, sinceMs: nowMs - limits.retentionMs });
     damageLog.expire(journal.segments.start, nowMs - limits.retentionMs);
     await journal.rollIfBegunBefore(nowMs - segmentAgeMs(limits));
     // A load balancer sends nothing to a service that is not ready, so no request would show that writes work again.
     if (journal.writeError) await journal.append('carried', PROBE);
+    await reviews.tidy();
   }
 }

@@ -19,13 +19,14 @@ export class Retention {
   constructor(
     private readonly journal: Journal,
     private readonly catalog: Catalog,
+    private readonly reviewLog: { readonly sizeBytes: number },
     private readonly limits: StorageLimits,
     /** Called with the number of open traces that have lost their first spans. */
     private readonly onCut: (traces: number, reason: ExpiryReason) => void,
   ) {}
 
   get sizeBytes(): number {
-    return this.journal.sizeBytes + this.catalog.database.sizeBytes();
+    return this.journal.sizeBytes + this.catalog.database.sizeBytes() + this.reviewLog.sizeBytes;
   }
 
   /** Whether a segment is too old or the store too large, even if that segment is not graded yet. */

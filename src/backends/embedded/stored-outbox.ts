@@ -93,7 +93,7 @@ export class StoredOutbox implements Outbox {
   }
 
   /** Call inside a transaction, and call the result once that has committed. A feed that nobody reads stays empty. */
-  write(changes: Changes): () => void {
+  write(changes: Pick<Changes, 'alerts' | 'evaluations'>): () => void {
     const addAlerts = this.#alerts.write(this.#queues.alerts.length > 0 ? changes.alerts : []);
     const addEvaluations = this.#evaluations.write(this.#queues.evaluations.length > 0 ? changes.evaluations : []);
     return () => {

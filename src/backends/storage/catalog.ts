@@ -10,6 +10,7 @@ import {
   type TraceRecord,
 } from '../../contracts/records.js';
 import type { Database } from './database.js';
+import { FindingTable } from './finding-table.js';
 import { GradeSets } from './grade-sets.js';
 import { packRecord, unpackRecord } from './packing.js';
 import { StockVerdicts } from './stock-verdicts.js';
@@ -36,11 +37,13 @@ function remainsOf(trace: TraceRecord, position: number): TraceRecord[] {
 
 /** The traces and conversations of a store: where their spans lie, and what has been published about them. */
 export class Catalog {
+  readonly findings: FindingTable;
   readonly gradeSets: GradeSets;
   readonly tombstones: Tombstones;
   readonly #stock: StockVerdicts;
 
   constructor(readonly database: Database) {
+    this.findings = new FindingTable(database);
     this.gradeSets = new GradeSets(database);
     this.tombstones = new Tombstones(database);
     this.#stock = new StockVerdicts(database);
@@ -133,6 +136,7 @@ export class Catalog {
       this.saveTraces(changes.traces, partition);
       for (const key of changes.removed) this.database.run('DELETE FROM conversations WHERE key = ?', key);
       this.#saveConversations(changes.conversations, partition);
+      this.findings.update({ ...changes, conversations: changes.conversations.map(({ record }) => record) });
       this.database.run('INSERT OR REPLACE INTO progress VALUES (?, ?)', partition, changes.position);
       alongside();
     });
@@ -153,6 +157,7 @@ export class Catalog {
 
   /** Removes a conversation and its traces. Call inside a transaction. */
   remove(key: string): void {
+    this.findings.removeConversations([key]);
     this.database.run('DELETE FROM traces WHERE trace_id IN (SELECT trace_id FROM traces WHERE key = ?)', key);
     this.database.run('DELETE FROM conversations WHERE key = ?', key);
   }
@@ -199,8 +204,8 @@ export class Catalog {
     this.database.transaction(() => {
       const sql = `
         DELETE FROM traces WHERE rowid IN (SELECT rowid FROM traces WHERE first_position < ? AND closed LIMIT ?)
-        RETURNING key, partition_id, record`;
-      const rows = this.database.all<[string, number, string]>(sql, position, limit);
+        RETURNING key, partition_id, record, trace_id`;
+      const rows = this.database.all<[string, number, string, string]>(sql, position, limit);
       for (const [, partition, text] of rows) this.saveTraces(remainsOf(JSON.parse(text), position), partition);
       const keys = JSON.stringify(rows.map(([key]) => key));
       const empty = 'NOT EXISTS (SELECT 1 FROM traces WHERE traces.key = conversations.key AND graded_here)';
@@ -208,6 +213,11 @@ export class Catalog {
         `DELETE FROM conversations WHERE ${KEY_IN_LIST} AND ${empty} RETURNING key`,
         keys,
       );
+      this.findings.removeTraces(
+        new Set(rows.map(([, , , traceId]) => traceId)),
+        rows.map(([key]) => key),
+      );
+      this.findings.removeConversations(removed.flat());
       this.tombstones.add(removed.flat().filter(isConversationKey));
       gone = removed.length;
       this.database.run(`UPDATE conversations SET expired = 1 WHERE ${KEY_IN_LIST}`, keys);

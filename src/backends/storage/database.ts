@@ -55,6 +55,11 @@ export class Database {
     });
   }
 
+  /** It may be an older one, in a store that was opened only to be read. */
+  get format(): number {
+    return this.all<[number]>('PRAGMA user_version')[0]?.[0] ?? 0;
+  }
+
   run(sql: string, ...values: SqlValue[]): void {
     this.#prepared(sql, false).run(values);
   }
@@ -153,7 +158,7 @@ export class Database {
   }
 
   #format(folder: string, migrations: readonly string[]): number {
-    const format = this.all<[number]>('PRAGMA user_version')[0]?.[0] ?? 0;
+    const { format } = this;
     if (format <= migrations.length) return format;
     throw new UserError(
       `${folder}: the store has format ${format}, and this trailcheck reads up to format ${migrations.length}; ` +

@@ -149,5 +149,8 @@ export const MIGRATIONS: readonly string[] = [
   `,
 ];
 
+/** An older store that is opened only to be read has no table of findings. */
+export const FORMAT_WITH_FINDINGS = 4;
+
 /** The oldest format that can be read as it is, by a command that may not upgrade it. */
 export const OLDEST_READABLE = 1;

@@ -15,12 +15,14 @@ import type {
   RunTime,
   StoredTrajectory,
 } from '../../contracts/archive.js';
+import type { FindingList } from '../../contracts/findings.js';
 import { bytesOf, type RequestStore } from '../../contracts/pieces.js';
 import type { StoredConversation } from '../../contracts/records.js';
 import { rebuild } from '../../pipeline/rebuild.js';
 import { pacer } from '../../util/async.js';
 import type { Catalog } from './catalog.js';
 import type { SqlValue } from './database.js';
+import { StoredFindingList } from './finding-list.js';
 
 /** One query looks at no more index entries than this, and ingest gets to run between two queries. */
 const WINDOW = 5000;
@@ -52,13 +54,17 @@ function viewsOf({ record, traces }: StoredConversation): VerdictView[] {
 
 /** Reads trajectories from a catalog and its requests. */
 export class StoredArchive implements Archive {
+  readonly findings: FindingList;
+
   constructor(
     private readonly catalog: Catalog,
     private readonly requests: RequestStore,
     private readonly settings: AssemblySettings,
     /** Gives the attributes that the rules in force name. */
     private readonly attributes: () => readonly string[] = () => [],
-  ) {}
+  ) {
+    this.findings = new StoredFindingList(catalog);
+  }
 
   async get(id: string): Promise<StoredTrajectory | undefined> {
     const stored = this.#find(id);

@@ -1,3 +1,4 @@
+import type { Alert } from '../../../processors/publishing/notices.js';
 import type { ArchiveEvent } from '../../contracts/archive.js';
 import type { Changes } from '../../contracts/records.js';
 
@@ -14,10 +15,19 @@ export class Watchers {
     return () => this.#listeners.delete(listener);
   }
 
+  /** Call when findings have changed, and their runs have not. */
+  notifyOfReviews(alerts: readonly Alert[]): void {
+    this.#tell(alerts, true);
+  }
+
   notify({ alerts, conversations, removed }: Pick<Changes, 'alerts' | 'conversations' | 'removed'>): void {
+    this.#tell(alerts, conversations.length + removed.length > 0);
+  }
+
+  #tell(alerts: readonly Alert[], isStored: boolean): void {
     for (const listener of this.#listeners) {
       for (const alert of alerts) listener({ type: 'alert', alert });
-      if (conversations.length + removed.length > 0) listener({ type: 'stored' });
+      if (isStored) listener({ type: 'stored' });
     }
   }
 }

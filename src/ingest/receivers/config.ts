@@ -56,7 +56,12 @@ const tokenSchema = z
   .optional();
 
 const tokensSchema = z
-  .strictObject({ ingest_token: tokenSchema, read_token: tokenSchema, admin_token: tokenSchema })
+  .strictObject({
+    ingest_token: tokenSchema,
+    read_token: tokenSchema,
+    review_token: tokenSchema,
+    admin_token: tokenSchema,
+  })
   .refine((tokens) => {
     const given = Object.values(tokens).filter((token) => token !== undefined);
     return new Set(given).size === given.length;

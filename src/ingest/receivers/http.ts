@@ -7,6 +7,7 @@ import { drainOnClose } from './drain.js';
 import { hostCheck } from './hosts.js';
 import { addressOf, cannotListen, readCredentials } from './listening.js';
 import type { ReceiverOptions } from './options.js';
+import { isFromAnotherOrigin } from './origins.js';
 import { addOtlpRoutes, setRefusalHeaders } from './otlp-routes.js';
 import { Refusal } from './refusal.js';
 import { type Access, tokenCheck } from './tokens.js';
@@ -15,6 +16,8 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** The token that a route needs. The default is `read`, so that a new route is never open by accident. */
     access?: Access;
+    /** A page of another origin is refused, whatever its token. */
+    sameOrigin?: boolean;
   }
 }
 
@@ -25,7 +28,7 @@ const WILDCARDS = new Map([
   ['::', '::1'],
 ]);
 
-/** The host and token checks also cover routes that are added later. */
+/** The host, origin and token checks also cover routes that are added later. */
 export function createHttpServer(options: ReceiverOptions): FastifyInstance {
   const { receivers, auth, log } = options;
   const app = createApp(options);
@@ -35,8 +38,16 @@ export function createHttpServer(options: ReceiverOptions): FastifyInstance {
   drainOnClose(app);
   app.addHook('onRequest', ({ headers, is404, routeOptions }, _reply, done) => {
     const access = is404 ? 'open' : (routeOptions.config.access ?? 'read');
-    if (allowsHost(headers.host)) done(checkToken(access, headers.authorization));
-    else done(new Refusal('host', 'the Host header names no host of receivers.http.allowed_hosts'));
+    if (!allowsHost(headers.host)) {
+      done(new Refusal('host', 'the Host header names no host of receivers.http.allowed_hosts'));
+    } else if (routeOptions.config.sameOrigin && isFromAnotherOrigin(headers, options.publicUrl)) {
+      done(
+        new Refusal(
+          'forbidden',
+          "this is refused to another site's page; behind a proxy, set page.url to the page's address",
+        ),
+      );
+    } else done(checkToken(access, headers.authorization));
   });
 
   app.setErrorHandler((error: FastifyError, request, reply) => {

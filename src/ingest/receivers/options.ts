@@ -6,6 +6,8 @@ import type { RefusalReason } from './refusal.js';
 export interface ReceiverOptions {
   readonly receivers: ReceiversConfig;
   readonly auth: AuthConfig;
+  /** Where people reach this service, if the config says so. */
+  readonly publicUrl?: string | undefined;
   /** TLS file paths are relative to this folder, or else to the working directory. */
   readonly baseDir?: string;
   readonly intake: Intake;

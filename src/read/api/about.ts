@@ -1,5 +1,9 @@
 import { z } from 'zod';
+import type { RuleInfo } from '../../../processors/model/verdict.js';
+import { type FindingList, type FindingTally, JUDGEMENTS } from '../../contracts/findings.js';
 import { VERSION } from '../../util/package.js';
+import { reviewCounts } from './finding-schemas.js';
+import { totalOf } from './findings.js';
 import { defineOperation } from './operation.js';
 import { kind, mode, scope, severity, text } from './view-schemas.js';
 
@@ -15,6 +19,7 @@ const ruleView = z.object({
   scope,
   description: text,
   labels: z.record(z.string(), z.string()),
+  reviews: reviewCounts,
 });
 
 const info = z.object({
@@ -26,6 +31,20 @@ const info = z.object({
 export type RuleView = z.output<typeof ruleView>;
 export type Info = z.output<typeof info>;
 
+async function reviewsByRule(
+  rules: readonly RuleInfo[],
+  findings: FindingList,
+): Promise<(rule: RuleInfo) => RuleView['reviews']> {
+  const rulesets = [...new Set(rules.map(({ ruleset }) => ruleset))];
+  const asked = rulesets.flatMap((ruleset) => JUDGEMENTS.map((status) => findings.tally({ ruleset, status })));
+  const tallies = (await Promise.all(asked)).flat();
+  return ({ ruleset, id }) => {
+    const own = tallies.filter((tally) => tally.ruleset === ruleset && tally.rule === id);
+    const count = (status: FindingTally['status']): number => totalOf(own.filter((tally) => tally.status === status));
+    return { confirmed: count('confirmed'), false_alarm: count('false_alarm'), accepted: count('accepted') };
+  };
+}
+
 export const listRules = defineOperation({
   name: 'listRules',
   method: 'GET',
@@ -34,8 +53,10 @@ export const listRules = defineOperation({
   summary: 'The rules that are loaded now',
   query: z.object({}),
   reply: z.object({ rules: z.array(ruleView) }),
-  answer: async (_call, context) => ({
-    rules: context.grader().rules.map((rule) => ({
+  async answer(_call, { grader, archive }) {
+    const { rules } = grader();
+    const reviewsOf = await reviewsByRule(rules, archive.findings);
+    const views = rules.map((rule) => ({
       ruleset: rule.ruleset,
       ruleset_hash: rule.rulesetHash,
       mode: rule.mode,
@@ -47,8 +68,10 @@ export const listRules = defineOperation({
       scope: rule.scope,
       description: rule.description,
       labels: rule.labels,
-    })),
-  }),
+      reviews: reviewsOf(rule),
+    }));
+    return { rules: views };
+  },
 });
 
 export const getInfo = defineOperation({

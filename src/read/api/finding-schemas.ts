@@ -46,11 +46,16 @@ export const findingsPage = z.object({
   next: text.describe('Null on the last page.'),
 });
 
+const names = z.array(z.object({ name: z.string(), total: count })).describe('The commonest, and those first.');
+
 export const findingsSummary = z.object({
   rules: z
     .array(z.object({ ruleset: z.string(), rule: z.string(), severity, total: count, latest_at: instant }))
     .describe('The rule with the latest finding comes first.'),
-  tools: z.array(z.object({ name: z.string(), total: count })).describe('The commonest come first.'),
+  tools: names,
+  services: names,
+  agents: names,
+  versions: names,
   review: z
     .enum(['allowed', 'needs_token', 'not_configured', 'unsupported'])
     .describe('Whether this caller may review. `not_configured`: no `auth.review_token`. `unsupported`: a cluster.'),

@@ -9,8 +9,10 @@ export const OPENAPI_PATH = '/api/v1/openapi.json';
 named('Problem', z.object({ message: z.string() }));
 
 const uri = (id: string): string => `#/components/schemas/${id}`;
-const replyName = ({ name, reply }: Operation): string =>
-  components.get(reply)?.id ?? `${name.charAt(0).toUpperCase()}${name.slice(1)}Reply`;
+const typeName = ({ name }: Operation): string => `${name.charAt(0).toUpperCase()}${name.slice(1)}`;
+const replyName = (operation: Operation): string =>
+  components.get(operation.reply)?.id ?? `${typeName(operation)}Reply`;
+const bodyName = (operation: Operation): string => `${typeName(operation)}Request`;
 
 const jsonReply = (description: string, id: string): object => ({
   description,
@@ -19,9 +21,13 @@ const jsonReply = (description: string, id: string): object => ({
 
 const REFUSED = {
   401: { description: 'The token is missing or unknown.' },
-  403: { description: 'The token is not for this route, or the `Host` is not one of this service.' },
+  403: {
+    description:
+      'The token is not for this route, the `Host` is not one of this service, or a POST came from another origin.',
+  },
 };
-const securityOf = (access: Operation['access']): object[] => [{ [`${access}_token`]: [] }];
+const securityOf = (access: Operation['access']): object[] =>
+  (access === 'read' ? ['read', 'review'] : [access]).map((role) => ({ [`${role}_token`]: [] }));
 
 function parametersOf({ path, query }: Operation): object[] {
   const { properties = {}, required = [] } = z.toJSONSchema(query, { io: 'input' });
@@ -42,11 +48,15 @@ const described = (operation: Operation): object => ({
   summary: operation.summary,
   security: securityOf(operation.access),
   parameters: parametersOf(operation),
+  ...(operation.body && { requestBody: { required: true, ...jsonReply('What to do.', bodyName(operation)) } }),
   responses: {
     200: jsonReply(operation.summary, replyName(operation)),
     400: jsonReply('A parameter is wrong.', 'Problem'),
     ...REFUSED,
     ...(operation.path.endsWith('{id}') && { 404: jsonReply('Nothing is stored by that id.', 'Problem') }),
+    ...Object.fromEntries(
+      Object.entries(operation.failures ?? {}).map(([status, why]) => [status, jsonReply(why, 'Problem')]),
+    ),
     503: jsonReply('It cannot answer just now. Try again after `Retry-After`.', 'Problem'),
   },
 });
@@ -65,7 +75,10 @@ const EVENTS = {
 };
 
 function schemasOf(operations: readonly Operation[]): object {
-  for (const operation of operations) named(replyName(operation), operation.reply);
+  for (const operation of operations) {
+    named(replyName(operation), operation.reply);
+    if (operation.body) named(bodyName(operation), operation.body);
+  }
   // As inputs, objects stay open: a client built from this must not break when a later version adds a key.
   const { schemas } = z.toJSONSchema(components, { uri, io: 'input' });
   return Object.fromEntries(Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema]));
@@ -81,6 +94,9 @@ export function describeApi(operations: readonly Operation[]): object {
     openapi: '3.1.0',
     info: { title: 'trailcheck', version: VERSION, license: { name: 'Apache-2.0', identifier: 'Apache-2.0' } },
     paths: { ...paths, [EVENTS_PATH]: { get: EVENTS } },
-    components: { schemas: schemasOf(operations), securitySchemes: { read_token: bearer, admin_token: bearer } },
+    components: {
+      schemas: schemasOf(operations),
+      securitySchemes: { read_token: bearer, review_token: bearer, admin_token: bearer },
+    },
   };
 }

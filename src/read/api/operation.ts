@@ -1,9 +1,10 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Grader } from '../../../processors/grading/grader.js';
 import { stringifyJson } from '../../../processors/json/text.js';
 import type { LiveArchive } from '../../contracts/archive.js';
-import { UserError } from '../../util/errors.js';
+import type { Access } from '../../ingest/receivers/tokens.js';
+import { messageOf, UserError } from '../../util/errors.js';
 import type { ReadLimits } from './read-limits.js';
 
 export interface ApiContext {
@@ -14,7 +15,11 @@ export interface ApiContext {
   readonly traceUrl: string | null;
   /** Where people reach this service, if the config says so. */
   readonly publicUrl?: string | undefined;
+  /** The address that links lead to: `publicUrl`, else the one that the service listens on. */
+  pageUrl(): string;
   readonly hasIngestToken?: boolean;
+  readonly hasReviewToken?: boolean;
+  grants(access: Access, authorization: string | undefined): boolean;
 }
 
 export interface OperationContext extends ApiContext {
@@ -25,29 +30,50 @@ export class NotFound extends Error {
   override readonly name = 'NotFound';
 }
 
-export interface ApiRequest<Query> {
+/** The backend cannot do this, however it is asked. */
+export class Unsupported extends Error {
+  override readonly name = 'Unsupported';
+}
+
+const STATUSES = [
+  [UserError, 400],
+  [NotFound, 404],
+  [Unsupported, 501],
+] as const;
+
+export interface ApiRequest<Query, Body = unknown> {
   readonly query: Query;
+  readonly body: Body;
+  /** Whether the client's token would do for a route that needs `access`. */
+  may(access: Access): boolean;
   readonly id: string;
   /** This is aborted when the client disconnects. */
   readonly signal: AbortSignal;
 }
 
 /** One route. Its schemas both read its parameters and describe it in OpenAPI, so the two cannot drift apart. */
-export interface Operation<Query extends z.ZodObject = z.ZodObject, Reply extends z.ZodType = z.ZodType> {
+export interface Operation<
+  Query extends z.ZodObject = z.ZodObject,
+  Reply extends z.ZodType = z.ZodType,
+  Body extends z.ZodType = z.ZodType,
+> {
   readonly name: string;
-  readonly method: 'GET' | 'DELETE';
+  readonly method: 'GET' | 'POST' | 'DELETE';
   readonly path: string;
-  readonly access: 'read' | 'admin';
+  readonly access: 'read' | 'review' | 'admin';
   readonly summary: string;
   readonly query: Query;
+  readonly body?: Body;
   readonly reply: Reply;
-  /** A `UserError` becomes a 400, and a `NotFound` a 404. */
-  answer(call: ApiRequest<z.output<Query>>, context: OperationContext): Promise<z.output<Reply>>;
+  /** What this route's own error statuses mean. */
+  readonly failures?: Readonly<Record<number, string>>;
+  /** A `UserError` becomes a 400, a `NotFound` a 404, and an `Unsupported` a 501. */
+  answer(call: ApiRequest<z.output<Query>, z.output<Body>>, context: OperationContext): Promise<z.output<Reply>>;
 }
 
-export const defineOperation = <Query extends z.ZodObject, Reply extends z.ZodType>(
-  operation: Operation<Query, Reply>,
-): Operation<Query, Reply> => operation;
+export const defineOperation = <Query extends z.ZodObject, Reply extends z.ZodType, Body extends z.ZodType>(
+  operation: Operation<Query, Reply, Body>,
+): Operation<Query, Reply, Body> => operation;
 
 const encoded = (body: unknown): Buffer => Buffer.from(stringifyJson(body));
 
@@ -61,19 +87,34 @@ const sendEncoded = (reply: FastifyReply, status: number, json: Buffer): Fastify
 export const sendJson = (reply: FastifyReply, status: number, body: unknown): FastifyReply =>
   sendEncoded(reply, status, encoded(body));
 
-/** An empty value, as in `?grade=&rule=`, counts as absent. */
+function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(({ path: [name = 'the body'], message }) => `${String(name)}: ${message}`);
+  throw new UserError([...new Set(problems)].join('; '));
+}
+
+const isList = (schema: z.core.$ZodType | undefined): boolean =>
+  schema instanceof z.ZodOptional && schema.unwrap() instanceof z.ZodArray;
+
+/** An empty value, as in `?grade=&rule=`, counts as absent. Only a parameter that is a list may be repeated. */
 function parseQuery<Query extends z.ZodObject>(schema: Query, query: object): z.output<Query> {
-  const given = Object.entries(query).filter(([, value]) => value !== '');
   const known = Object.keys(schema.shape);
-  for (const [name, value] of given) {
+  const given = Object.entries(query).filter(([, value]) => value !== '');
+  const values = given.map(([name, value]) => {
     if (!known.includes(name)) {
       throw new UserError(`unknown parameter "${name}"; this route takes ${known.join(', ') || 'none'}`);
     }
+    if (isList(schema.shape[name])) return [name, [value].flat()];
     if (Array.isArray(value)) throw new UserError(`${name}: given more than once`);
-  }
-  const parsed = schema.safeParse(Object.fromEntries(given));
-  if (parsed.success) return parsed.data;
-  throw new UserError(parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
+    return [name, value];
+  });
+  return parse(schema, Object.fromEntries(values));
+}
+
+function parseBody(schema: z.ZodType, body: unknown): unknown {
+  if (typeof body === 'object') return parse(schema, body);
+  throw new UserError('expected a JSON object, sent with "Content-Type: application/json"');
 }
 
 export function mount(app: FastifyInstance, operation: Operation, context: OperationContext): void {
@@ -81,21 +122,24 @@ export function mount(app: FastifyInstance, operation: Operation, context: Opera
     method: operation.method,
     // The id is a wildcard, because the router caps the length of a named parameter and conversation ids have no cap.
     url: operation.path.replace('{id}', '*'),
-    config: { access: operation.access },
+    // A page of another origin can send a POST without asking first.
+    config: { access: operation.access, sameOrigin: operation.method === 'POST' },
     async handler(request, reply) {
       const disconnect = new AbortController();
       reply.raw.once('close', () => disconnect.abort());
       try {
         const query = parseQuery(operation.query, request.query as object);
-        const call = { query, id: request.params['*'] ?? '', signal: disconnect.signal };
+        const body = operation.body && parseBody(operation.body, request.body);
+        const may = (access: Access): boolean => context.grants(access, request.headers.authorization);
+        const call = { query, body, may, id: request.params['*'] ?? '', signal: disconnect.signal };
         const json = encoded(await operation.answer(call, context));
         context.limits.hold(reply.raw, json.length);
         return sendEncoded(reply, 200, json);
       } catch (error) {
         if (error === disconnect.signal.reason) return reply.hijack();
-        if (!(error instanceof UserError || error instanceof NotFound)) throw error;
-        const message = context.grader().masker.text(error.message);
-        return sendJson(reply, error instanceof NotFound ? 404 : 400, { message });
+        const [, status] = STATUSES.find(([type]) => error instanceof type) ?? [];
+        if (status === undefined) throw error;
+        return sendJson(reply, status, { message: context.grader().masker.text(messageOf(error)) });
       }
     },
   });

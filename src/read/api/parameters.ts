@@ -12,7 +12,7 @@ function parsedBy<T>(parse: (text: string) => T | undefined, expected: string): 
   });
 }
 
-const timeBound = parsedBy(parseTimeBound, TIME_BOUND_EXPECTED);
+export const timeBound = parsedBy(parseTimeBound, TIME_BOUND_EXPECTED);
 
 export const formatCursor = ({ atMs, key }: Cursor): string =>
   Buffer.from(JSON.stringify([atMs, key])).toString('base64url');
@@ -22,7 +22,13 @@ function parseCursor(text: string): Cursor | undefined {
   return data && { atMs: data[0], key: data[1] };
 }
 
-export const cursorParameter = parsedBy(parseCursor, 'the `next` of an earlier reply');
+const MAX_LIMIT = 1000;
+const limitError = `expected a whole number from 1 to ${MAX_LIMIT}`;
+
+export const pageParameters = {
+  limit: z.coerce.number(limitError).int(limitError).min(1, limitError).max(MAX_LIMIT, limitError).default(50),
+  cursor: parsedBy(parseCursor, 'the `next` of an earlier reply').optional().describe('The `next` of the page before.'),
+};
 
 export const trafficParameters = {
   service: z.string().optional(),

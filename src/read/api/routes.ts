@@ -2,6 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { getInfo, listRules } from './about.js';
 import { getComparison, getShadowDifference } from './differences.js';
 import { registerEvents } from './events.js';
+import { listFindings, reviewFindings, summarizeFindings } from './findings.js';
 import { describeApi, OPENAPI_PATH } from './openapi.js';
 import { type ApiContext, mount, type Operation, sendJson } from './operation.js';
 import { getOverview } from './overview.js';
@@ -14,6 +15,9 @@ const OPERATIONS: readonly Operation[] = [
   getTrajectory,
   getValue,
   eraseTrajectory,
+  listFindings,
+  summarizeFindings,
+  reviewFindings,
   getOverview,
   listRules,
   getShadowDifference,

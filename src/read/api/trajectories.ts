@@ -6,15 +6,13 @@ import type { Cursor, StoredTrajectory } from '../../contracts/archive.js';
 import { entries } from '../queries/scan.js';
 import { type ListedSummary, listedSummary } from './listed-summary.js';
 import { type ApiRequest, defineOperation, NotFound, type OperationContext } from './operation.js';
-import { cursorParameter, formatCursor } from './parameters.js';
+import { formatCursor, pageParameters } from './parameters.js';
 import { countRuns, isSelected, selectionOf, selectionParameters } from './run-selection.js';
 import { shortenedView, VALUE_PATH, wholeValue } from './run-view.js';
 import { count, json, summary, text, trajectory } from './view-schemas.js';
 
 /** A page ends early once it has this many characters of JSON. */
 const MAX_PAGE_LENGTH = 16 * 2 ** 20;
-const MAX_LIMIT = 1000;
-const limitError = `expected a whole number from 1 to ${MAX_LIMIT}`;
 
 const unknownId = (id: string): NotFound =>
   new NotFound(`no stored trajectory has the conversation id or trace id ${JSON.stringify(id)}`);
@@ -27,8 +25,7 @@ export const listTrajectories = defineOperation({
   summary: 'Trajectories, newest first, without their steps',
   query: z.object({
     ...selectionParameters,
-    limit: z.coerce.number(limitError).int(limitError).min(1, limitError).max(MAX_LIMIT, limitError).default(50),
-    cursor: cursorParameter.optional().describe('The `next` of the page before.'),
+    ...pageParameters,
     total: z.enum(['true', 'false']).optional().describe('Whether to count the runs of all pages too.'),
   }),
   reply: z.object({

@@ -152,7 +152,7 @@ it('lists its rules, and links to its backend', async () => {
 });
 
 it('gives no data without the read token', async () => {
-  for (const path of Object.keys(description.paths)) {
+  for (const [path] of Object.entries(description.paths).filter(([, methods]) => methods.get)) {
     expect((await fetch(service.url + path.replace('{id}', 'v1-0'))).status, path).toBe(401);
   }
 });

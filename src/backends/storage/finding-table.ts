@@ -1,0 +1,209 @@
+/**
+ * One row for each finding that has been published, kept in step with the verdicts by the commit that changes them.
+ *
+ * - A finding that leaves its verdict keeps its row, as retracted. Rows go when their run expires or is erased.
+ * - Reviews are laid over the rows and change no verdict. A finding that is raised again under another id, as after a
+ *   rebuild, takes over the reviews of the retracted rows that share an alias with it.
+ *
+ * Call the methods that write inside a transaction.
+ */
+
+import { hasDroppedUnproven } from '../../../processors/publishing/revise.js';
+import type { PublishedVerdict } from '../../../processors/publishing/state.js';
+import { mapDefined } from '../../../processors/util/lists.js';
+import type { FindingRecord, FindingStatus, Review, StoredFinding } from '../../contracts/findings.js';
+import type { ConversationRecord, TraceRecord } from '../../contracts/records.js';
+import type { Database } from './database.js';
+import { FindingIndex, type IndexedFinding } from './finding-index.js';
+import { findingRecord, type PlacedFinding } from './finding-records.js';
+import { dismisses, type NumberedReview, ReviewTable } from './review-table.js';
+
+interface Row extends IndexedFinding {
+  /** The record as it is stored. */
+  readonly text: string;
+}
+
+/** The records that one commit saves, and the keys of the conversations that it removes. */
+export interface SavedRecords {
+  readonly conversations: readonly ConversationRecord[];
+  readonly traces: readonly TraceRecord[];
+  readonly removed: readonly string[];
+}
+
+function statusOf({ holds }: FindingRecord, reviews: readonly Review[]): FindingStatus {
+  const status = reviews.at(-1)?.status ?? 'open';
+  return status === 'open' && !holds ? 'retracted' : status;
+}
+
+function findingsIn({ conversations, traces }: SavedRecords): Map<string, PlacedFinding> {
+  const placed = new Map<string, PlacedFinding>();
+  for (const { key, verdicts } of [...conversations, ...traces]) {
+    for (const { verdict, findings } of verdicts) {
+      for (const finding of findings) placed.set(finding.view.id, { finding, verdict, key });
+    }
+  }
+  return placed;
+}
+
+const isVerdictOf =
+  ({ ruleset, rule }: FindingRecord) =>
+  ({ verdict }: PublishedVerdict): boolean =>
+    verdict.rule === rule && verdict.ruleset === ruleset;
+
+export class FindingTable {
+  readonly reviews: ReviewTable;
+  readonly #index: FindingIndex;
+
+  constructor(private readonly database: Database) {
+    this.reviews = new ReviewTable(database);
+    this.#index = new FindingIndex(database);
+  }
+
+  record(id: string): FindingRecord | undefined {
+    return this.#row(id)?.record;
+  }
+
+  /** `id` may also be one that a reviewed finding had before. */
+  get(id: string): StoredFinding | undefined {
+    const record = this.record(id) ?? this.record(this.reviews.findingsKnownAs([id])[0] ?? '');
+    const reviews = record ? this.reviews.of(record.view.id) : [];
+    return record && { ...record, status: statusOf(record, reviews), reviews };
+  }
+
+  /** Gives the reviewed findings of a conversation, even those whose review was undone. */
+  reviewedIn(key: string): Set<string> {
+    const sql = 'SELECT finding_id FROM findings JOIN reviews ON finding_id = id WHERE key = ?';
+    return new Set(this.database.all<[string]>(sql, key).flat());
+  }
+
+  /** If no run in the commit has or had a finding, this is one query for all of them. */
+  update(saved: SavedRecords): void {
+    if (saved.conversations.length + saved.traces.length + saved.removed.length === 0) return;
+    const rows = this.#rowsOf([...saved.conversations.map(({ key }) => key), ...saved.removed]);
+    const published = findingsIn(saved);
+    if (rows.length + published.size === 0) return;
+
+    const conversations = new Map(saved.conversations.map((record) => [record.key, record]));
+    const traces = new Map(saved.traces.map((record) => [record.traceId, record]));
+    const removed = new Set(saved.removed);
+    for (const row of rows) {
+      const { record } = row;
+      if (published.has(record.view.id)) continue;
+      const trace = traces.get(record.view.trace_id);
+      const key = trace?.key ?? record.key;
+      const owner = record.scope === 'trace' ? trace : conversations.get(record.key);
+      // In a cluster, the partition that a trace has moved to publishes its findings in a commit of its own.
+      const isHandedOver = trace !== undefined && trace.movedTo !== null;
+      const hasLeft =
+        record.holds && !isHandedOver && (owner !== undefined || (removed.has(record.key) && record.scope !== 'trace'));
+      const isForgotten = hasLeft && hasDroppedUnproven(owner?.verdicts.find(isVerdictOf(record)));
+      if (isForgotten || (removed.has(key) && !conversations.has(key))) {
+        this.#delete(row);
+        continue;
+      }
+      const trajectoryId = conversations.get(key)?.summary?.id ?? record.subject.trajectoryId;
+      this.#save(row, {
+        ...record,
+        key,
+        subject: { ...record.subject, trajectoryId },
+        holds: record.holds && !hasLeft,
+      });
+    }
+
+    const known = new Map(rows.map((row) => [row.record.view.id, row]));
+    for (const [id, placed] of published) {
+      const before = known.get(id) ?? this.#row(id);
+      const record = findingRecord(placed, conversations.get(placed.key), before?.record);
+      if (JSON.stringify(record) !== before?.text) this.#write(before, this.#withAdopted(record, published));
+    }
+  }
+
+  /** `finding` is how the review log has it. If the table does not, it gets a row as retracted, until it is raised again. */
+  addReview(finding: FindingRecord, numbered: NumberedReview, mayOweNotice: boolean): void {
+    const { id } = finding.view;
+    const row = this.#row(id);
+    const endsAlert = dismisses(numbered.review) && !dismisses(this.reviews.of(id).at(-1));
+    if (!dismisses(numbered.review)) this.reviews.takeNoticeDue(id);
+    this.reviews.add(id, numbered, mayOweNotice && endsAlert);
+    this.#write(row, row?.record ?? { ...finding, holds: false });
+  }
+
+  removeConversations(keys: readonly string[]): void {
+    for (const row of this.#rowsOf(keys)) this.#delete(row);
+  }
+
+  /** `keys` are those of their conversations. A finding that is still in its conversation's verdict stays. */
+  removeTraces(traceIds: ReadonlySet<string>, keys: readonly string[]): void {
+    for (const row of this.#rowsOf(keys)) {
+      const { view, scope, holds } = row.record;
+      if (traceIds.has(view.trace_id) && (scope === 'trace' || !holds)) this.#delete(row);
+    }
+  }
+
+  /**
+   * The log has a finding as it was when it was reviewed. Since then its trace may have changed conversation, or expired.
+   * Call this once the index has caught up with the journal, so that an expiry or an erasure finds each of them.
+   */
+  rehomeReviewed(): void {
+    const sql = `
+      SELECT id, home FROM (
+        SELECT id, key, coalesce(
+          (SELECT key FROM traces WHERE trace_id = findings.record ->> '$.view.trace_id'),
+          (SELECT key FROM conversations WHERE key = findings.key AND findings.record ->> 'holds')
+        ) AS home
+        FROM findings WHERE id IN (SELECT finding_id FROM reviews)
+      ) WHERE home IS NOT key`;
+    const strays = this.database.all<[string, string | null]>(sql);
+    if (strays.length === 0) return;
+    this.database.transaction(() => {
+      for (const [id, key] of strays) {
+        const row = this.#row(id) as Row;
+        if (key === null) this.#delete(row);
+        else this.#save(row, { ...row.record, key });
+      }
+    });
+  }
+
+  #row(id: string): Row | undefined {
+    const row = this.database.get<[string, number]>('SELECT record, group_id FROM findings WHERE id = ?', id);
+    return row && parsed(row);
+  }
+
+  #rowsOf(keys: readonly string[]): Row[] {
+    const sql = 'SELECT record, group_id FROM findings WHERE key IN (SELECT value FROM json_each(?))';
+    return this.database.all<[string, number]>(sql, JSON.stringify(keys)).map(parsed);
+  }
+
+  /** A finding that still holds keeps its reviews. When one step turns out to be two, the new finding has none. */
+  #withAdopted(record: FindingRecord, published: ReadonlyMap<string, unknown>): FindingRecord {
+    const others = this.reviews.findingsKnownAs(record.aliases).filter((id) => !published.has(id));
+    const formers = mapDefined(others, (id) => this.#row(id)).filter((row) => !row.record.holds);
+    for (const former of formers) {
+      this.reviews.move(former.record.view.id, record.view.id);
+      this.#delete(former);
+    }
+    return { ...record, aliases: [...new Set([...formers.map((row) => row.record.view.id), ...record.aliases])] };
+  }
+
+  #save(before: Row, record: FindingRecord): void {
+    if (JSON.stringify(record) !== before.text) this.#write(before, record);
+  }
+
+  #write(before: Row | undefined, record: FindingRecord): void {
+    const { id } = record.view;
+    const reviews = this.reviews.of(id);
+    const groupId = this.#index.groupOf(record, statusOf(record, reviews));
+    const values = [id, record.key, groupId, record.atMs, JSON.stringify(record)];
+    this.database.run('INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?)', ...values);
+    this.#index.replace(before, { record, groupId });
+    if (reviews.length > 0) this.reviews.addAliases(id, record.aliases);
+  }
+
+  #delete(row: Row): void {
+    this.database.run('DELETE FROM findings WHERE id = ?', row.record.view.id);
+    this.#index.replace(row, undefined);
+    this.reviews.remove(row.record.view.id);
+  }
+}
+
+const parsed = ([text, groupId]: readonly [string, number]): Row => ({ text, groupId, record: JSON.parse(text) });
