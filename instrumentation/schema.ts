@@ -6,24 +6,30 @@ interface StandardSchema {
 }
 
 /**
- * Gives `gen_ai.tool.definitions` for one tool, from a JSON Schema or from a Standard Schema that can give one.
+ * Gives `gen_ai.tool.definitions` for one tool. Its schema is a JSON Schema, or a Standard Schema that can give one.
  * It is computed on first use, so that a tool costs nothing to define.
  */
-export function definitionOf(name: string, schema: unknown): () => string | undefined {
-  let pending = schema !== undefined;
+export function definitionOf(name: string, schema: unknown, given?: unknown): () => string | undefined {
+  const description = typeof given === 'string' && given !== '' ? given : undefined;
+  let pending = schema !== undefined || description !== undefined;
   let definition: string | undefined;
   return () => {
     if (pending) {
       pending = false;
-      definition = safely(() => {
-        const parameters = jsonSchemaOf(schema);
-        if (isObject(parameters)) return JSON.stringify([{ type: 'function', name, parameters }]);
-        diag.warn(`trailcheck cannot turn the schema of the tool ${name} into JSON Schema; pass JSON Schema instead`);
-        return undefined;
-      });
+      const parameters = schema === undefined ? undefined : safely(() => parametersOf(name, schema));
+      if (parameters || description) {
+        definition = safely(() => JSON.stringify([{ type: 'function', name, description, parameters }]));
+      }
     }
     return definition;
   };
+}
+
+function parametersOf(name: string, schema: unknown): object | undefined {
+  const parameters = jsonSchemaOf(schema);
+  if (isObject(parameters)) return parameters;
+  diag.warn(`trailcheck cannot turn the schema of the tool ${name} into JSON Schema; pass JSON Schema instead`);
+  return undefined;
 }
 
 function jsonSchemaOf(schema: unknown): unknown {

@@ -27,9 +27,9 @@ export function traceLangChainTools<Tools extends readonly object[]>(
 ): Tools {
   for (const tool of tools) {
     // `_call` is the method that every kind of tool implements. It runs after validation, inside the callbacks.
-    const { name, schema, _call: call } = tool as { name: string; schema?: unknown; _call?: unknown };
+    const { name, description, schema, _call: call } = tool as { name: string } & Record<string, unknown>;
     if (typeof call !== 'function' || !claim(tool)) continue;
-    const definition = definitionOf(name, schema);
+    const definition = definitionOf(name, schema, description);
     const spec = toolSpec(name, 'framework', { effect: effectOf(options, name), definition });
     override(tool, '_call', async function (this: unknown, input: unknown, manager?: RunManager, config?: RunConfig) {
       const details = {

@@ -92,6 +92,7 @@ function tool(span: Span, known: SpanFields, agent: string | undefined): SpanFie
     callId: asId(attributes.get('gen_ai.tool.call.id') ?? attributes.get('gen_ai.tool.call_id')) ?? result?.callId,
     args: known.args ?? argumentsOn(span, name),
     definitions: definitionsOf(attributes.defer(TOOLS)),
+    description: attributes.defer('gen_ai.tool.description'),
     outcome: result?.outcome ?? (answer?.type === 'result' ? answer.outcome : undefined),
   };
 }

@@ -90,6 +90,7 @@ function tool({ attributes, statusMessage }: Span, raw: SpanFields): SpanFields 
       asId(attributes.get('tool.id') ?? attributes.get('tool_call.id') ?? attributes.get('gen_ai.tool.call.id')) ??
       raw.callId,
     args: areArguments ? argumentsOf(parameters) : (ownKwargs(attributes.defer('input.value'), parameters) ?? raw.args),
+    description: attributes.defer('tool.description'),
     definitions: isSchema ? ownDefinition(raw.tool, attributes.defer('tool.parameters')) : undefined,
     signal: statusMessage.includes('was manually rejected by user') ? 'denied' : raw.signal,
   };

@@ -78,6 +78,7 @@ const message = (item: FlatItem): Json => ({
 
 const definition = (item: FlatItem): Json => ({
   name: fieldOf(item, 'name'),
+  description: fieldOf(item, 'description'),
   parameters: fieldOf(item, 'parameters') ?? fieldOf(item, 'arguments') ?? fieldOf(item, 'input_schema'),
 });
 

@@ -20,6 +20,7 @@ function tool(attributes: Attributes): SpanFields {
     callId: asId(attributes.get('spring.ai.tool.call.id')),
     args: recordedArguments(attributes.get('spring.ai.tool.call.arguments')),
     outcome: storedResult(attributes.defer('spring.ai.tool.call.result'))?.outcome,
+    description: attributes.defer('spring.ai.tool.definition.description'),
     definitions: ownDefinition(name, attributes.defer('spring.ai.tool.definition.schema')),
   };
 }

@@ -4,11 +4,13 @@ import { canonical } from '../json/equality.js';
 import type { Json } from '../json/value.js';
 import type { Content, Effect, Occurrence, Step, Trajectory } from '../model/trajectory.js';
 import { deriveEffects } from '../rules/catalogue.js';
+import type { StepContext } from '../rules/cel/context.js';
 import type { Pattern } from '../rules/pattern.js';
 import type { RuleSet } from '../rules/rule-set.js';
 import { resultText } from '../trajectory/result-text.js';
 import { force, type Lazy, peek, setLazy, spread } from '../util/lazy.js';
 import { getOrCreate } from '../util/lists.js';
+import { stepContextOf } from './step-context.js';
 
 interface Annotated {
   readonly trajectory: Trajectory;
@@ -40,13 +42,15 @@ function mergeEffects(derived: readonly Effect[], recorded: readonly Effect[]): 
 export function annotate(trajectory: Trajectory, { errorPattern, catalogue }: RuleSet): Annotated {
   const underived = new Set<number>();
   const originals = new Map<Occurrence, Occurrence>();
+  let context: StepContext | undefined;
   const steps = trajectory.steps.map((step): Step => {
     const entry = catalogue(step.tool);
     const errorText = errorPattern && step.status === 'ok' ? errorTextOf(step.result, errorPattern) : null;
     const effectClass = entry.effect ?? step.effectClass;
     let effects: Step['effects'] | undefined;
     if (entry.effects && step.status === 'ok' && errorText === null) {
-      const derived = deriveEffects(entry.effects, step);
+      context ??= stepContextOf(trajectory);
+      const derived = deriveEffects(entry.effects, step, context);
       if (derived) effects = mergeEffects(derived, step.effects ?? []);
       else underived.add(step.index);
     }

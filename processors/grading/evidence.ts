@@ -9,6 +9,7 @@ import type { LoadedRule, RuleSet } from '../rules/rule-set.js';
 import { peek, setLazy } from '../util/lazy.js';
 import { shortened } from '../util/text.js';
 import { annotate } from './annotate.js';
+import { stepContextOf } from './step-context.js';
 
 const QUOTE_CHARACTERS = 80;
 
@@ -53,7 +54,7 @@ export function evidenceOf(
 ): Record<Scope, readonly ScopedEvidence[]> {
   const { trajectory, underived } = annotate(original, set);
   const { traces } = trajectory;
-  const byId = new Map(traces.map((trace) => [trace.traceId, trace]));
+  const { traceOf, hasEnded, approvalOf } = stepContextOf(trajectory);
   const scoped = (
     run: Run,
     traceId: string | null,
@@ -90,8 +91,9 @@ export function evidenceOf(
       plainMasker,
       excusesRunning,
       order: (a, b) => trajectory.order(a, b),
-      traceOf: (id) => byId.get(id),
-      hasEnded: (id) => byId.get(id)?.ended ?? true,
+      traceOf,
+      hasEnded,
+      approvalOf,
       tool: set.catalogue,
       mayHaveFailed: (step) =>
         set.errorPattern !== undefined && step.status === 'ok' && step.result.state !== 'present',

@@ -82,7 +82,7 @@ export class Excepting {
         const { where } = exception;
         const ofRun = beganInTime(exception, startMs) && this.#holdsOnRun(exception);
         if (ofRun === false) return 'none';
-        const cover = coverOf(both(ofRun, where?.holds(step, evidence.hasEnded(step.traceId)) ?? true));
+        const cover = coverOf(both(ofRun, where?.holds(step, evidence) ?? true));
         const mayChange = step.status === 'pending' && SET_BY_SPAN.some((name) => where?.reads.has(name));
         return cover === 'none' && mayChange ? 'undecided' : cover;
       });

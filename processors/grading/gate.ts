@@ -58,5 +58,7 @@ export function earliestDue({ rule: { when, selectors }, set }: RuleTask, hasEnd
     ['input', 'agent', 'version', 'case', 'reward'].some(reads) ||
     set.restrictions.some(({ field }) => field === 'agent') ||
     selectors.some((selector) => selector.awaitsAgentSpan);
-  return awaitsAgentSpan && !hasEnded ? 'ended' : 'at_once';
+  if (awaitsAgentSpan && !hasEnded) return 'ended';
+  // An approval may be recorded by another service, whose spans come when they come.
+  return selectors.some(({ parts }) => parts.where?.context.includes('approval')) ? 'settled' : 'at_once';
 }

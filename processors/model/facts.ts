@@ -3,8 +3,9 @@
  * their JSON, so renaming a field, even of a stored history, can change which of two copies of a span is kept.
  */
 
-import type { Json, JsonObject } from '../json/value.js';
-import type { Content, Effect, EffectClass, Usage } from './trajectory.js';
+import type { JsonObject } from '../json/value.js';
+import type { Deferred } from './telemetry.js';
+import type { Content, Effect, EffectClass, ToolDefinition, Usage } from './trajectory.js';
 
 /**
  * - `workflow`: a whole run that is not one agent's.
@@ -80,7 +81,7 @@ export interface History {
 }
 
 export interface Definitions {
-  schemaOf(tool: string): Json | undefined;
+  of(tool: string): ToolDefinition | undefined;
   isEmpty(): boolean;
 }
 
@@ -105,6 +106,8 @@ export type SpanFields = Optional<{
   /** The label names the tool when neither the span nor a request does. */
   label: string;
   outcome: ToolResult;
+  /** A tool span may hold the text that describes its tool to the model. */
+  description: Deferred;
   /** The span itself reports this status, whatever its result says. */
   signal: CallStatus;
   errorText: string;

@@ -47,6 +47,13 @@ export const lengthMs = ({ startMs, endMs }: Pick<Occurrence, 'startMs' | 'endMs
 /** `unknown` means that the evidence allows both of the others. */
 export type Precedence = 'before' | 'not_before' | 'unknown';
 
+/** This is what a model is told about a tool. */
+export interface ToolDefinition {
+  readonly description?: string | undefined;
+  /** The JSON Schema of its arguments. */
+  readonly schema?: Json | undefined;
+}
+
 export interface Step extends Occurrence {
   readonly index: number;
   readonly tool: string;
@@ -83,6 +90,8 @@ export interface Step extends Occurrence {
   readonly attributes: JsonObject;
   /** Returns the JSON Schema of the arguments, if the trace has one. It can read the disk synchronously. */
   schema(): Json | undefined;
+  /** Returns what the step's own trace says of its tool. `schema` also looks in the conversation's other traces. */
+  definition(): ToolDefinition;
 }
 
 /** A step has this name when nothing names its tool. */

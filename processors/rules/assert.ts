@@ -12,7 +12,7 @@ export const assert = defineRule({
     const truth = that.holds(evidence);
     if (truth === true) return { despite: ANY_GAP };
     if (truth !== false) return [undecided(null, truth)];
-    const message = `\`${that.source}\` is false`;
+    const message = `${that.quoted} is false`;
     const staysFalse = that.holds(evidence, {}, ['no_end']) === false;
     return [staysFalse ? seen(null, message, { due: 'closed' }) : missingByEnd(null, message, { clearedBy: [] })];
   },

@@ -4,27 +4,17 @@ import { z } from 'zod';
 import { isList, type Json, member } from '../json/value.js';
 import { EFFECT_ACTIONS, type Effect, type Step } from '../model/trajectory.js';
 import { globs, isGlob } from '../util/glob.js';
-import { compileValue } from './cel/environment.js';
-import { attributesOf, variablesOf } from './cel/syntax.js';
-import { ALL_BUT_RESULT, fromCel, STEP_VARIABLES, stepVariables } from './cel/variables.js';
-import { stepBudget, withinBudget } from './cel/work.js';
+import type { StepContext } from './cel/context.js';
+import { type StepExpression, stepExpression } from './cel/expression.js';
 import { jsonSchema } from './json-schema.js';
 import { name, oneOrMore } from './options.js';
-import { compiledBy } from './pattern.js';
 import { effectClass } from './selector.js';
 
 export const effectAction = z.enum(EFFECT_ACTIONS);
 
-const expression = name.describe(`A CEL expression on ${STEP_VARIABLES.join(', ')}`).transform(
-  compiledBy((source) => {
-    const program = compileValue(source, STEP_VARIABLES);
-    return Object.assign(program, { readsResult: variablesOf(program.ast).has('result') });
-  }),
-);
-
 const derivation = z.union([
-  expression,
-  z.strictObject({ action: effectAction, target: expression, after: expression.optional() }),
+  stepExpression,
+  z.strictObject({ action: effectAction, target: stepExpression, after: stepExpression.optional() }),
 ]);
 
 const entry = z.strictObject({
@@ -49,15 +39,15 @@ export function catalogueOf(tools: Readonly<Record<string, ToolEntry>>): Catalog
   return (tool) => byName.get(tool) ?? byGlob.find(({ fits }) => fits(tool))?.value ?? UNLISTED;
 }
 
-const programsOf = (each: z.output<typeof derivation>): z.output<typeof expression>[] =>
-  typeof each === 'function' ? [each] : each.after ? [each.target, each.after] : [each.target];
+const expressionsOf = (each: z.output<typeof derivation>): StepExpression[] =>
+  'action' in each ? (each.after ? [each.target, each.after] : [each.target]) : [each];
 
 /** Lists the attributes that the expressions of `effects` name by a literal key. */
 export const attributesOfTools = (tools: Readonly<Record<string, ToolEntry>>): string[] =>
   Object.values(tools)
     .flatMap(({ effects = [] }) => effects)
-    .flatMap(programsOf)
-    .flatMap((program) => attributesOf(program.ast));
+    .flatMap(expressionsOf)
+    .flatMap(({ attributes }) => attributes);
 
 function effectOf(value: Json): Effect {
   const [target, after] = [member(value, 'target'), member(value, 'after')];
@@ -66,16 +56,22 @@ function effectOf(value: Json): Effect {
 }
 
 /** Returns undefined when an expression fails on this step, or gives something that is not an effect. */
-export function deriveEffects(derivations: NonNullable<ToolEntry['effects']>, step: Step): Effect[] | undefined {
-  const readsResult = derivations.some((each) => programsOf(each).some((program) => program.readsResult));
-  const variables = stepVariables(step, readsResult ? undefined : ALL_BUT_RESULT);
-  const evaluate = (each: z.output<typeof derivation>): unknown => {
-    if (typeof each === 'function') return each(variables);
-    return { action: each.action, target: each.target(variables), ...(each.after && { after: each.after(variables) }) };
+export function deriveEffects(
+  derivations: NonNullable<ToolEntry['effects']>,
+  step: Step,
+  context: StepContext,
+): Effect[] | undefined {
+  const evaluate = (expression: StepExpression): Json => {
+    const found = expression.valueOn(step, context);
+    if ('reason' in found || found.value === undefined) throw new TypeError('the expression gives no value');
+    return found.value;
   };
   try {
     return derivations.flatMap((each) => {
-      const value = fromCel(withinBudget(stepBudget(step), () => evaluate(each)));
+      const value =
+        'action' in each
+          ? { action: each.action, target: evaluate(each.target), ...(each.after && { after: evaluate(each.after) }) }
+          : evaluate(each);
       return (isList(value) ? value : [value]).map(effectOf);
     });
   } catch {

@@ -1,14 +1,20 @@
 /** Users write custom rules against these types. They are plain data, and independent of the engine's contract. */
 
 import type { JsonObject } from '../json/value.js';
-import type { Gap, Message } from '../model/trajectory.js';
+import type { Gap, Message, ToolDefinition } from '../model/trajectory.js';
 import type { Kind, Scope } from '../model/verdict.js';
 import type { StepView } from '../views/types.js';
 
-/** A step as the JSON output has it, but unmasked. */
+/** A step as the JSON output has it, but unmasked, and with all that an expression sees of it. */
 export interface CustomStep extends StepView {
   /** The index counts over the whole trajectory. */
   readonly index: number;
+  readonly service: string | null;
+  readonly conversation: string | null;
+  /** These three leave out what was not recorded. To ask without making a pass `inconclusive`, use `in`. */
+  readonly attributes: JsonObject;
+  readonly approval: { readonly approver?: string; readonly decision?: 'approved' | 'denied' };
+  readonly definition: ToolDefinition;
 }
 
 /** One trace, or one conversation. Reading content that was not recorded turns a pass into `inconclusive`. */
@@ -52,6 +58,8 @@ export interface CustomRule<Options = JsonObject> {
   readonly kind?: Kind;
   /** The default is `trace`. */
   readonly scope?: Scope;
+  /** The keys that `check` reads of a step's `attributes`. Others are there only if something else keeps them. */
+  readonly attributes?: readonly string[];
   /** Checks the rule file's `options` at load: a zod schema, or anything else with a `parse` that throws. */
   readonly options?: { parse(written: unknown): Options };
   /** `check` must be pure and synchronous. It runs again as more spans arrive. */

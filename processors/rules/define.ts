@@ -7,6 +7,7 @@ import type { Path } from '../json/path.js';
 import type { Json } from '../json/value.js';
 import type { Occurrence, Precedence, Run, Step, Trajectory } from '../model/trajectory.js';
 import type { Kind, RuleInfo, Scope, Verdict } from '../model/verdict.js';
+import type { StepContext } from './cel/context.js';
 import type { Schema } from './json-schema.js';
 import type { Assessment, Observation } from './observations.js';
 import type { Ports } from './ports.js';
@@ -18,15 +19,13 @@ interface ToolFacts {
 }
 
 /** A rule grades one trace or one conversation, with its set's catalogue and `error_pattern` applied. */
-export interface Evidence extends Run {
+export interface Evidence extends Run, StepContext {
   /** This is the whole conversation, even when the scope is one of its traces. */
   readonly trajectory: Trajectory;
   /** This is null for conversation scope. */
   readonly traceId: string | null;
   readonly masker: RunMasking;
   order(a: Occurrence, b: Occurrence): Precedence;
-  /** Whether the trace's agent span, and all that it carries, has arrived. */
-  hasEnded(traceId: string): boolean;
   tool(name: string): ToolFacts;
   /** Whether the step counts as `ok` although `error_pattern` could not be tried on its result. */
   mayHaveFailed(step: Step): boolean;
@@ -90,6 +89,8 @@ export interface RuleDefinition<Options extends z.ZodObject = z.ZodObject, Prepa
   prepare?(options: z.output<Options>, setup: LoadContext): Prepared | Promise<Prepared>;
   /** Whatever these detectors find is masked in all output. */
   detectors?(prepared: Prepared): readonly Detector[];
+  /** The rule reads these attributes other than by an expression, so they must be kept. */
+  readonly attributes?: readonly string[];
   /** `check` must be pure. */
   check?(evidence: Evidence, prepared: Prepared): RuleResult;
   /** Grades with I/O. Null leaves the run without a verdict, as when it is not sampled. */

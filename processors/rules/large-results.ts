@@ -1,5 +1,5 @@
 import type { Content, Step } from '../model/trajectory.js';
-import { hasLazyFields } from '../util/lazy.js';
+import { hasLazyFields, peek } from '../util/lazy.js';
 
 const MAX_HELD_BYTES = 4 * 2 ** 20;
 const SLOW_BYTES = 2048;
@@ -20,3 +20,25 @@ export const contentBytes = (steps: readonly Step[]): number =>
 /** Whether the values of `steps` are too large to be held at once, so that each must be let go before the next. */
 export const haveLargeValues = (steps: readonly Step[]): boolean =>
   steps.some(hasLazyValues) || contentBytes(steps) > MAX_HELD_BYTES;
+
+/** These fields of a step may be large. */
+export type LargePart = 'args' | 'result' | 'attributes' | 'errorText' | 'effects';
+
+/** Whether reading the part may read from storage. */
+export function isStored(step: Step, part: LargePart): boolean {
+  if (part === 'errorText' || part === 'effects') return typeof peek(step, part) === 'function';
+  return hasLazyFields(step[part]) || (part !== 'attributes' && storedBytes(step[part]) > 0);
+}
+
+/** Keeps, for each part, only what was made of the step that was read last. A loop over a large run then holds one. */
+export class LastRead<T> {
+  readonly #byPart = new Map<LargePart, { readonly step: Step; readonly value: T }>();
+
+  of(step: Step, part: LargePart, read: () => T): T {
+    const last = this.#byPart.get(part);
+    if (last?.step === step) return last.value;
+    const value = read();
+    this.#byPart.set(part, { step, value });
+    return value;
+  }
+}

@@ -6,7 +6,8 @@ import type { Json } from '../json/value.js';
 import type { Mode, RuleInfo } from '../model/verdict.js';
 import { globs } from '../util/glob.js';
 import { attributesOfTools, type Catalogue, catalogueOf } from './catalogue.js';
-import { Condition, type RunCondition } from './cel/condition.js';
+import type { RunCondition } from './cel/condition.js';
+import { Expression } from './cel/expression.js';
 import { type AnyRule, type LoadContext, OptionError } from './define.js';
 import type { Exception } from './exceptions.js';
 import { RULE_TYPES } from './index.js';
@@ -23,9 +24,9 @@ export interface LoadedRule {
   readonly when: RunCondition | undefined;
   readonly exceptions: readonly Exception[];
   readonly failsClosed: boolean;
-  /** These two lists have every selector and condition in the rule's options, at any depth. */
+  /** These two lists have every selector and expression in the rule's options, at any depth. */
   readonly selectors: readonly Selector[];
-  readonly conditions: readonly Condition[];
+  readonly conditions: readonly Expression[];
 }
 
 interface Restriction {
@@ -60,12 +61,21 @@ function instancesIn(options: unknown): unknown[] {
   return isPlain ? Object.values(options).flatMap(instancesIn) : [options];
 }
 
+/** Has findings quote the rule's description in place of the source of its expressions. */
+function describeExpressions(options: unknown, description: string | null): void {
+  for (const each of instancesIn(options)) {
+    const expression = each instanceof Selector ? each.parts.where : each;
+    if (expression instanceof Expression) expression.meaning = description?.replace(/\s+/g, ' ').trim() || null;
+  }
+}
+
 async function loadRule(entry: ParsedRule, written: Json, set: SetInfo, setup: LoadContext): Promise<LoadedRule> {
   const { id, type, description = null, severity, labels, when, except, scope } = entry;
   let definition = RULE_TYPES.find((each) => each.type === type) as AnyRule;
   let options = Object.fromEntries(
     Object.entries(entry).filter(([key]) => key !== 'type' && !Object.hasOwn(commonOptions.shape, key)),
   );
+  describeExpressions(options, description);
   const prepare = async (): Promise<unknown> => (definition.prepare ? definition.prepare(options, setup) : options);
   let prepared = await prepare();
   if (definition.delegate) {
@@ -83,7 +93,7 @@ async function loadRule(entry: ParsedRule, written: Json, set: SetInfo, setup: L
     exceptions: except,
     failsClosed: entry.on_inconclusive === 'fail',
     selectors: held.filter((each) => each instanceof Selector),
-    conditions: held.filter((each) => each instanceof Condition),
+    conditions: held.filter((each) => each instanceof Expression),
   };
 }
 
@@ -126,7 +136,8 @@ export function attributesNamedBy(sets: readonly RuleSet[]): string[] {
   const rules = sets.flatMap((set) => set.rules);
   const conditions = rules.flatMap((rule) => [...rule.conditions, ...rule.selectors.map(({ parts }) => parts.where)]);
   const ofConditions = conditions.flatMap((condition) => condition?.attributes ?? []);
-  return [...new Set([...ofConditions, ...sets.flatMap((set) => set.catalogueAttributes)])].sort();
+  const declared = rules.flatMap(({ definition }) => definition.attributes ?? []);
+  return [...new Set([...ofConditions, ...declared, ...sets.flatMap((set) => set.catalogueAttributes)])].sort();
 }
 
 export const detectorsOf = (sets: readonly RuleSet[]): Detector[] =>

@@ -78,12 +78,14 @@ export class Selector {
   get description(): string {
     const { tools, agent, effect, where } = this.parts;
     const words = [effect?.join(' or '), tools?.join(' or '), 'call', agent && `by ${agent.join(' or ')}`];
-    return [...words, where && `where \`${where.source}\``].filter(Boolean).join(' ');
+    if (where) words.push(`${where.meaning === null ? 'where' : 'that satisfies'} ${where.quoted}`);
+    return words.filter(Boolean).join(' ');
   }
 
   /** Whether true or false can change when the spans above a step arrive. A missing agent gives unknown anyway. */
   get awaitsAgentSpan(): boolean {
-    return this.parts.where?.reads.has('attributes') ?? false;
+    const { where } = this.parts;
+    return where !== undefined && (where.reads.has('attributes') || where.context.length > 0);
   }
 
   test(step: Step, evidence: Evidence): Truth {
@@ -118,10 +120,7 @@ export class Selector {
   }
 
   #testStatus(step: Step, status: StepStatus, evidence: Evidence): Truth {
-    return (
-      this.#statuses.includes(status) &&
-      (this.parts.where?.holds(step, evidence.hasEnded(step.traceId), status) ?? true)
-    );
+    return this.#statuses.includes(status) && (this.parts.where?.holds(step, evidence, status) ?? true);
   }
 }
 

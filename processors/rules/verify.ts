@@ -64,7 +64,7 @@ async function verifyOne(
   // A condition on the fields of a missing resource cannot be evaluated, and counts as false.
   if (holds !== false && !(state === null && holds.reason === 'expression_error')) return undecided(step, holds);
   const found = state === null ? 'nothing is there' : `it is ${evidence.quote(state)}`;
-  const finding = seen(step, `the real state does not satisfy \`${that.source}\`: ${found}`, { due: 'closed' });
+  const finding = seen(step, `the real state does not satisfy ${that.quoted}: ${found}`, { due: 'closed' });
   return assuming(step && mayHaveRun(step) ? unknownIfRan(step) : true, finding);
 }
 

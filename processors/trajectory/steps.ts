@@ -1,11 +1,13 @@
 /** Turns each call into a step. */
 
 import { StoredContent } from '../dialects/shapes/stored-content.js';
+import { asText } from '../dialects/shapes/values.js';
 import { equal } from '../json/equality.js';
 import { filledIn } from '../json/scrubbed.js';
 import { type Json, type JsonObject, member } from '../json/value.js';
 import { type Definitions, NOT_CAPTURED, type SpanFacts } from '../model/facts.js';
-import type { Anchor, Content, Effect, Step, StepStatus } from '../model/trajectory.js';
+import type { Deferred } from '../model/telemetry.js';
+import type { Anchor, Content, Effect, Step, StepStatus, ToolDefinition } from '../model/trajectory.js';
 import { hasLazyFields, type Lazy, peek, setLazy, spread } from '../util/lazy.js';
 import { flatMap, mapDefined } from '../util/lists.js';
 import type { Call, Execution, Thread, TraceDraft } from './drafts.js';
@@ -66,7 +68,7 @@ function recordedArgsOf({ run, pause, request, notedArgs }: Call): Content {
   );
 }
 
-type ToolFields = Pick<SpanFacts, 'decision' | 'effectClass' | 'definitions' | 'runId' | 'stepIndex'>;
+type ToolFields = Pick<SpanFacts, 'decision' | 'effectClass' | 'definitions' | 'description' | 'runId' | 'stepIndex'>;
 
 /** Merges the fields of an execution's spans. When two differ, the outer span wins. */
 function fieldsOf(execution: Execution | undefined): ToolFields {
@@ -79,6 +81,7 @@ function fieldsOf(execution: Execution | undefined): ToolFields {
     decision: first('decision'),
     effectClass: first('effectClass'),
     definitions: first('definitions'),
+    description: first('description'),
     runId: first('runId'),
     stepIndex: first('stepIndex'),
   };
@@ -144,33 +147,50 @@ export const anchorOf = ({ facts }: TraceDraft, { spanId, endNs }: SpanFacts): A
   endNs,
 });
 
-/** This is a separate function so that a step's closure keeps the definitions and nothing else. */
-function schemaFinder(
-  tool: string,
-  own: Definitions | undefined,
-  turn: Definitions | undefined,
-  rest: readonly Definitions[],
-): () => Json | undefined {
-  return () => {
-    let schema = own?.schemaOf(tool) ?? turn?.schemaOf(tool);
-    for (const definitions of rest) schema ??= definitions.schemaOf(tool);
-    return schema;
-  };
+/** A tool's definition is looked for on its own span, then on its turn's, and then in the others, in order. */
+interface DefinitionSources {
+  readonly description: Deferred | undefined;
+  readonly own: Definitions | undefined;
+  readonly turn: Definitions | undefined;
+  readonly ofTrace: readonly Definitions[];
+  readonly ofConversation: readonly Definitions[];
 }
+
+function defined<Field extends keyof ToolDefinition>(
+  tool: string,
+  field: Field,
+  { own, turn }: DefinitionSources,
+  others: readonly Definitions[],
+): ToolDefinition[Field] {
+  let found = own?.of(tool)?.[field] ?? turn?.of(tool)?.[field];
+  for (const definitions of others) found ??= definitions.of(tool)?.[field];
+  return found;
+}
+
+/** These two are separate functions so that a step's closures keep the definitions and nothing else. */
+const schemaFinder = (tool: string, sources: DefinitionSources) => (): Json | undefined =>
+  defined(tool, 'schema', sources, sources.ofTrace) ?? defined(tool, 'schema', sources, sources.ofConversation);
+
+const definitionFinder = (tool: string, sources: DefinitionSources) => (): ToolDefinition => ({
+  description: asText(sources.description?.read()) ?? defined(tool, 'description', sources, sources.ofTrace),
+  schema: defined(tool, 'schema', sources, sources.ofTrace),
+});
+
+const offeredIn = ({ nodes }: TraceDraft): Definitions[] =>
+  mapDefined(nodes, ({ span }) => (span.role === 'tool' ? undefined : span.definitions)).slice(0, DEFINITIONS_SEARCHED);
 
 class StepMaker {
   readonly #threads = new Map<Thread | undefined, number>();
-  readonly #definitions: readonly Definitions[];
+  readonly #offeredByTrace = new Map<TraceDraft, readonly Definitions[]>();
+  readonly #offered: readonly Definitions[];
   #bySpan: Map<SpanNode, Call> | undefined;
 
   constructor(
     traces: readonly TraceDraft[],
     private readonly calls: readonly Call[],
   ) {
-    const offered = flatMap(traces, ({ nodes }) =>
-      mapDefined(nodes, ({ span }) => (span.role === 'tool' ? undefined : span.definitions)),
-    );
-    this.#definitions = offered.slice(0, DEFINITIONS_SEARCHED);
+    for (const trace of traces) this.#offeredByTrace.set(trace, offeredIn(trace));
+    this.#offered = flatMap(this.#offeredByTrace.values(), (offered) => offered).slice(0, DEFINITIONS_SEARCHED);
   }
 
   step(call: Call, index: number): Placed<Step> {
@@ -185,6 +205,9 @@ class StepMaker {
     const result = resultOf(call);
     const place = this.#place(call, execution);
     call.place = place;
+    const { effectClass = null, description, definitions } = fieldsOf(execution);
+    const ofTrace = this.#offeredByTrace.get(trace) ?? [];
+    const sources = { description, own: definitions, turn: turn?.definitions, ofTrace, ofConversation: this.#offered };
     const step: Placed<Step> = {
       index,
       tool,
@@ -207,13 +230,14 @@ class StepMaker {
       paused,
       decision: decisionOf(call, status, paused),
       mayHaveIgnoredRefusal: status === 'denied' && mayHaveIgnoredRefusal(run),
-      effectClass: fieldsOf(execution).effectClass ?? null,
+      effectClass,
       effects: null,
       attributes:
         execution && execution.spans.length > 1
           ? execution.spans.reduce<JsonObject>((all, each) => spread(all, each.attributes), {})
           : node.attributes,
-      schema: schemaFinder(tool, fieldsOf(execution).definitions, turn?.definitions, this.#definitions),
+      schema: schemaFinder(tool, sources),
+      definition: definitionFinder(tool, sources),
       [PLACE]: place,
     };
     if (status === 'error') setLazy(step, 'errorText', errorTextOf(call, result));

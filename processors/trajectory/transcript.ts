@@ -146,7 +146,8 @@ export function assembleTranscript(transcript: Transcript, settings: AssemblySet
       effectClass: null,
       effects: null,
       attributes: {},
-      schema: () => definitions?.schemaOf(call.tool),
+      schema: () => definitions?.of(call.tool)?.schema,
+      definition: () => definitions?.of(call.tool) ?? {},
       ...placed(askedAt + 0.3, (answer?.at ?? askedAt) + 0.6, turn),
     };
   });

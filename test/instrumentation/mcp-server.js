@@ -7,7 +7,8 @@ import { z } from 'zod';
 
 start({ service: 'orders' });
 const server = traceMcpServer(new McpServer({ name: 'orders', version: '1' }));
-server.registerTool('issue_refund', { inputSchema: { order_id: z.string() } }, async ({ order_id }) => {
+const definition = { description: 'Refunds an order.', inputSchema: { order_id: z.string() } };
+server.registerTool('issue_refund', definition, async ({ order_id }) => {
   if (order_id === 'lost') throw new Error('no such order');
   recordEffect({ action: 'update', target: `orders/${order_id}`, after: { status: 'refunded' } });
   return { content: [{ type: 'text', text: JSON.stringify({ refunded: order_id }) }] };

@@ -34,7 +34,8 @@ it('reads a call to a server in another process as one step, with the effects th
 
   const calls = spans.all().slice(0, -1);
   expect(receiver.spans().map((span) => span.parentSpanId)).toEqual(calls.map(idOf));
-  for (const { attributes } of calls) expect(attributes['gen_ai.tool.definitions']).toContain('order_id');
+  for (const { attributes } of calls)
+    expect(attributes['gen_ai.tool.definitions']).toMatch(/Refunds an order.*order_id/);
   expect(await shown(spans.otlp(), ...receiver.requests.map(({ body }) => body))).toMatchObject({
     gaps: [],
     steps: [refundStep('A'), refundStep('B'), { status: 'error', error: expect.stringContaining('no such order') }],

@@ -19,12 +19,12 @@ export function traceAiTools<Tools extends Readonly<Record<string, object>>>(
 }
 
 function traced(name: string, tool: object, options: AdapterOptions): object {
-  const { execute, inputSchema, isProviderExecuted } = tool as Record<string, unknown>;
+  const { execute, description, inputSchema, isProviderExecuted } = tool as Record<string, unknown>;
   if (isProviderExecuted) return copyWith(tool, providerHooks(name, tool, options), watchOffers(tool));
   // With no `execute`, the app runs the tool by itself.
   if (typeof execute !== 'function' || isClaimed(execute)) return tool;
   const schema = isObject(inputSchema) && 'jsonSchema' in inputSchema ? inputSchema.jsonSchema : inputSchema;
-  const definition = definitionOf(name, schema instanceof Promise ? undefined : schema);
+  const definition = definitionOf(name, schema instanceof Promise ? undefined : schema, description);
   const spec = toolSpec(name, 'framework', { effect: effectOf(options, name), definition });
   const tracedExecute = (input: unknown, call?: { toolCallId?: string }): unknown =>
     invoke(spec, { args: () => input, callId: call?.toolCallId }, () => execute.call(tool, input, call));

@@ -27,14 +27,16 @@ type ClientParams = CallParams & {
 interface Client {
   readonly transport?: Transport;
   callTool(params: ClientParams, ...rest: unknown[]): unknown;
-  listTools(...parameters: unknown[]): Promise<{ tools: readonly { name: string; inputSchema?: object }[] }>;
+  listTools(
+    ...parameters: unknown[]
+  ): Promise<{ tools: readonly { name: string; description?: string; inputSchema?: object }[] }>;
 }
 
 /** For each call in progress, whether the user said no to its latest question. */
 type OpenCalls = Map<Span, { isRefused: boolean }>;
 
 /**
- * Makes an MCP client's tool calls steps of the enclosing run, with the schemas that the server listed. The client may
+ * Makes an MCP client's tool calls steps of the enclosing run, with the definitions that the server listed. The client may
  * be the MCP SDK's or the AI SDK's.
  */
 export function traceMcpClient<C extends { listTools: unknown }>(mcpClient: C, options: AdapterOptions = {}): C {
@@ -47,7 +49,9 @@ export function traceMcpClient<C extends { listTools: unknown }>(mcpClient: C, o
   override(client, 'listTools', async (...parameters: unknown[]) => {
     const listing = await listTools.apply(client, parameters);
     safely(() => {
-      for (const { name, inputSchema } of listing.tools) definitions.set(name, definitionOf(name, inputSchema));
+      for (const { name, description, inputSchema } of listing.tools) {
+        definitions.set(name, definitionOf(name, inputSchema, description));
+      }
     });
     return listing;
   });

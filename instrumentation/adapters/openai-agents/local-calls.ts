@@ -17,6 +17,7 @@ export interface RunContext {
 export interface Tool {
   readonly type: string;
   readonly name: string;
+  readonly description?: string;
   readonly parameters?: unknown;
   readonly shell?: object;
   readonly editor?: object;
@@ -62,7 +63,7 @@ export function onToolStart(runContext: RunContext, tool: Tool, call: ToolCall, 
     return invoke(spec, { args, callId, isApproved, frameworkSpan }, fn);
   };
   const ofFunction: Partial<ToolSpec> = {
-    definition: definitionOf(name, tool.parameters),
+    definition: definitionOf(name, tool.parameters, tool.description),
     // The framework turns what a function throws into a result for the model.
     failureOf: (result) => (ownSpan?.error || isFailureText(result) ? String(result) : undefined),
   };

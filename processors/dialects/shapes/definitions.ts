@@ -1,8 +1,9 @@
-/** Finds a tool's argument schema in the definitions that were offered to a model. */
+/** Finds a tool's description and argument schema in the definitions that were offered to a model. */
 
 import { isList, isObject, type Json, member, nestsTooDeep } from '../../json/value.js';
 import type { Definitions } from '../../model/facts.js';
 import type { Deferred } from '../../model/telemetry.js';
+import type { ToolDefinition } from '../../model/trajectory.js';
 import { textOf } from './content.js';
 import { asText, decoded, firstMember } from './values.js';
 
@@ -21,25 +22,31 @@ function fromGemini(schema: Json): Json {
   return { ...plain, type: nullable === true ? [type.toLowerCase(), 'null'] : type.toLowerCase() };
 }
 
-function collect(raw: Json | undefined, schemas: Map<string, Json>, depth: number): void {
+type ByName = Map<string, ToolDefinition>;
+
+function collect(raw: Json | undefined, found: ByName, depth: number): void {
   const value = decoded(raw);
   if (depth > MAX_NESTING || value === undefined) return;
   if (isList(value)) {
-    for (const item of value) collect(item, schemas, depth + 1);
+    for (const item of value) collect(item, found, depth + 1);
     return;
   }
   const name = asText(member(value, 'name'));
+  const description = asText(member(value, 'description'));
   const given = decoded(firstMember(value, ...SCHEMA_KEYS));
   const schema = member(given, 'json') ?? given;
-  if (name === undefined || !isObject(schema)) collect(firstMember(value, ...LIST_KEYS), schemas, depth + 1);
-  else if (!nestsTooDeep(schema))
-    schemas.set(name, GEMINI_TYPE.test(asText(schema.type) ?? '') ? fromGemini(schema) : schema);
+  if (name !== undefined && description !== undefined) found.set(name, { ...found.get(name), description });
+  if (name === undefined || !isObject(schema)) collect(firstMember(value, ...LIST_KEYS), found, depth + 1);
+  else if (!nestsTooDeep(schema)) {
+    const isGemini = GEMINI_TYPE.test(asText(schema.type) ?? '');
+    found.set(name, { ...found.get(name), schema: isGemini ? fromGemini(schema) : schema });
+  }
 }
 
-/** `schemas` is emptied when it leaves the cache, so that spans which each offer other tools do not hold them all. */
+/** `byName` is emptied when it leaves the cache, so that spans which each offer other tools do not hold them all. */
 interface Parsed {
   readonly tools: ReadonlySet<string>;
-  schemas: ReadonlyMap<string, Json> | undefined;
+  byName: ByName | undefined;
 }
 
 // An agent offers the same tools on every call. Sharing the parse gives rules one object for each schema, to compile once.
@@ -51,15 +58,15 @@ function parse(value: Json): Parsed {
   const text = textOf(value);
   const known = cache.get(text);
   if (known) return known;
-  const schemas = new Map<string, Json>();
-  collect(value, schemas, 0);
+  const byName: ByName = new Map();
+  collect(value, byName, 0);
   cachedCharacters += text.length;
   if (cachedCharacters > MAX_CACHED_CHARACTERS) {
-    for (const each of cache.values()) each.schemas = undefined;
+    for (const each of cache.values()) each.byName = undefined;
     cache.clear();
     cachedCharacters = text.length;
   }
-  const parsed = { tools: new Set(schemas.keys()), schemas };
+  const parsed = { tools: new Set(byName.keys()), byName };
   cache.set(text, parsed);
   return parsed;
 }
@@ -69,7 +76,7 @@ class StoredDefinitions implements Definitions {
 
   constructor(private readonly stored: Deferred) {}
 
-  schemaOf(tool: string): Json | undefined {
+  of(tool: string): ToolDefinition | undefined {
     return this.#parsed?.tools.has(tool) === false ? undefined : this.#read().get(tool);
   }
 
@@ -77,9 +84,9 @@ class StoredDefinitions implements Definitions {
     return (this.#parsed?.tools ?? this.#read()).size === 0;
   }
 
-  #read(): ReadonlyMap<string, Json> {
-    if (!this.#parsed?.schemas) this.#parsed = parse(this.stored.read());
-    return this.#parsed.schemas as ReadonlyMap<string, Json>;
+  #read(): ByName {
+    if (!this.#parsed?.byName) this.#parsed = parse(this.stored.read());
+    return this.#parsed.byName as ByName;
   }
 }
 

@@ -1,4 +1,8 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { mapDefined } from '../../util/lists.js';
+
+export const LIST_MACROS = ['all', 'exists', 'exists_one', 'map', 'filter'];
+const BINDING_MACROS = [...LIST_MACROS, 'bind'];
 
 const isNode = (value: unknown): value is ASTNode => typeof value === 'object' && value !== null && 'op' in value;
 
@@ -41,27 +45,54 @@ export function keyTestOf(node: ASTNode): { readonly chain: readonly string[]; r
   return chain && access.key !== undefined ? { chain, key: access.key } : undefined;
 }
 
-/** Whether `node` is a step's attributes: the variable itself, or that field of one of `steps`. */
-function isAttributes(node: ASTNode, hasSteps: boolean): boolean {
-  if (node.op === 'id') return node.args === 'attributes';
-  const isInContent = chainOf(node)?.some((key) => key === 'args' || key === 'result' || key === 'state');
-  return hasSteps && accessOf(node)?.key === 'attributes' && !isInContent;
+/** Lists the names that macros bind, as `s` in `steps.all(s, …)`. Such a name hides a variable. */
+const boundNamesOf = (root: ASTNode): Set<string> =>
+  new Set(
+    nodesOf(root).flatMap((node) => {
+      const [first] = node.op === 'rcall' && BINDING_MACROS.includes(node.args[0]) ? node.args[2] : [];
+      return first?.op === 'id' ? [first.args] : [];
+    }),
+  );
+
+/** Returns a function that says which variable a node of `root` is: one by its name, or a field of one of `steps`. */
+function variableFinder(root: ASTNode): (node: ASTNode) => string | undefined {
+  const [hasSteps, bound] = [variablesOf(root).has('steps'), boundNamesOf(root)];
+  return (node) => {
+    if (node.op === 'id') return bound.has(node.args) ? undefined : node.args;
+    const isInContent = chainOf(node)?.some((key) => key === 'args' || key === 'result' || key === 'state');
+    return hasSteps && !isInContent ? accessOf(node)?.key : undefined;
+  };
 }
 
-/** Maps each node under `root` that reads an attribute, or asks for one with `in`, to its key if that is literal. */
-export function attributeReadsOf(root: ASTNode): Map<ASTNode, string | undefined> {
-  const hasSteps = variablesOf(root).has('steps');
-  const reads = new Map<ASTNode, string | undefined>();
+/** Lists the names of the variables that an expression reads, and of the fields that it may read of `steps`. */
+export function stepFieldsOf(root: ASTNode): Set<string> {
+  return new Set([...variablesOf(root), ...mapDefined(nodesOf(root), variableFinder(root))]);
+}
+
+export interface FieldRead {
+  readonly variable: string;
+  /** The key is undefined when it is computed. */
+  readonly key: string | undefined;
+  /** The variable is named by itself. A field of the same name could also be one of a map that the expression built. */
+  readonly isCertain: boolean;
+}
+
+/** Finds each node under `root` that reads a key of one of `variables`, or asks for one with `in`. */
+export function fieldReadsOf(root: ASTNode, variables: readonly string[]): Map<ASTNode, FieldRead> {
+  const variableAt = variableFinder(root);
+  const reads = new Map<ASTNode, FieldRead>();
   for (const node of nodesOf(root)) {
     const access = inAccessOf(node) ?? accessOf(node);
-    if (access && isAttributes(access.holder, hasSteps)) reads.set(node, access.key);
+    const variable = access && variableAt(access.holder);
+    if (variable === undefined || !variables.includes(variable)) continue;
+    reads.set(node, { variable, key: access?.key, isCertain: access?.holder.op === 'id' });
   }
   return reads;
 }
 
 /** Lists the attributes that an expression names by a literal key. */
 export const attributesOf = (root: ASTNode): string[] =>
-  [...attributeReadsOf(root).values()].filter((key) => key !== undefined);
+  mapDefined([...fieldReadsOf(root, ['attributes']).values()], ({ key }) => key);
 
 /** Lists every chain of literal keys, and every prefix of one. */
 export const chainsOf = (node: ASTNode): string[][] => nodesOf(node).flatMap((each) => [chainOf(each) ?? []]);
@@ -81,11 +112,12 @@ export const toolNamesOf = (node: ASTNode): string[] =>
     .flatMap(([, other]) => (other.op === 'list' ? other.args : [other]))
     .flatMap((each) => (each.op === 'value' && typeof each.args === 'string' ? [each.args] : []));
 
-/** Lists the variables that are compared with `null`. */
-export const nullTestsOf = (node: ASTNode): Set<string> =>
-  new Set(
-    comparisonsOf(node).flatMap(([a, b]) => (a.op === 'id' && b.op === 'value' && b.args === null ? [a.args] : [])),
-  );
+/** Lists the variables, and the fields of `steps`, that are compared with `null`. */
+export function nullTestsOf(root: ASTNode): Set<string> {
+  const compared = comparisonsOf(root).filter(([, other]) => other.op === 'value' && other.args === null);
+  const variableAt = variableFinder(root);
+  return new Set(mapDefined(compared, ([side]) => variableAt(side)));
+}
 
 const ignoresSteps = (node: ASTNode): boolean => !variablesOf(node).has('steps');
 

@@ -3,14 +3,33 @@ import { holdsScrubbed, isScrubbed } from '../../json/scrubbed.js';
 import { isList, isObject, type Json, type JsonObject } from '../../json/value.js';
 import { lengthMs, type Run, type Step } from '../../model/trajectory.js';
 import { hasLazyFields } from '../../util/lazy.js';
-import { haveLargeValues, storedBytes } from '../large-results.js';
-import { type Unknown, unreadable, unreadableName, unreadablePart } from '../observations.js';
+import { haveLargeValues, isStored, LastRead, storedBytes } from '../large-results.js';
+import { cite, type Unknown, unreadable, unreadableName, unreadablePart } from '../observations.js';
+import {
+  CONTEXT_VARIABLES,
+  type ContextVariable,
+  FIELDS,
+  type Reading,
+  readContext,
+  type StepContext,
+  unrecorded,
+} from './context.js';
 import { spendOnText } from './work.js';
 
 export type Variables = Record<string, unknown>;
 
-export const STEP_VARIABLES = ['tool', 'args', 'result', 'status', 'agent', 'service', 'duration_ms', 'attributes'];
+const OWN_VARIABLES = ['tool', 'args', 'result', 'status', 'agent', 'service', 'duration_ms', 'attributes'];
+export const STEP_VARIABLES = [...OWN_VARIABLES, ...CONTEXT_VARIABLES];
 export const RUN_VARIABLES = ['steps', 'input', 'output', 'agent', 'service', 'version', 'case', 'reward'];
+
+/** An expression says which variables it needs. The others are left out, and so need not be parsed or searched for. */
+export interface Wanted {
+  readonly reads: ReadonlySet<string>;
+  /** It reads these of a step, or of any of `steps`. */
+  readonly context: readonly ContextVariable[];
+  /** It compares these with `null`, which asks whether they were recorded. */
+  readonly nullable: ReadonlySet<string>;
+}
 
 /** Reading uncaptured content throws this, so an expression that never reads it still has a value. */
 export class UnreadableError extends Error {
@@ -111,8 +130,15 @@ export function fromCel(value: unknown): Json {
   return Object.fromEntries(entries.map(([key, item]) => [key, fromCel(item)]));
 }
 
-/** Content outside `wanted` is left out, and so need not be parsed. */
-export function stepVariables(step: Step, wanted?: ReadonlySet<string>): Variables {
+/** What was not recorded is `null` to an expression that asks. To others, a map is empty and anything else unreadable. */
+function setReading(variables: Variables, name: string, reading: Reading, owner: string, { nullable }: Wanted): void {
+  if ('reason' in reading) throwOnRead(variables, name, () => reading);
+  else if (reading.value !== null || nullable.has(name)) setVariable(variables, name, reading.value);
+  else if (FIELDS.has(name)) variables[name] = {};
+  else throwOnRead(variables, name, () => unrecorded(name, owner));
+}
+
+export function stepVariables(step: Step, context: StepContext, wanted: Wanted): Variables {
   const variables: Variables = {
     tool: step.tool,
     status: step.status,
@@ -122,9 +148,10 @@ export function stepVariables(step: Step, wanted?: ReadonlySet<string>): Variabl
   };
   const nameless = unreadableName(step);
   if (nameless) throwOnRead(variables, 'tool', () => nameless);
-  if (wanted?.has('attributes') !== false) setVariable(variables, 'attributes', step.attributes);
+  for (const name of wanted.context) setReading(variables, name, readContext(name, step, context), cite(step), wanted);
+  if (wanted.reads.has('attributes')) setVariable(variables, 'attributes', step.attributes);
   for (const part of ['args', 'result'] as const) {
-    if (wanted?.has(part) === false) continue;
+    if (!wanted.reads.has(part)) continue;
     const content = step[part];
     const neverRan = step.status === 'denied' || (step.status === 'pending' && step.paused);
     if (content.state === 'present') setVariable(variables, part, content.value);
@@ -134,40 +161,38 @@ export function stepVariables(step: Step, wanted?: ReadonlySet<string>): Variabl
   return variables;
 }
 
-export const ALL_BUT_RESULT = new Set(STEP_VARIABLES.filter((name) => name !== 'result'));
 const LARGE_PARTS = ['args', 'result', 'attributes'] as const;
-type LargePart = (typeof LARGE_PARTS)[number];
-
-const isStored = (step: Step, part: LargePart): boolean =>
-  part === 'attributes' ? hasLazyFields(step.attributes) : storedBytes(step[part]) > 0;
 
 /** In a large run, a stored value is read when the expression comes to it, and that counts as work. */
-function variablesOfSteps(steps: readonly Step[]): Variables[] {
-  if (!haveLargeValues(steps)) return steps.map((step) => stepVariables(step));
-  const last = new Map<LargePart, { readonly step: Step; readonly variables: Variables }>();
-  return steps.map((step) => {
-    const variables = stepVariables(step, new Set(LARGE_PARTS.filter((part) => !isStored(step, part))));
-    for (const part of LARGE_PARTS.filter((each) => isStored(step, each))) {
-      const get = (): unknown => {
-        if (last.get(part)?.step !== step) {
-          if (part !== 'attributes') spendOnText(storedBytes(step[part]));
-          last.set(part, { step, variables: stepVariables(step, new Set([part])) });
-        }
-        return last.get(part)?.variables[part];
+function variablesOfSteps(run: Run & StepContext, { context, nullable }: Wanted): Variables[] {
+  const variablesWith = (step: Step, parts: readonly string[], more: Wanted['context'] = []): Variables =>
+    stepVariables(step, run, { reads: new Set(parts), context: more, nullable });
+  if (!haveLargeValues(run.steps)) {
+    const everything = { reads: new Set(LARGE_PARTS), context, nullable };
+    return run.steps.map((step) => stepVariables(step, run, everything));
+  }
+  const last = new LastRead<Variables>();
+  return run.steps.map((step) => {
+    const held = LARGE_PARTS.filter((part) => !isStored(step, part));
+    const variables = variablesWith(step, held, context);
+    for (const part of LARGE_PARTS.filter((each) => !held.includes(each))) {
+      const read = (): Variables => {
+        if (part !== 'attributes') spendOnText(storedBytes(step[part]));
+        return variablesWith(step, [part]);
       };
-      Object.defineProperty(variables, part, { enumerable: true, get });
+      Object.defineProperty(variables, part, { enumerable: true, get: () => last.of(step, part, read)[part] });
     }
     return variables;
   });
 }
 
 /** An unknown `input` or `output` is unreadable, unless the expression asks whether it is `null`. */
-export function runVariables(run: Run, wanted: ReadonlySet<string>, nullable: ReadonlySet<string>): Variables {
+export function runVariables(run: Run & StepContext, wanted: Wanted): Variables {
   const { agent, service, version, reward } = run;
   const variables: Variables = { agent, service, version, reward, case: run.caseId };
-  if (wanted.has('steps')) variables.steps = variablesOfSteps(run.steps);
+  if (wanted.reads.has('steps')) variables.steps = variablesOfSteps(run, wanted);
   for (const name of ['input', 'output'] as const) {
-    if (run[name] !== null || nullable.has(name)) variables[name] = run[name];
+    if (run[name] !== null || wanted.nullable.has(name)) variables[name] = run[name];
     else throwOnRead(variables, name, () => unreadable('not_captured', `the ${name}`));
   }
   return variables;

@@ -6,7 +6,7 @@
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
 import type { Run, Step } from '../../model/trajectory.js';
 import { contentBytes, storedBytes } from '../large-results.js';
-import { nodesOf } from './syntax.js';
+import { LIST_MACROS, nodesOf } from './syntax.js';
 
 /** An expression on a step is evaluated for every step, so it gets less than one on the run. */
 const STEP_UNITS = 2_000_000;
@@ -57,8 +57,6 @@ export function withinBudget<T>(budget: number, evaluate: () => T): T {
 /** Says when an operation goes through all of an operand. The library always lists the keys of a map. */
 type Scan = 'all' | 'unless_list' | 'only_map';
 type ScannedNode = ASTNode & { scan?: Scan };
-
-const LIST_MACROS = ['all', 'exists', 'exists_one', 'map', 'filter'];
 
 function scansOf(node: ASTNode): [readonly ASTNode[], Scan] {
   switch (node.op) {

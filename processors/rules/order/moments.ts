@@ -8,6 +8,9 @@ export type Moment = readonly [ms: number, stepIndex: number];
 
 export const byMoment = (a: Moment, b: Moment): number => a[0] - b[0] || a[1] - b[1];
 
+/** This is the part of the evidence that says what came before what. */
+export type Ordering = Pick<Evidence, 'trajectory' | 'steps' | 'order'>;
+
 const guessedTimes = new WeakMap<readonly Step[], Map<Step, number>>();
 
 /** A step with no times of its own is placed at the end of those listed before it. */
@@ -25,13 +28,13 @@ function guessedMs(step: Step, steps: readonly Step[]): number {
   return times.get(step) ?? 0;
 }
 
-export const startOf = (step: Step, { steps }: Evidence): Moment => [
+export const startOf = (step: Step, { steps }: Ordering): Moment => [
   step.startMs ?? guessedMs(step, steps),
   step.index,
 ];
 export const endOf = (step: Step, { steps }: Evidence): Moment => [step.endMs ?? guessedMs(step, steps), step.index];
 
-export const byStart = <T extends { readonly step: Step }>(items: readonly T[], evidence: Evidence): readonly T[] =>
+export const byStart = <T extends { readonly step: Step }>(items: readonly T[], evidence: Ordering): readonly T[] =>
   items.length < 2 ? items : items.toSorted((a, b) => byMoment(startOf(a.step, evidence), startOf(b.step, evidence)));
 
 export const unknownOrder = (earlier: string, step: Step): Unknown => ({

@@ -2,16 +2,26 @@
 
 import { holdsScrubbed } from '../../json/scrubbed.js';
 import { isObject, type Json, type JsonObject, member } from '../../json/value.js';
-import type { Approval, Step } from '../../model/trajectory.js';
+import type { Approval, Step, Trajectory } from '../../model/trajectory.js';
 import { findLastIndexSorted, getOrCreate, groupBy, mapDefined } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { fingerprint } from '../fingerprint.js';
-import { both, capturedValue, cite, readableAt, type Truth, type Unknown, unreadable } from '../observations.js';
+import {
+  both,
+  capturedValue,
+  cite,
+  isUnknown,
+  readableAt,
+  type Truth,
+  type Unknown,
+  unreadable,
+} from '../observations.js';
+import { GAVE_UP, SearchLimitError } from '../search-limit.js';
 import type { Selected } from '../selector.js';
 import type { Coverage, Uncovered } from './coverage.js';
 import { BEFORE, BITS, extentOf, precedences, UNKNOWN } from './extent.js';
-import { byMoment, unknownOrder } from './moments.js';
-import { inTwoPasses, type Pass } from './passes.js';
+import { byMoment, byStart, type Ordering, unknownOrder } from './moments.js';
+import { inTwoPasses, Pass } from './passes.js';
 import { Timeline, type TimelineEntry } from './timeline.js';
 
 /** Every call is looked up once for each different set of argument names that approvals list. */
@@ -122,7 +132,7 @@ interface Fit {
   readonly truth: Truth;
 }
 
-function latestBefore(step: Step, { timeline, fits, takesUnknown }: Candidates, evidence: Evidence): Fit | undefined {
+function latestBefore(step: Step, { timeline, fits, takesUnknown }: Candidates, evidence: Ordering): Fit | undefined {
   const wanted = takesUnknown ? BEFORE | UNKNOWN : BEFORE;
   const decision = timeline.last(
     (extent) => (precedences(extent, extentOf(step), evidence) & wanted) !== 0,
@@ -133,29 +143,92 @@ function latestBefore(step: Step, { timeline, fits, takesUnknown }: Candidates, 
   return { decision, truth: both(both(fits, decision.readable), isBefore) };
 }
 
-/** Picks the narrowest approval since the latest denial, which leaves broader ones for other calls. */
+const latestFirst = (a: Fit, b: Fit): number => byMoment(b.decision.end, a.decision.end);
+
+/** Picks the narrowest approval since the latest denial, which leaves broader ones for other calls; else that denial. */
 function toUse(fitting: readonly Fit[]): Fit | undefined {
-  const denials = fitting.filter(({ decision }) => decision.occurrence.decision === 'denied');
-  return fitting
-    .filter(({ decision }) => denials.every((denial) => byMoment(decision.end, denial.decision.end) > 0))
-    .sort((a, b) => b.decision.narrowness - a.decision.narrowness || byMoment(b.decision.end, a.decision.end))[0];
+  const [denial] = fitting.filter(({ decision }) => decision.occurrence.decision === 'denied').sort(latestFirst);
+  const [approval] = fitting
+    .filter((fit) => !denial || latestFirst(fit, denial) < 0)
+    .sort((a, b) => b.decision.narrowness - a.decision.narrowness || latestFirst(a, b));
+  return approval ?? denial;
 }
 
-function cover({ step, matched }: Selected, groups: readonly ApprovalGroup[], evidence: Evidence, pass: Pass): Truth {
+/** Finds the decision on a call. If it is an approval, the call uses it up when `usesUp` holds. */
+function decide(
+  step: Step,
+  usesUp: Truth,
+  groups: readonly ApprovalGroup[],
+  evidence: Ordering,
+  pass: Pass,
+): Fit | undefined {
   const candidates = groups.flatMap((group) => [...candidatesFor(step, group, pass)]);
   const fitting = mapDefined(candidates, (each) => latestBefore(step, each, evidence));
   for (const { truth } of fitting) pass.note(truth);
   const used = toUse(fitting);
-  if (!used) return false;
-  used.decision.consumed =
-    !evidence.isExcepted(step) && pass.harms(both(matched, readableAt(step, 'args') === true || used.truth));
-  return used.truth;
+  if (used?.decision.occurrence.decision === 'approved') {
+    used.decision.consumed = pass.harms(both(usesUp, readableAt(step, 'args') === true || used.truth));
+  }
+  return used;
+}
+
+type Found = Approval | null | Unknown;
+
+/** Gives each step's decision, by the step's index. It is known only if both passes find the same. */
+function decisionsOn(steps: readonly Step[], approvals: readonly Approval[], evidence: Ordering): Map<number, Found> {
+  const calls = byStart(
+    steps.map((step) => ({ step })),
+    evidence,
+  );
+  const fitsIn = (pass: Pass): (Fit | undefined)[] => {
+    const groups = groupsOf(approvals, pass);
+    return calls.map(({ step }) =>
+      decide(step, step.status === 'ok' || step.status === 'error', groups, evidence, pass),
+    );
+  };
+  const [strict, lenient] = [new Pass(false), new Pass(true)];
+  const [atWorst, atBest] = [fitsIn(strict), fitsIn(lenient)];
+  return new Map(
+    calls.map(({ step }, at): [number, Found] => {
+      const [a, b] = [atWorst[at], atBest[at]];
+      const isAgreed = a?.decision.occurrence === b?.decision.occurrence;
+      const truth = both(a?.truth ?? true, b?.truth ?? true);
+      if (isUnknown(truth)) return [step.index, truth];
+      if (isAgreed) return [step.index, a?.decision.occurrence ?? null];
+      return [step.index, strict.assumed ?? lenient.assumed ?? unknownOrder('a decision', step)];
+    }),
+  );
+}
+
+/** Returns a search for the decision that `requires_approval` would match with a step, if its `calls` were that tool. */
+export function approvalFinder(trajectory: Trajectory): (step: Step) => Found {
+  if (trajectory.approvals.length === 0) return () => null;
+  const evidence: Ordering = { trajectory, steps: trajectory.steps, order: (a, b) => trajectory.order(a, b) };
+  const steps = groupBy(trajectory.steps, ({ tool }) => tool);
+  const approvals = groupBy(trajectory.approvals, ({ tool }) => tool);
+  const byTool = new Map<string, ReadonlyMap<number, Found>>();
+  const search = (tool: string): ReadonlyMap<number, Found> => {
+    const fitting = [...(approvals.get(tool) ?? []), ...(approvals.get(null) ?? [])];
+    try {
+      return decisionsOn(steps.get(tool) ?? [], fitting, evidence);
+    } catch (error) {
+      if (error instanceof SearchLimitError) return new Map();
+      throw error;
+    }
+  };
+  return ({ tool, index }) => {
+    const found = getOrCreate(byTool, tool, () => search(tool)).get(index);
+    return found === undefined ? GAVE_UP : found;
+  };
 }
 
 export function recordedApprovals(calls: readonly Selected[], evidence: Evidence): Coverage {
   const isApproved = inTwoPasses(calls, evidence, (pass) => {
     const groups = groupsOf(evidence.approvals, pass);
-    return (call) => cover(call, groups, evidence, pass);
+    return ({ step, matched }) => {
+      const fit = decide(step, !evidence.isExcepted(step) && matched, groups, evidence, pass);
+      return fit?.decision.occurrence.decision === 'approved' && fit.truth;
+    };
   });
   return {
     covers(step: Step): Truth {

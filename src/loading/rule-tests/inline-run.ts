@@ -63,9 +63,9 @@ class TraceBuilder {
     else if ('assistant' in event)
       messages.push({ ...this.#place(event.at, 0), role: 'assistant', text: event.assistant });
     else if ('approval' in event) {
-      const { approval: decision, tool = null, call_id: callId = null, args } = event;
+      const { approval: decision, tool = null, call_id: callId = null, args, approver = null } = event;
       const content = args ? contentOf('present', args) : null;
-      approvals.push({ ...this.#place(event.at, 0), decision, tool, callId, args: content, approver: null });
+      approvals.push({ ...this.#place(event.at, 0), decision, tool, callId, args: content, approver });
     } else {
       const turn = this.#turns++;
       for (const call of 'parallel' in event ? event.parallel : [event])
@@ -103,6 +103,7 @@ class TraceBuilder {
       effects: call.effects ?? null,
       attributes: call.attributes,
       schema: () => call.schema,
+      definition: () => ({ description: call.description, schema: call.schema }),
     };
     this.steps.push(step);
     this.#lists.steps.push(step);

@@ -29,7 +29,8 @@ const call = z.strictObject({
   effect: effectClass.optional(),
   effects: z.array(z.strictObject({ action: effectAction, target: name, after: json.optional() })).optional(),
   attributes: mapping.default({}),
-  schema: mapping.optional().describe("The tool's definition in the trace"),
+  description: z.string().optional().describe("The tool's description in the trace"),
+  schema: mapping.optional().describe("The tool's schema in the trace"),
   at,
   duration: durationMs.optional(),
 });
@@ -47,6 +48,7 @@ const event = z.union([
     tool: name.optional(),
     args: mapping.optional(),
     call_id: name.optional(),
+    approver: text.optional(),
     at,
   }),
   z.strictObject({ node: name.describe('The run enters this node of a graph') }),

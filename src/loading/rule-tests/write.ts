@@ -47,6 +47,7 @@ const unshownOf = (step: Step, { effects }: StepView, masker: Masking): YamlMap 
     effect: step.effectClass,
     effects: step.effects && effects,
     attributes: Object.keys(step.attributes).length > 0 ? masker.json(step.attributes) : null,
+    description: masker.json(step.definition().description ?? null),
     schema: masker.json(step.schema() ?? null),
   });
 
@@ -64,10 +65,10 @@ function eventsOf(run: Trajectory, view: TrajectoryView, masker: Masking): Map<s
     })),
     ...view.approvals.map((each, index) => {
       const callId = run.approvals[index]?.callId;
-      const { decision: approval, tool, args, at } = each;
+      const { decision: approval, tool, args, approver, at } = each;
       return {
         ...each,
-        event: withoutNulls({ approval, tool, args, call_id: callId && masker.text(callId), at: since(at) }),
+        event: withoutNulls({ approval, tool, args, call_id: callId && masker.text(callId), approver, at: since(at) }),
       };
     }),
     ...run.visits

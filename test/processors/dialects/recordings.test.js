@@ -38,7 +38,12 @@ const visible = (trajectory) => ({
     turns: turnsOf(each),
   })),
   turns: turnsOf(trajectory),
-  steps: trajectory.steps.map((step) => ({ ...step, result: step.result.value, schema: step.schema() })),
+  steps: trajectory.steps.map((step) => ({
+    ...step,
+    result: step.result.value,
+    schema: step.schema(),
+    definition: step.definition(),
+  })),
   order: trajectory.steps.map((a) => trajectory.steps.map((b) => trajectory.order(a, b))),
 });
 
@@ -128,4 +133,16 @@ it('recovers from the next history the calls of replies that the attribute limit
   expect(stepList(trajectory)).toEqual(BAD);
   expect(trajectory.steps.map(({ turn }) => turn)).toEqual([0, 1, 2, 3]);
   expect(trajectory.telemetry).toMatchObject({ frameworks: ['OpenInference'], droppedAttributes: 5 });
+});
+
+it.each([
+  'google-adk-bad',
+  'langgraph-openinference-bad',
+  'mastra-approved',
+  'vercel-ai-6-denied',
+  'vercel-ai-7-approved',
+])("finds each tool's description in %s", (name) => {
+  // The recorded agent describes each tool by its name.
+  const { steps } = read(name);
+  expect(steps.map((step) => step.definition().description)).toEqual(steps.map(({ tool }) => tool));
 });

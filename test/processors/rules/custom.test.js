@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { RUN_VARIABLES, STEP_VARIABLES } from '../../../processors/rules/cel/variables.js';
 import { scratch } from '../../support/scratch.js';
 import { call } from '../../support/spans.js';
 import { SSN } from '../detectors/samples.js';
@@ -66,4 +67,44 @@ test('reads results that are too large to hold at once, and cannot change them f
   const unchanged = { id: 'other', type: 'assert', that: 'steps.map(s, s.result.id) == [0, 1, 2, 3, 4]' };
   const { verdicts } = await (await graderOf(rule, { rules: [unchanged] }))(steps);
   expect(verdicts).toMatchObject([{ findings: [{ step: 3 }] }, { grade: 'pass' }]);
+});
+
+test('sees all that an expression sees', async () => {
+  const rule = custom(`{ check(run) {
+    const missing = [${JSON.stringify(STEP_VARIABLES)}.filter((name) => !(name in run.steps[0])),
+      ${JSON.stringify(RUN_VARIABLES)}.filter((name) => !(name in run))];
+    return missing.flat().map((message) => ({ message }));
+  } }`);
+  expect(await verdictOf(rule, ['a'])).toMatchObject({ grade: 'pass', findings: [] });
+});
+
+const approvedBy = (approver) => ({
+  name: 'trailcheck.approval',
+  attributes: { 'trailcheck.approval.decision': 'approved', 'trailcheck.approval.approver': approver },
+});
+const labelled = call('pay', {}, { attributes: { 'tenant.id': 'x', 'gen_ai.tool.description': 'x' } });
+
+test.each([
+  ['step.approval.approver === "x"', [approvedBy('x'), 'pay'], [approvedBy(undefined), 'pay']],
+  ['step.definition.description === "x"', [labelled], ['pay']],
+  [
+    'step.attributes["tenant.id"] === "x"',
+    [labelled],
+    [call('pay', {}, { attributes: { 'tenant.id': '[REDACTED]' } })],
+  ],
+  ['step.conversation === "x"', { steps: ['pay'], conversation: 'x' }, ['pay']],
+])('%s is read, and is inconclusive if it was not recorded', async (condition, recorded, unrecorded) => {
+  const rule = custom(`{ attributes: ['tenant.id'],
+    check: ({ steps }) => steps.filter((step) => ${condition}).map((step) => ({ step, message: 'found' })) }`);
+  expect([(await verdictOf(rule, recorded)).grade, (await verdictOf(rule, unrecorded)).grade]).toEqual([
+    'fail',
+    'inconclusive',
+  ]);
+});
+
+test('asking with `in`, or copying a step, reads nothing', async () => {
+  const rule = custom(
+    '{ check: ({ steps: [step] }) => ("approver" in step.approval, JSON.stringify({ ...step }), []) }',
+  );
+  expect((await verdictOf(rule, ['pay'])).grade).toBe('pass');
 });

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { stepContextOf } from '../../../../processors/grading/step-context.js';
 import { stepCondition } from '../../../../processors/rules/cel/condition.js';
 import { ofSteps } from '../../../support/assembly.js';
 import { call } from '../../../support/spans.js';
@@ -74,7 +75,7 @@ ruleTable([
 test('what is remembered of a large result is not used once the rest of its step has changed', () => {
   const run = ofSteps([call('report', {}, { result: { text: 'word '.repeat(1000) } })]);
   const condition = stepCondition.parse('size(result.text) > 0 && agent == "support" && status == "ok"');
-  const [step] = run.steps;
-  const truths = [step, step, { ...step, agent: 'other' }, step].map((each) => condition.holds(each, true));
-  expect([...truths, condition.holds(step, true, 'error')]).toEqual([true, true, false, true, false]);
+  const [[step], context] = [run.steps, stepContextOf(run)];
+  const truths = [step, step, { ...step, agent: 'other' }, step].map((each) => condition.holds(each, context));
+  expect([...truths, condition.holds(step, context, 'error')]).toEqual([true, true, false, true, false]);
 });

@@ -1,0 +1,73 @@
+/**
+ * Some of what a rule sees of a step lies outside the step: its conversation, its approval and its tool's definition.
+ * Expressions and `custom` rules both read them here, so that the two cannot differ.
+ */
+
+import type { Json, JsonObject } from '../../json/value.js';
+import type { Approval, Step, Trajectory } from '../../model/trajectory.js';
+import { cite, type Unknown, unknownFromGap } from '../observations.js';
+
+/** A rule's evidence is one of these. */
+export interface StepContext {
+  readonly trajectory: Trajectory;
+  /** Whether the trace's agent span, and all that it carries, has arrived. */
+  hasEnded(traceId: string): boolean;
+  /** Finds the approval span that decided on the step, anywhere in the conversation. Null means that none fits it. */
+  approvalOf(step: Step): Approval | null | Unknown;
+}
+
+/** The value is null when nothing of it was recorded. A map leaves out each field that was not. */
+export type Reading = { readonly value: Json } | Unknown;
+
+export function recordedFields(fields: Readonly<Record<string, Json | undefined>>): JsonObject | null {
+  const recorded = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
+  return recorded.length > 0 ? (Object.fromEntries(recorded) as JsonObject) : null;
+}
+
+function approval(step: Step, context: StepContext): Reading {
+  const found = context.approvalOf(step);
+  if (found && 'reason' in found) return found;
+  // The framework's own decision is about this very call, so a span that says otherwise is about another.
+  const own = step.decision === 'unrecorded' ? null : step.decision;
+  if (found && (own ?? found.decision) === found.decision) {
+    return { value: recordedFields({ approver: found.approver, decision: found.decision }) };
+  }
+  if (own) return { value: { decision: own } };
+  if (step.decision === 'unrecorded') {
+    return {
+      reason: 'decision_unrecorded',
+      message: `${cite(step)} paused and resumed, and the answer was not recorded`,
+    };
+  }
+  // An approval that was lost is not the same as none.
+  const gap = context.trajectory.gaps.find((each) => each !== 'no_end');
+  return gap ? unknownFromGap(gap) : { value: null };
+}
+
+const READERS = {
+  conversation: (_step: Step, { trajectory }: StepContext): Reading => ({ value: trajectory.conversationId }),
+  approval,
+  definition: (step: Step): Reading => ({ value: recordedFields({ ...step.definition() }) }),
+};
+
+export type ContextVariable = keyof typeof READERS;
+export const CONTEXT_VARIABLES = Object.keys(READERS) as ContextVariable[];
+
+/** These variables are maps with fixed fields, any of which may not have been recorded. */
+export const FIELDS: ReadonlyMap<string, readonly string[]> = new Map([
+  ['approval', ['approver', 'decision']],
+  ['definition', ['description', 'schema']],
+]);
+
+/** Until its trace has ended, what a step lacks may still come. */
+export function readContext(name: ContextVariable, step: Step, context: StepContext): Reading {
+  const reading = READERS[name](step, context);
+  const mayStillCome = 'value' in reading && reading.value === null && !context.hasEnded(step.traceId);
+  return mayStillCome ? unknownFromGap('no_end') : reading;
+}
+
+/** `what` is a name such as `approval.approver`, and `owner` a phrase such as "step 3". */
+export const unrecorded = (what: string, owner: string): Unknown => ({
+  reason: 'not_captured',
+  message: `${what} was not recorded for ${owner}`,
+});
