@@ -13,7 +13,8 @@ import { type GradedRun, settingOf } from './graded.js';
 import { followSteps } from './move.js';
 import { PendingFindings } from './pending-findings.js';
 import { type Publication, recordRevision, summaryOf } from './publication.js';
-import { type RevisionContext, revise } from './revise.js';
+import { type Recheck, recheck } from './recheck.js';
+import { type Revision, type RevisionContext, revise } from './revise.js';
 import { byRule, type ConversationState, type PublishedVerdict, ruleKey, type TraceState } from './state.js';
 
 export interface PublishInput {
@@ -45,6 +46,13 @@ export function publishConsulted(input: PublishInput, verdicts: readonly Verdict
   const publisher = new Publisher(input, true, () => true);
   publisher.update(verdicts, true);
   return publisher.finish([]);
+}
+
+/** Retracts the findings that changed rules no longer support, and gives their number. It publishes nothing else. */
+export function publishRechecked(input: PublishInput, asked: Recheck): { publication: Publication; retracted: number } {
+  const publisher = new Publisher(input, true, () => false);
+  const retracted = publisher.recheck(asked);
+  return { publication: publisher.finish([]), retracted };
 }
 
 const isActive = ({ verdict }: PublishedVerdict): boolean => verdict.mode === 'active';
@@ -79,6 +87,20 @@ class Publisher {
     for (const trace of traces) {
       trace.verdicts = this.#updated(trace.verdicts, byOwner.get(trace.traceId) ?? [], trace, consulted);
     }
+  }
+
+  recheck(asked: Recheck): number {
+    const { conversation, traces, graded, deadlines } = this.input;
+    let retracted = 0;
+    for (const owner of [conversation, ...traces]) {
+      const isClosed = 'closed' in owner ? owner.closed : traces.every((trace) => trace.closed);
+      owner.verdicts = owner.verdicts.map((published) => {
+        const revision = recheck(published, asked, { graded, nowMs: deadlines.times.wallMs, isClosed });
+        retracted += revision?.stopped.length ?? 0;
+        return revision ? this.#record(published, revision, revision.published) : published;
+      });
+    }
+    return retracted;
   }
 
   finish(closed: readonly TraceState[]): Publication {
@@ -164,15 +186,19 @@ class Publisher {
   ): PublishedVerdict | undefined {
     const revision = revise(previous, verdict, context);
     if (!revision) return previous;
-    const published: PublishedVerdict = consulted ? { ...revision.published, consulted } : revision.published;
-    recordRevision(this.#publication, previous, revision, this.input.graded, context.nowMs);
+    return this.#record(previous, revision, consulted ? { ...revision.published, consulted } : revision.published);
+  }
+
+  #record(previous: PublishedVerdict | undefined, revision: Revision, published: PublishedVerdict): PublishedVerdict {
+    const traceId = published.verdict.trace_id;
+    recordRevision(this.#publication, previous, revision, this.input.graded, this.input.deadlines.times.wallMs);
     // Without a revision, a finding may still have moved to another step.
-    if (verdict.traceId !== null && (revision.revised || published.findings.length > 0 || !previous?.counted)) {
-      this.#publication.changedTraces.add(verdict.traceId);
+    if (traceId !== null && (revision.revised || published.findings.length > 0 || !previous?.counted)) {
+      this.#publication.changedTraces.add(traceId);
     }
     if (revision.revised && isActive(published)) {
       this.#revised.add(published);
-      if (verdict.traceId !== null) this.#affected.add(verdict.traceId);
+      if (traceId !== null) this.#affected.add(traceId);
       for (const { view } of revision.started) this.#affected.add(view.trace_id);
       for (const { view } of revision.stopped) this.#affected.add(view.trace_id);
     }

@@ -37,7 +37,7 @@ export interface Revision {
   readonly toAlert: readonly PublishedFinding[];
 }
 
-const undecided = (reason: string, explanation: string): GradeFields => ({
+export const undecided = (reason: string, explanation: string): GradeFields => ({
   grade: 'inconclusive',
   score: null,
   reason,
@@ -167,7 +167,7 @@ function nextToAlert(holding: readonly PublishedFinding[]): PublishedFinding[] {
   return silent.slice(0, Math.max(0, MAX_ALERTING_FINDINGS - (holding.length - silent.length)));
 }
 
-function historyWith({ verdict }: PublishedVerdict, nowMs: number): PublishedVerdict['verdict']['history'] {
+export function historyWith({ verdict }: PublishedVerdict, nowMs: number): NonNullable<VerdictHeading['history']> {
   const { revision, grade, explanation, history = [] } = verdict;
   return [...history, { revision, grade, explanation, replaced_at: new Date(nowMs).toISOString() }].slice(-MAX_HISTORY);
 }

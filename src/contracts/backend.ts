@@ -46,6 +46,8 @@ export interface Backend extends Intake {
   isBroken(): boolean;
   /** Call when a request has been refused with a status that its sender retries. Its spans are then still to come. */
   noteRefusal(): void;
+  /** Call after a reload of the rules. The open findings that they no longer support are then retracted, by and by. */
+  noteReload(): void;
   health(): Health;
   /** Grades what has been accepted, and then stops grading. The outbox stays open until `close`. */
   stop(): Promise<void>;

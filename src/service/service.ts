@@ -97,6 +97,7 @@ async function assembleService(
   });
   closers.add(() => backend.close());
   counters.observe(() => backend.health());
+  rules.onReload = () => backend.noteReload();
 
   let started = false;
   const intake: Intake = {

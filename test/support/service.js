@@ -28,6 +28,17 @@ export function clientOf(urlOf, auth = {}) {
         body: Buffer.isBuffer(body) ? body : JSON.stringify(body),
       }),
     erase: (id) => fetch(`${urlOf()}/api/v1/trajectories/${id}`, { method: 'DELETE', headers: as('admin') }),
+    async findings(query = '') {
+      const reply = await client.get(`/api/v1/findings?${query}`);
+      if (reply.status !== 200) throw new Error(`findings: status ${reply.status}: ${await reply.text()}`);
+      return reply.json();
+    },
+    review: (ids, status, more, headers) =>
+      fetch(`${urlOf()}/api/v1/findings/review`, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json', ...as('review'), ...headers },
+        body: JSON.stringify({ ids, status, by: 'on-call', ...more }),
+      }),
     async send(body, path) {
       const reply = await client.post(body, path);
       const text = await reply.text();

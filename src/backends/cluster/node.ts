@@ -19,6 +19,7 @@ import { Database } from '../storage/database.js';
 import { expireBefore } from '../storage/expiry.js';
 import { backfillFindings } from '../storage/finding-backfill.js';
 import { clusterOf, joinCluster } from '../storage/key-values.js';
+import { Rechecker } from '../storage/rechecker.js';
 import { StoredArchive } from '../storage/stored-archive.js';
 import { Watchers } from '../storage/watchers.js';
 import { Broker } from './broker.js';
@@ -45,6 +46,7 @@ export class ClusterNode implements Backend {
   readonly archive: LiveArchive;
   readonly #context: PartitionContext;
   readonly #ownership: Ownership;
+  readonly #rechecker: Rechecker;
   readonly #stopping = new AbortController();
   readonly #closing = new AbortController();
   readonly #openedMs: number;
@@ -86,6 +88,13 @@ export class ClusterNode implements Backend {
     };
     this.#context = { streams, replica, requests, catalog, gossip, partitions, grading };
     this.#ownership = new Ownership(this.#context, leaseMs, () => this.#lastUnreachableMs());
+    // A node sees to its own partitions, and only on a reload: while nodes restart in turn, their rules differ.
+    this.#rechecker = new Rechecker(catalog, options, async (keys, publishWith) => {
+      for (const { id, live } of this.#ownership.owned.values()) {
+        const own = keys.filter((key) => partitionOf(key, partitions) === id);
+        if (own.length > 0 || keys.length === 0) await live?.amend(own, publishWith);
+      }
+    });
     this.outbox = new SharedOutbox(streams, this.#ownership, { leaseMs, retentionMs: config.storage.retentionMs });
     this.archive = Object.assign(
       new StoredArchive(catalog, requests, options.settings, () => options.grader().attributes),
@@ -155,7 +164,11 @@ export class ClusterNode implements Backend {
     while (!isBroken && !(await replica.catchUp(this.#stopping.signal))) await sleep(100, this.#stopping.signal);
     const { signal } = this.#stopping;
     const backfill = backfillFindings(catalog, requests, this.options, signal);
-    this.#working = Promise.all([this.#ownership.run(signal), this.#maintainUntilStopped(), backfill]);
+    this.#working = Promise.all([
+      this.#ownership.run(signal),
+      this.#maintainUntilStopped(),
+      backfill.then(() => this.#rechecker.run(signal)),
+    ]);
   }
 
   isReady(): boolean {
@@ -168,6 +181,10 @@ export class ClusterNode implements Backend {
 
   noteRefusal(): void {
     this.#refusedMs = this.options.clock.nowMs();
+  }
+
+  noteReload(): void {
+    this.#rechecker.wake();
   }
 
   health(): Health {

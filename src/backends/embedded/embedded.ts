@@ -18,6 +18,7 @@ import { Database, isCorruption, withRemedy } from '../storage/database.js';
 import { backfillFindings } from '../storage/finding-backfill.js';
 import { clusterOf } from '../storage/key-values.js';
 import { partitionStore } from '../storage/partition-store.js';
+import { Rechecker } from '../storage/rechecker.js';
 import { StoredArchive } from '../storage/stored-archive.js';
 import { Watchers } from '../storage/watchers.js';
 import { Backlog } from './backlog.js';
@@ -60,6 +61,7 @@ export class Embedded implements Backend {
   readonly #crashLog: StoredCrashLog;
   readonly #writeBehind: WriteBehind;
   readonly #reviews: Reviews;
+  readonly #rechecker: Rechecker;
   readonly #disk: DiskReserve;
   readonly #maintenance: Maintenance;
   readonly #checkpoints: CheckpointWriter;
@@ -110,6 +112,7 @@ export class Embedded implements Backend {
     const writeBehind = new WriteBehind(store, catalog, context, () => this.#watchers.areWatching);
     this.#writeBehind = writeBehind;
     this.#live = new LiveGrader(writeBehind, context, onFailure);
+    this.#rechecker = new Rechecker(catalog, options, (...amendment) => this.#live.amend(...amendment));
     const received = new JournalFeed(journal, (receivedMs) => clock.toTimeOfDay(receivedMs));
     const outbox = new StoredOutbox(catalog.database, received, isRebuilding ? checkpoint.forwarded : undefined);
     this.outbox = outbox;
@@ -215,7 +218,8 @@ export class Embedded implements Backend {
     this.#saveCheckpoint();
     const { signal } = this.#stopping;
     const backfill = backfillFindings(this.catalog, this.journal.requests(BRIEF_TRUST_MS), this.options, signal);
-    this.#maintaining = Promise.all([this.#maintenance.run(signal), backfill]);
+    this.#rechecker.wake();
+    this.#maintaining = Promise.all([this.#maintenance.run(signal), backfill.then(() => this.#rechecker.run(signal))]);
   }
 
   isReady(): boolean {
@@ -229,6 +233,10 @@ export class Embedded implements Backend {
 
   noteRefusal(): void {
     this.#refusedMs = this.#clock.nowMs();
+  }
+
+  noteReload(): void {
+    this.#rechecker.wake();
   }
 
   health(): Health {

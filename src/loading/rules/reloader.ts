@@ -27,6 +27,8 @@ function stampOf({ ruleFiles, caseFiles = [] }: GraderSources): string {
 
 /** Holds the rules in force, and reloads them when their files change. A reload takes all the files or none. */
 export class RuleReloader {
+  /** Called once new rules are in force. */
+  onReload = (): void => {};
   readonly #mutex = new Mutex();
   readonly #poller = setInterval(() => this.#poll(), POLL_MS).unref();
   #timer: NodeJS.Timeout | undefined;
@@ -53,6 +55,7 @@ export class RuleReloader {
         this.metrics.declare(this.grader.rules);
         this.metrics.reloadFailed = false;
         this.log.info({ rules: this.grader.rules.length }, 'reloaded the rules');
+        this.onReload();
       } catch (error) {
         this.metrics.reloadFailed = true;
         this.log.error(`kept the old rules: ${messageOf(error)}`);

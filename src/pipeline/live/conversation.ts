@@ -60,6 +60,8 @@ export interface ConsultResult {
   readonly traces: ReadonlyMap<string, number>;
 }
 
+export type PublishWith = (input: PublishInput) => Publication;
+
 export interface ConversationHost {
   readonly store: Pick<PartitionStore, 'partition' | 'requests'>;
   readonly context: LiveContext;
@@ -79,6 +81,7 @@ export class Conversation {
   /** Its last grades, for as long as they hold. */
   #graded: GradedRun | undefined;
   #consulted: ConsultResult | undefined;
+  #amendment: PublishWith | undefined;
 
   constructor(
     private readonly record: ConversationRecord,
@@ -166,6 +169,12 @@ export class Conversation {
     this.#consulted = result;
   }
 
+  /** Has the next update grade it by the rules in force, and then leave it to `publishWith` what to publish of that. */
+  amend(publishWith: PublishWith): void {
+    this.#advance('touched');
+    this.#amendment = publishWith;
+  }
+
   /** The trace takes its findings along, so that they are not retracted here and raised again there. */
   moveTrace(traceId: string, to: Conversation): void {
     const verdicts = this.#passTrace(traceId, to);
@@ -214,6 +223,8 @@ export class Conversation {
     }
     const consulted = this.#takeConsulted();
     if (consulted.length > 0) await this.#publish(deadlines, commit, (input) => publishConsulted(input, consulted));
+    if (this.#amendment) await this.#publish(deadlines, commit, this.#amendment);
+    this.#amendment = undefined;
     this.#freeMemory();
     const dropped = this.#save(deadlines, commit.changes);
     this.#linked.clear();
@@ -286,11 +297,7 @@ export class Conversation {
     return verdicts.filter(({ traceId }) => (traceId === null ? unchanged.size > 0 : unchanged.has(traceId)));
   }
 
-  async #publish(
-    deadlines: Deadlines,
-    { changes, events }: PendingCommit,
-    publishWith: (input: PublishInput) => Publication,
-  ): Promise<void> {
+  async #publish(deadlines: Deadlines, { changes, events }: PendingCommit, publishWith: PublishWith): Promise<void> {
     const { record } = this;
     const grader = this.host.context.grader();
     const traces = [...this.#traces.values()].filter((trace) => trace.record.movedTo === null);

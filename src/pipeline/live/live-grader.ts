@@ -17,7 +17,7 @@ import type { LiveContext, PartitionStore, StoredRequest } from '../../contracts
 import { Mutex } from '../../util/mutex.js';
 import { BlindSpotReporter } from './blind-spot-reporter.js';
 import { ConsultQueue } from './consult-queue.js';
-import type { ConsultResult, Conversation, PendingCommit } from './conversation.js';
+import type { ConsultResult, Conversation, PendingCommit, PublishWith } from './conversation.js';
 import { ConversationCache } from './conversation-cache.js';
 import { type Chunk, Inbox } from './inbox.js';
 import { Router } from './router.js';
@@ -126,6 +126,16 @@ export class LiveGrader {
       this.#cache.evictBefore(position);
       return job();
     });
+  }
+
+  /** Amends these conversations, and resolves once they and all earlier updates are committed. Rejects after a halt. */
+  async amend(keys: readonly string[], publishWith: PublishWith): Promise<void> {
+    await this.#enqueue((deadlines) => {
+      const conversations = keys.map((key) => this.#cache.get(key));
+      for (const conversation of conversations) conversation.amend(publishWith);
+      return this.#updater.updateNow(conversations, deadlines);
+    });
+    if (this.#isHalted) throw new Error('grading has stopped');
   }
 
   async stop(): Promise<void> {

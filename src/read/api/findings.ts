@@ -20,7 +20,7 @@ import {
   reviewRequest,
 } from './finding-schemas.js';
 import { type ApiRequest, defineOperation, NotFound, type OperationContext, Unsupported } from './operation.js';
-import { formatCursor, pageParameters, timeBound, trafficParameters } from './parameters.js';
+import { formatCursor, pageParameters, timeBound } from './parameters.js';
 
 const MAX_IDS = 100;
 const MAX_LABELS = 20;
@@ -42,7 +42,9 @@ const filterParameters = {
     .max(MAX_LABELS, `expected at most ${MAX_LABELS}`)
     .optional()
     .describe('`KEY:VALUE`. If it is repeated, a finding must have each.'),
-  ...trafficParameters,
+  service: z.string().optional(),
+  agent: z.string().optional(),
+  version: z.string().optional(),
   since: timeBound.optional().describe(`The earliest \`at\`: ${TIME_BOUND_EXPECTED}.`),
   until: timeBound.optional().describe('Only findings before this, written like `since`.'),
   id: z

@@ -82,19 +82,24 @@ async function withProgress<T>(
   }
 }
 
-const isSound = ({ damage, index_problems }: StoreReport): boolean => damage.length + index_problems.length === 0;
+const isSound = ({ damage, index_problems, review_problems }: StoreReport): boolean =>
+  damage.length + index_problems.length + review_problems.length === 0;
 
 function describe(path: string, report: StoreReport): string[] {
-  const { requests, bytes, damage, index_problems } = report;
+  const { requests, bytes, damage, index_problems, reviews, review_problems } = report;
   const size = `${plural(requests, 'sound request')} in ${(bytes / 2 ** 20).toFixed(1)} MiB`;
   return [
-    `${path} is ${isSound(report) ? 'sound' : 'damaged'}: ${size}.`,
+    `${path} is ${isSound(report) ? 'sound' : 'damaged'}: ${size}${reviews > 0 ? `, and ${plural(reviews, 'review')}` : ''}.`,
     ...damage.map(
       (each) =>
         `  journal/${each.file}: ${plural(each.requests, 'request')} lost in ${plural(each.bytes, 'byte')} from byte ${each.offset}`,
     ),
     ...index_problems.map((problem) => `  index.db: ${problem}`),
+    ...review_problems.map((problem) => `  reviews.log: ${problem}`),
     ...(damage.length > 0 ? ['The service passes over damaged requests. Only a backup can bring them back.'] : []),
+    ...(review_problems.length > 0
+      ? ["The service's next start mends the review log from the index. A rebuild before that loses those reviews."]
+      : []),
     ...(index_problems.length > 0 ? ['To mend the index, stop the service and run "trailcheck store rebuild".'] : []),
   ];
 }
