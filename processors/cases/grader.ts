@@ -77,9 +77,11 @@ export function createCaseGrader(sets: readonly RuleSet[], cases: readonly Case[
     masker,
     attributes: attributesNamedBy([...sets, ...caseSets.values()]),
     consults: general.consults || [...graders.values()].some(({ consults }) => consults),
-    grade(original) {
+    quotas: general.quotas,
+    contributionsOf: (original) => general.contributionsOf(join(original).trajectory),
+    grade(original, standings) {
       const { trajectory, own } = join(original);
-      return [...general.grade(trajectory), ...(own?.grade(general.annotate(trajectory)) ?? [])];
+      return [...general.grade(trajectory, standings), ...(own?.grade(general.annotate(trajectory)) ?? [])];
     },
     async consult(original, graded, traceIds) {
       const { trajectory, own } = join(original);

@@ -1,6 +1,8 @@
 import { createMasker, type Masker } from '../detectors/masker.js';
 import type { Trajectory } from '../model/trajectory.js';
 import type { Verdict } from '../model/verdict.js';
+import type { Quota, StepContribution } from '../quotas/contribution.js';
+import { type Contributions, MemoryLedger, type Standings } from '../quotas/memory-ledger.js';
 import { attributesNamedBy, detectorsOf, type LoadedRule, type RuleSet } from '../rules/rule-set.js';
 import { annotate } from './annotate.js';
 import { createAudit } from './audit.js';
@@ -9,21 +11,30 @@ import { evidenceOf, type RuleTask, type ScopedEvidence } from './evidence.js';
 import { Excepting } from './excepting.js';
 import { gateOf, withinVersions } from './gate.js';
 import type { Grader } from './grader.js';
+import { contributionsTo, quotasOf } from './quotas.js';
 
 const consults = (rule: LoadedRule): boolean => rule.definition.consult !== undefined;
+const isPure = (rule: LoadedRule): boolean => !consults(rule);
 
 function taskOf(rule: LoadedRule, set: RuleSet, evidence: ScopedEvidence): RuleTask {
   if (rule.exceptions.length === 0) return { rule, set, evidence };
   const excepting = new Excepting(rule.exceptions, evidence);
-  return { rule, set, evidence: excepting.evidence, except: (result) => excepting.apply(result) };
+  return {
+    rule,
+    set,
+    evidence: excepting.evidence,
+    except: (result) => excepting.apply(result),
+    mayYetBeExcepted: (step) => excepting.mayYetCover(step),
+  };
 }
 
-function runCheck(task: RuleTask): Verdict {
+function runCheck(task: RuleTask, standings: Standings | undefined): Verdict {
   const { rule, evidence } = task;
   try {
     const gate = gateOf(task);
     if (gate.truth === false) return plainVerdict(task, 'not_applicable', gate.explanation);
-    return decide(task, withinVersions(task, rule.definition.check?.(evidence, rule.prepared) ?? []), gate.truth);
+    const result = rule.definition.check?.(evidence, rule.prepared, standings?.get(rule.info)) ?? [];
+    return decide(task, withinVersions(task, result), gate.truth);
   } catch (error) {
     return errorVerdict(task, error);
   }
@@ -46,17 +57,34 @@ async function runConsult(task: RuleTask, graded: readonly Verdict[]): Promise<V
 
 /** `masker` must mask everything that `detectorsOf(sets)` detects. */
 export function createGrader(sets: readonly RuleSet[], masker: Masker = createMasker(detectorsOf(sets))): Grader {
-  function tasksOf(trajectory: Trajectory, doIo: boolean): RuleTask[] {
+  const quotas = quotasOf(sets);
+
+  function tasksOf(trajectory: Trajectory, isWanted: (rule: LoadedRule) => boolean): RuleTask[] {
     const tasks: RuleTask[] = [];
     for (const set of sets) {
       let scopes: ReturnType<typeof evidenceOf> | undefined;
       for (const rule of set.rules) {
-        if (consults(rule) !== doIo) continue;
+        if (!isWanted(rule)) continue;
         scopes ??= evidenceOf(trajectory, set, masker);
         for (const evidence of scopes[rule.info.scope]) tasks.push(taskOf(rule, set, evidence));
       }
     }
     return tasks;
+  }
+
+  function contributionsOf(trajectory: Trajectory): Contributions {
+    const contributions = new Map<Quota, StepContribution[]>([...quotas.values()].map((quota) => [quota, []]));
+    for (const task of tasksOf(trajectory, (rule) => quotas.has(rule))) {
+      const own = contributions.get(quotas.get(task.rule) as Quota);
+      for (const each of contributionsTo(task)) own?.push(each);
+    }
+    return contributions;
+  }
+
+  function standingsAlone(trajectory: Trajectory): Standings | undefined {
+    if (quotas.size === 0) return undefined;
+    const contributions = contributionsOf(trajectory);
+    return new MemoryLedger().add(contributions).standingsOf(contributions);
   }
 
   return {
@@ -67,9 +95,12 @@ export function createGrader(sets: readonly RuleSet[], masker: Masker = createMa
     masker,
     attributes: attributesNamedBy(sets),
     consults: sets.some(({ rules }) => rules.some(consults)),
-    grade: (trajectory) => tasksOf(trajectory, false).map(runCheck),
+    quotas: [...quotas.values()],
+    contributionsOf,
+    grade: (trajectory, standings = standingsAlone(trajectory)) =>
+      tasksOf(trajectory, isPure).map((task) => runCheck(task, standings)),
     async consult(trajectory, graded, traceIds) {
-      const wanted = tasksOf(trajectory, true).filter(
+      const wanted = tasksOf(trajectory, consults).filter(
         ({ evidence: { traceId } }) => traceId === null || (traceIds?.has(traceId) ?? true),
       );
       return (await Promise.all(wanted.map((task) => runConsult(task, graded)))).flat();

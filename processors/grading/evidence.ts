@@ -2,7 +2,7 @@ import type { Masker, Masking } from '../detectors/masker.js';
 import type { Path } from '../json/path.js';
 import { stringifyJson } from '../json/text.js';
 import type { Json, JsonObject } from '../json/value.js';
-import type { Gap, Run, Trace, Trajectory } from '../model/trajectory.js';
+import type { Gap, Run, Step, Trace, Trajectory } from '../model/trajectory.js';
 import type { Scope } from '../model/verdict.js';
 import type { Evidence, RuleResult } from '../rules/define.js';
 import type { LoadedRule, RuleSet } from '../rules/rule-set.js';
@@ -39,6 +39,7 @@ export interface RuleTask {
   readonly evidence: ScopedEvidence;
   /** If the rule has exceptions, this applies them to what it reports. */
   readonly except?: (result: RuleResult) => RuleResult;
+  readonly mayYetBeExcepted?: (step: Step) => boolean;
 }
 
 function withTextsOf(run: Run, evidence: ScopedEvidence): ScopedEvidence {

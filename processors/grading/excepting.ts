@@ -45,6 +45,11 @@ export class Excepting {
     this.evidence = spread(shared, { isExcepted: (step) => this.#coverOfStep(step) === 'excepted' });
   }
 
+  /** Whether spans that are still to come may bring the step under an exception. */
+  mayYetCover(step: Step): boolean {
+    return this.#coverOfStep(step) === 'undecided';
+  }
+
   /** Takes away what the exceptions cover, and says how much that was. */
   apply(result: RuleResult): RuleResult {
     const { observations: reported = [], ...rest } = assessmentOf(result);

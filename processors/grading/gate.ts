@@ -38,14 +38,21 @@ export function gateOf({ rule: { when }, set: { restrictions }, evidence }: Rule
   return truth === false ? { truth, explanation: `\`${when?.source}\` is false` } : { truth };
 }
 
-/** A set for some versions reads the whole of a conversation that outlasts a release, and judges only their steps. */
-export function withinVersions({ set, evidence }: RuleTask, result: RuleResult): RuleResult {
+/** Gives a test of whether the rule judges a trace, or undefined if it judges all of them. */
+export function versionFilterOf({ set, evidence }: RuleTask): ((traceId: string) => boolean) | undefined {
   const fits = set.restrictions.find(({ field }) => field === 'version')?.fits;
-  if (!fits || evidence.traceId !== null) return result;
-  const isJudged = ({ step, traceId }: Observation): boolean => {
-    const trace = evidence.traceOf(step?.traceId ?? traceId ?? '');
+  if (!fits || evidence.traceId !== null) return undefined;
+  return (traceId) => {
+    const trace = evidence.traceOf(traceId);
     return !trace || !sharesVersions(trace, evidence.trajectory) || trace.version === null || fits(trace.version);
   };
+}
+
+/** A set for some versions reads the whole of a conversation that outlasts a release, and judges only their steps. */
+export function withinVersions(task: RuleTask, result: RuleResult): RuleResult {
+  const judgesTrace = versionFilterOf(task);
+  if (!judgesTrace) return result;
+  const isJudged = ({ step, traceId }: Observation): boolean => judgesTrace(step?.traceId ?? traceId ?? '');
   const { observations = [] } = assessmentOf(result);
   return observations.every(isJudged) ? result : observations.filter(isJudged);
 }

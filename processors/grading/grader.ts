@@ -1,6 +1,8 @@
 import type { Masker } from '../detectors/masker.js';
 import type { Run, Step, Trajectory } from '../model/trajectory.js';
 import type { RuleInfo, Verdict } from '../model/verdict.js';
+import type { Quota } from '../quotas/contribution.js';
+import type { Contributions, Standings } from '../quotas/memory-ledger.js';
 import type { Exception } from '../rules/exceptions.js';
 
 /** A warning reports a tool name or key that a rule uses and no run had, which is often a misspelling. */
@@ -35,8 +37,14 @@ export interface Grader {
   readonly caseIds?: readonly string[];
   /** This is true if any rule does I/O, and so gives its verdict through `consult`. */
   readonly consults: boolean;
-  /** Grading is pure. A rule that throws gets the grade `error`, and the other rules still run. */
-  grade(trajectory: Trajectory): Verdict[];
+  readonly quotas: readonly Quota[];
+  /** Gives an entry for each of `quotas`. A ledger turns the contributions of all runs into the standings of each. */
+  contributionsOf(trajectory: Trajectory): Contributions;
+  /**
+   * Grading is pure. A rule that throws gets the grade `error`, and the other rules still run. Without `standings`,
+   * quotas sum over this trajectory alone.
+   */
+  grade(trajectory: Trajectory, standings?: Standings): Verdict[];
   /**
    * Runs the rules that do I/O, on the conversation and on the named traces (all, by default). `graded` is the result
    * of `grade`. A failure gives the grade `error`, not a rejection.

@@ -7,6 +7,8 @@ import type { Path } from '../json/path.js';
 import type { Json } from '../json/value.js';
 import type { Occurrence, Precedence, Run, Step, Trajectory } from '../model/trajectory.js';
 import type { Kind, RuleInfo, Scope, Verdict } from '../model/verdict.js';
+import type { Limit, StepContribution } from '../quotas/contribution.js';
+import type { Standing } from '../quotas/total.js';
 import type { StepContext } from './cel/context.js';
 import type { Schema } from './json-schema.js';
 import type { Assessment, Observation } from './observations.js';
@@ -77,6 +79,14 @@ export class RuleError extends Error {
 
 export type RuleResult = Assessment | readonly Observation[];
 
+/** A rule that sums over all conversations says what each run adds, and a ledger does the summing. */
+interface Summing<Prepared> {
+  limitOf(prepared: Prepared): Limit;
+  /** Describes what is summed. Stored sums begin anew when this changes. */
+  subjectOf(prepared: Prepared): Json;
+  contributionsOf(evidence: Evidence, prepared: Prepared): StepContribution[];
+}
+
 /** A rule has one of `check`, `consult` and `delegate`. */
 export interface RuleDefinition<Options extends z.ZodObject = z.ZodObject, Prepared = z.output<Options>> {
   readonly type: string;
@@ -91,8 +101,9 @@ export interface RuleDefinition<Options extends z.ZodObject = z.ZodObject, Prepa
   detectors?(prepared: Prepared): readonly Detector[];
   /** The rule reads these attributes other than by an expression, so they must be kept. */
   readonly attributes?: readonly string[];
-  /** `check` must be pure. */
-  check?(evidence: Evidence, prepared: Prepared): RuleResult;
+  readonly summing?: Summing<Prepared>;
+  /** `check` must be pure. A rule with `summing` is given the standing of each step that it counts, by the step's index. */
+  check?(evidence: Evidence, prepared: Prepared, standings?: ReadonlyMap<number, Standing>): RuleResult;
   /** Grades with I/O. Null leaves the run without a verdict, as when it is not sampled. */
   consult?(evidence: Consultation, prepared: Prepared): Promise<RuleResult | null>;
   /** Returns a rule to load in place of this one, with options that its own schema has parsed. */

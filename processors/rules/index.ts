@@ -18,6 +18,7 @@ import { noPii } from './no-pii.js';
 import { noSecrets } from './no-secrets.js';
 import { onlyAfter } from './only-after.js';
 import { output } from './output.js';
+import { quota } from './quota.js';
 import { requiresApproval } from './requires-approval.js';
 import { transitions } from './transitions.js';
 import { validArguments } from './valid-arguments.js';
@@ -37,6 +38,7 @@ export const RULE_TYPES: readonly AnyRule[] = [
   validArguments,
   allowedEffects,
   budget,
+  quota,
   noLoops,
   mustCall,
   match,

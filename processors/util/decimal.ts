@@ -39,12 +39,18 @@ export class Decimal {
   }
 
   plus(other: Decimal): Decimal {
+    if (other.isZero) return this;
     const scale = Math.max(this.scale, other.scale);
     return new Decimal(this.#unitsAt(scale) + other.#unitsAt(scale), scale);
   }
 
   minus(other: Decimal): Decimal {
-    return this.plus(new Decimal(-other.units, other.scale));
+    return other.isZero ? this : this.plus(new Decimal(-other.units, other.scale));
+  }
+
+  /** `count` must be a whole number. */
+  times(count: number): Decimal {
+    return count === 1 ? this : new Decimal(this.units * BigInt(count), this.scale);
   }
 
   exceeds(other: Decimal): boolean {

@@ -19,6 +19,13 @@ function quantity(text: string, units: Readonly<Record<string, number>>): number
 
 export const parseDurationMs = (text: string): number | undefined => quantity(text, MS_PER);
 
+/** Writes a whole number of milliseconds in the largest unit that divides it. A single day is `24h`. */
+export function formatDuration(ms: number): string {
+  const units = ms === MS_PER.d ? (['h'] as const) : (['d', 'h', 'm', 's'] as const);
+  const unit = units.find((each) => ms % MS_PER[each] === 0) ?? 'ms';
+  return `${ms / MS_PER[unit]}${unit}`;
+}
+
 const measure = (units: Readonly<Record<string, number>>, expected: string): z.ZodType<number, string | number> =>
   z.union([z.string(), z.number()], { error: `expected ${expected}` }).transform((input, context) => {
     const amount = quantity(String(input), units);

@@ -3,6 +3,7 @@ import type { AssemblySettings } from '../../processors/model/settings.js';
 import type { Trajectory } from '../../processors/model/trajectory.js';
 import type { Summary } from '../../processors/statistics/totals.js';
 import { readTrajectories } from '../ingest/importers/read.js';
+import type { Preview } from '../pipeline/offline.js';
 import type { Report } from '../read/reports/report.js';
 import { safeLine, styleFor } from '../read/reports/terminal.js';
 import { EXIT } from './exit.js';
@@ -21,9 +22,10 @@ export class Console {
 
   constructor(private readonly masker: Masker) {}
 
-  async *read(paths: readonly string[], settings: AssemblySettings): AsyncGenerator<Trajectory> {
+  async *read(paths: readonly string[], settings: AssemblySettings, preview?: Preview): AsyncGenerator<Trajectory> {
     try {
       yield* readTrajectories(paths, settings, {
+        preview,
         onProblem: (message) => {
           this.problems.push(this.#diagnostic(this.#colors.red('error'), message));
           process.exitCode = EXIT.broken;

@@ -4,6 +4,7 @@ import type { SummaryView } from '../../processors/views/types.js';
 import { openArchive } from '../backends/open.js';
 import type { Archive, Filter } from '../contracts/archive.js';
 import type { Config } from '../loading/config/config.js';
+import type { Preview } from '../pipeline/offline.js';
 import { scan } from '../read/queries/scan.js';
 import { parseTimeBound, TIME_BOUND_EXPECTED } from '../read/queries/time-bound.js';
 import { UserError } from '../util/errors.js';
@@ -39,6 +40,20 @@ export async function withArchive<T>(
     return await read(archive);
   } finally {
     await archive.close();
+  }
+}
+
+/** Reads the stored runs that match `filter` ahead of grading, and gives each to the preview that it has, if any. */
+export async function previewStored(
+  archive: Archive,
+  filter: Filter,
+  previewOf: (run: SummaryView) => Preview | undefined,
+): Promise<void> {
+  process.stderr.write('Summing the stored runs for quotas\n');
+  for await (const run of scan(archive, filter)) {
+    const preview = previewOf(run);
+    const found = preview && (await archive.get(run.trace_ids[0] ?? run.id));
+    if (found) preview(found.trajectory);
   }
 }
 

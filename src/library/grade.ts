@@ -4,7 +4,7 @@ import type { TrajectoryView } from '../../processors/views/types.js';
 import { readSources } from '../ingest/importers/read.js';
 import { Document } from '../loading/documents/document.js';
 import { loadSetup } from '../loading/setup.js';
-import { gradeAll, totalsFor, warningsOf } from '../pipeline/offline.js';
+import { gradeBatch, totalsFor, warningsOf } from '../pipeline/offline.js';
 import { prettyReport } from '../read/reports/pretty.js';
 import { PLAIN, safeLine } from '../read/reports/terminal.js';
 import { UserError } from '../util/errors.js';
@@ -53,8 +53,13 @@ export async function createGrader({ rules = [], cases = [], config }: GradeOpti
       const totals = totalsFor(grader);
       const trajectories: TrajectoryView[] = [];
       const warnings: string[] = [];
-      const runs = readSources(sourcesOf(input), assembly, { onProblem, onWarning: (text) => warnings.push(text) });
-      for await (const view of gradeAll(runs, grader, audit)) {
+      const diagnostics = { onProblem, onWarning: (text: string) => void warnings.push(text) };
+      const views = gradeBatch(
+        (preview) => readSources(sourcesOf(input), assembly, { ...diagnostics, preview }),
+        grader,
+        audit,
+      );
+      for await (const view of views) {
         totals.add(view);
         trajectories.push(view);
       }

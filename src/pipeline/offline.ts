@@ -1,5 +1,6 @@
 import type { Audit, Grader } from '../../processors/grading/grader.js';
 import type { Trajectory } from '../../processors/model/trajectory.js';
+import { MemoryLedger } from '../../processors/quotas/memory-ledger.js';
 import { Totals } from '../../processors/statistics/totals.js';
 import { trajectoryView } from '../../processors/views/trajectory-view.js';
 import type { TrajectoryView } from '../../processors/views/types.js';
@@ -12,6 +13,35 @@ async function gradeOne(trajectory: Trajectory, grader: Grader): Promise<Traject
   const consulted = grader.consults ? await grader.consult(trajectory, graded) : [];
   const verdicts = [...graded, ...consulted].map((verdict) => verdictView(verdict, trajectory.id));
   return trajectoryView(grader.annotate(trajectory), verdicts, grader.masker);
+}
+
+/** A batch is the runs that share the sums of quotas. Each must be given to `preview` before any is graded. */
+export interface Batch {
+  readonly grader: Grader;
+  /** This is undefined if there is no quota, and the runs then need to be read only once. */
+  readonly preview: Preview | undefined;
+}
+
+export type Preview = (trajectory: Trajectory) => void;
+
+/** A batch keeps only the contributions of its runs in memory. */
+export function batchFor(grader: Grader): Batch {
+  if (grader.quotas.length === 0) return { grader, preview: undefined };
+  const ledger = new MemoryLedger();
+  return {
+    grader: { ...grader, grade: (run) => grader.grade(run, ledger.standingsOf(grader.contributionsOf(run))) },
+    preview: (run) => void ledger.add(grader.contributionsOf(run)),
+  };
+}
+
+/** Grades the runs that `read` gives as one batch. */
+export function gradeBatch(
+  read: (preview?: Preview) => AsyncIterable<Trajectory>,
+  rules: Grader,
+  audit?: Audit,
+): AsyncGenerator<TrajectoryView> {
+  const { grader, preview } = batchFor(rules);
+  return gradeAll(read(preview), grader, audit);
 }
 
 /** Grades finished runs in order, with every rule, including those that do I/O. */

@@ -75,7 +75,12 @@ async function assembleService(
   const metrics = createMetrics();
   closers.add(() => metrics.close());
   const counters = new PipelineMetrics(metrics.meter);
-  const sources = { ruleFiles: config.rules, caseFiles: config.cases, statePath: config.storage.path };
+  const sources = {
+    ruleFiles: config.rules,
+    caseFiles: config.cases,
+    statePath: config.storage.path,
+    inCluster: Boolean(config.cluster),
+  };
   const rules = await RuleReloader.open(sources, counters, plainLog);
   closers.add(() => rules.close());
   const log = maskingErrors(plainLog, () => rules.grader.masker);

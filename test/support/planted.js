@@ -77,6 +77,10 @@ export const RULES = {
   valid_arguments: () => [{}],
   allowed_effects: () => [{ allow: ['create *'] }],
   budget: ({ key }) => [{ per: [key], max_calls: 1 }],
+  quota: ({ key }) => [
+    { calls: 'save', per: [`args["${key}"]`, 'args.v1'], max: 1 },
+    { calls: 'save', sum: `args["${key}"]`, max: 1 },
+  ],
   no_loops: () => [{ repeats: 2 }],
   must_call: () => [{ calls: 'other' }],
   match: ({ key }) => [

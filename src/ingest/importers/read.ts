@@ -7,7 +7,7 @@ import { UserError } from '../../util/errors.js';
 import { Doubts } from './doubts.js';
 import { readFile } from './file.js';
 import { type Diagnostics, FileProblems, SkippedFiles } from './problems.js';
-import { findSources, type InputFile } from './sources.js';
+import { findSources, type InputFile, rereadable } from './sources.js';
 import { type MemoryLimits, type SomeTraces, type TraceCounts, TraceGrouper } from './trace-grouper.js';
 
 export interface Progress {
@@ -20,6 +20,8 @@ export interface Progress {
 interface ReadOptions extends Diagnostics {
   onProgress?(progress: Progress): void;
   readonly limits?: MemoryLimits;
+  /** Is given every run before the first is yielded. The input is then read twice. */
+  readonly preview?: ((trajectory: Trajectory) => void) | undefined;
 }
 
 const KNOWN_FORMATS =
@@ -38,6 +40,25 @@ export async function* readTrajectories(
 }
 
 export async function* readSources(
+  sources: readonly InputFile[],
+  settings: AssemblySettings,
+  options: ReadOptions,
+): AsyncGenerator<Trajectory> {
+  const { preview, onProgress, limits } = options;
+  if (!preview) return yield* readOnce(sources, settings, options);
+  const files = sources.map(rereadable);
+  try {
+    for await (const run of readOnce(files, settings, { onProblem() {}, onProgress, limits })) preview(run);
+  } catch (error) {
+    // The second reading meets the same fault in the input, and first says what is wrong with each file.
+    if (!(error instanceof NothingRead)) throw error;
+  }
+  yield* readOnce(files, settings, options);
+}
+
+class NothingRead extends UserError {}
+
+async function* readOnce(
   sources: readonly InputFile[],
   settings: AssemblySettings,
   options: ReadOptions,
@@ -75,7 +96,7 @@ export async function* readSources(
   }
   skipped.reportRest();
   if (imported === 0 && grouper.isEmpty)
-    throw new UserError(`nothing could be read. The known formats are ${KNOWN_FORMATS}`);
+    throw new NothingRead(`nothing could be read. The known formats are ${KNOWN_FORMATS}`);
   for (const share of grouper.group()) options.onProgress?.({ stage: 'grouping', share, bytesRead });
   for (const message of doubts.messages()) options.onWarning?.(message);
   reportUngraded(grouper.counts, options);

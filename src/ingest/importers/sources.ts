@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { messageOf, UserError } from '../../util/errors.js';
+import { Spool } from './spool.js';
 
 export interface InputFile {
   readonly name: string;
@@ -19,6 +20,26 @@ const STANDARD_INPUT: InputFile = {
   inFolder: false,
   open: () => process.stdin,
 };
+
+const CHUNK_BYTES = 2 ** 18;
+
+/** Lets a pipe be opened more than once, by copying it to a spool. */
+export function rereadable(source: InputFile): InputFile {
+  if (source.sizeBytes !== null) return source;
+  const spool = new Spool();
+  let pipe: AsyncIterator<Buffer> | undefined;
+  async function* open(): AsyncGenerator<Buffer> {
+    for (let at = 0; at < spool.sizeBytes; at += CHUNK_BYTES) {
+      yield spool.read(at, Math.min(CHUNK_BYTES, spool.sizeBytes - at));
+    }
+    pipe ??= source.open()[Symbol.asyncIterator]();
+    for (let next = await pipe.next(); !next.done; next = await pipe.next()) {
+      spool.append(next.value);
+      yield next.value;
+    }
+  }
+  return { ...source, open };
+}
 
 /** Describes a system error, as in `permission denied`. */
 export const describeSystemError = (error: unknown): string =>
@@ -47,7 +68,7 @@ export async function findSources(paths: readonly string[]): Promise<InputFile[]
       for (const name of names.sort(byName)) await visit(join(path, name), true);
     } else if (stats.isFile() || !inFolder) {
       const sizeBytes = stats.isFile() ? Number(stats.size) : null;
-      const open = (): AsyncIterable<Buffer> => createReadStream(path, { highWaterMark: 2 ** 18 });
+      const open = (): AsyncIterable<Buffer> => createReadStream(path, { highWaterMark: CHUNK_BYTES });
       sources.push({ name: path, sizeBytes, inFolder, open });
     }
   };

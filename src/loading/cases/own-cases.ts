@@ -49,6 +49,9 @@ export async function ownCases(document: Document, context: LoadContext): Promis
     const clash = rules.findIndex(({ info }) => criteria.some((criterion) => criterion.id === info.id));
     if (clash >= 0)
       throw document.error([...path, 'rules', clash, 'id'], "this id names one of the case's own verdicts");
+    const quota = rules.findIndex(({ definition }) => definition.summing);
+    if (quota >= 0)
+      throw document.error([...path, 'rules', quota], 'a quota sums over all runs, so it belongs in a rule set');
     const inputs = input ? [input] : [];
     const found = { id: id ?? input ?? '', inputs, expectedCalls: calls ? [calls] : null, criteria, rules };
     located.push([found, () => document.place(path)]);

@@ -32,13 +32,18 @@ type OpenVisit = Mutable<Placed<Visit>>;
 /** Builds the traces of a run one after another, on a shared timeline. */
 class TraceBuilder {
   readonly steps: Placed<Step>[] = [];
-  #nowMs = 0;
+  #nowMs: number;
   #turns = 0;
   #traceId = '';
   #lists = { steps: [] as Step[], messages: [] as Message[], approvals: [] as Approval[], visits: [] as Visit[] };
   #openVisits = new Map<Visit['kind'], OpenVisit>();
 
-  constructor(private readonly run: InlineRun) {}
+  constructor(
+    private readonly run: InlineRun,
+    startMs: number,
+  ) {
+    this.#nowMs = startMs;
+  }
 
   build({ input, steps = [], output, gaps = [], usage }: InlineTrace, number: number): Trace {
     this.#traceId = (number + 1).toString(16).padStart(32, '0');
@@ -151,9 +156,10 @@ const runOf = (run: InlineRun, parts: Parts): Run => ({
   telemetry: { frameworks: [], spans: 0, droppedAttributes: 0 },
 });
 
-export function inlineTrajectory(run: InlineRun): Trajectory {
-  const builder = new TraceBuilder(run);
-  const traces = (run.traces ?? [run]).map((trace, number) => builder.build(trace, number));
+/** The run begins at `startMs`, and its trace ids follow those of `earlierTraces` others. */
+export function inlineTrajectory(run: InlineRun, { startMs = 0, earlierTraces = 0 } = {}): Trajectory {
+  const builder = new TraceBuilder(run, startMs);
+  const traces = (run.traces ?? [run]).map((trace, number) => builder.build(trace, earlierTraces + number));
   const conversationId = run.conversation === undefined ? 'conversation' : run.conversation;
   return {
     ...runOf(run, {
@@ -164,7 +170,7 @@ export function inlineTrajectory(run: InlineRun): Trajectory {
       visits: traces.flatMap(({ visits }) => visits),
       usage: totalUsage(traces.map(({ usage }) => usage)),
       gaps: [...new Set(traces.flatMap(({ gaps }) => gaps))],
-      startMs: 0,
+      startMs,
       endMs: traces.at(-1)?.endMs ?? 0,
     }),
     id: conversationId ?? traces[0]?.traceId ?? '',
@@ -173,4 +179,15 @@ export function inlineTrajectory(run: InlineRun): Trajectory {
     maskedKinds: run.masked,
     order: orderWith(0),
   };
+}
+
+/** Builds conversations one after another, on a shared timeline. Each has the facts of `shared` that it does not set. */
+export function inlineConversations(runs: readonly InlineRun[], shared: InlineRun): Trajectory[] {
+  const next = { startMs: 0, earlierTraces: 0 };
+  return runs.map((run, number) => {
+    const trajectory = inlineTrajectory({ conversation: `conversation ${number}`, ...shared, ...run }, next);
+    next.startMs = trajectory.endMs ?? next.startMs;
+    next.earlierTraces += trajectory.traces.length;
+    return trajectory;
+  });
 }

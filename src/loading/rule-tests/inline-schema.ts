@@ -10,7 +10,7 @@ import { durationMs } from '../../../processors/util/units.js';
 
 const text = z.union([z.string(), z.number()], { error: 'expected text' }).transform(String);
 const state = z.enum(CONTENT_STATES).default('present');
-const at = durationMs.optional().describe('Since the run began; left out, it follows what came before');
+const at = durationMs.optional().describe('Since the test began; left out, it follows what came before');
 
 const call = z.strictObject({
   tool: name,

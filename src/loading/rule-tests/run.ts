@@ -1,16 +1,18 @@
 import { existsSync } from 'node:fs';
 import type { Grader } from '../../../processors/grading/grader.js';
 import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
+import type { Path } from '../../../processors/json/path.js';
 import type { JsonObject } from '../../../processors/json/value.js';
 import { type AssemblySettings, DEFAULT_ASSEMBLY } from '../../../processors/model/settings.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
 import { type RuleInfo, type Verdict, worstGrade } from '../../../processors/model/verdict.js';
 import { suggestion } from '../../../processors/util/nearest.js';
+import { batchFor } from '../../pipeline/offline.js';
 import { UserError } from '../../util/errors.js';
 import type { Document } from '../documents/document.js';
 import { loadGrader } from '../rules/load.js';
 import { resolveRuleSources } from '../rules/sources.js';
-import { inlineTrajectory } from './inline-run.js';
+import { inlineConversations, inlineTrajectory } from './inline-run.js';
 import { type Expectation, INLINE_SET_KEYS, type RuleTest, testFileSchema } from './schema.js';
 
 export interface TestResult {
@@ -63,10 +65,29 @@ async function recordedRuns(files: readonly string[], settings: AssemblySettings
   return runs;
 }
 
+interface Expecting {
+  /** Where `expect` stands in the file. */
+  readonly path: Path;
+  readonly expect: RuleTest['expect'];
+  /** The index of the conversation that it is about, if it is not about every run of its test. */
+  readonly conversation: number | undefined;
+}
+
+function expectationsOf({ expect, conversations }: RuleTest, i: number): Expecting[] {
+  const ofConversations = (conversations ?? []).flatMap(({ expect }, conversation) =>
+    expect ? [{ path: ['tests', i, 'conversations', conversation, 'expect'], expect, conversation }] : [],
+  );
+  const last = conversations && conversations.length - 1;
+  return [...ofConversations, { path: ['tests', i, 'expect'], expect, conversation: last }];
+}
+
+const inlineRuns = (test: RuleTest): Trajectory[] =>
+  test.conversations ? inlineConversations(test.conversations, test) : [inlineTrajectory(test)];
+
 function rulesNamed(document: Document, tests: readonly RuleTest[], { rules }: Grader): Map<string, RuleInfo> {
   const named = new Map<string, RuleInfo>();
   const ids = rules.map(({ id }) => id);
-  const problems = tests.flatMap(({ expect }, i) =>
+  const problems = tests.flatMap(expectationsOf).flatMap(({ path, expect }) =>
     Object.keys(expect).flatMap((name) => {
       const [rule, duplicate] = rules.filter(({ ruleset, id }) => name === id || name === `${ruleset}/${id}`);
       if (rule && !duplicate) named.set(name, rule);
@@ -74,7 +95,7 @@ function rulesNamed(document: Document, tests: readonly RuleTest[], { rules }: G
       const message = rule
         ? `several rule sets have a rule "${name}"; write "${rule.ruleset}/${name}"`
         : `unknown rule "${name}"${suggestion(name, ids)}`;
-      return [{ path: ['tests', i, 'expect', name], atKey: true, message }];
+      return [{ path: [...path, name], atKey: true, message }];
     }),
   );
   if (problems.length > 0) throw document.errors(problems);
@@ -103,19 +124,26 @@ export async function runTestFile(document: Document): Promise<FileResult> {
   const expected = new Map(grader.rules.map((rule) => [rule, new Set<Expectation['grade']>()]));
   const results: TestResult[] = [];
   for (const [i, test] of tests.entries()) {
-    const runs = test.files ? await recordedRuns(test.files.map(resolvePath), settings) : [inlineTrajectory(test)];
+    const runs = test.files ? await recordedRuns(test.files.map(resolvePath), settings) : inlineRuns(test);
+    const batch = batchFor(grader);
+    for (const run of runs) batch.preview?.(run);
     const failures: TestResult['failures'][number][] = [];
-    for (const run of runs) {
-      const verdicts = grader.grade(run);
+    for (const [index, run] of runs.entries()) {
+      const checks = expectationsOf(test, i)
+        .filter(({ conversation = index }) => conversation === index)
+        .flatMap(({ path, expect }) =>
+          Object.entries(expect).map(([name, expectation]) => ({ path, name, expectation })),
+        );
+      const verdicts = batch.grader.grade(run);
       const verdictsOf = (name: string): Verdict[] => verdicts.filter(({ rule }) => rule === named.get(name));
-      const isGraded = (name: string): boolean => verdictsOf(name).length > 0;
-      if (!Object.keys(test.expect).every(isGraded)) verdicts.push(...(await grader.consult(run, verdicts)));
-      for (const [name, expectation] of Object.entries(test.expect)) {
+      if (checks.some(({ name }) => verdictsOf(name).length === 0))
+        verdicts.push(...(await grader.consult(run, verdicts)));
+      for (const { path, name, expectation } of checks) {
         expected.get(named.get(name) as RuleInfo)?.add(expectation.grade);
         const found = mismatch(expectation, verdictsOf(name));
         if (!found) continue;
         const message = grader.masker.text(`${name}${runs.length > 1 ? `, on ${run.id}` : ''}: ${found}`);
-        failures.push({ place: document.place(['tests', i, 'expect', name]), message });
+        failures.push({ place: document.place([...path, name]), message });
       }
     }
     results.push({ name: grader.masker.text(test.name), failures });

@@ -18,17 +18,34 @@ export type Expectation = z.output<typeof details>;
 
 const expectation = z.union([grade.transform((only): Expectation => ({ grade: only })), details]);
 
+const expectations = z
+  .record(name, expectation)
+  .refine((expected) => Object.keys(expected).length > 0, 'must name at least one rule')
+  .describe('By rule id, or by RULESET/RULE');
+
+const hasOneTrace = (run: object): boolean => TRACE_KEYS.some((key) => key in run);
+const isOneOf = (...forms: readonly unknown[]): boolean => forms.filter(Boolean).length === 1;
+const BESIDE_STEPS = '`input`, `output`, `gaps` and `usage` go beside `steps`';
+
+const conversation = inlineRunSchema
+  .extend({ expect: expectations.optional() })
+  .refine((each) => isOneOf(each.traces, hasOneTrace(each)), {
+    error: `a conversation has one of \`steps\` and \`traces\`; ${BESIDE_STEPS}`,
+  });
+
 const test = inlineRunSchema
   .extend({
     name,
     files: oneOrMore(name).optional().describe('Recorded runs, in place of inline steps'),
-    expect: z
-      .record(name, expectation)
-      .refine((expected) => Object.keys(expected).length > 0, 'must name at least one rule')
-      .describe('By rule id, or by RULESET/RULE'),
+    conversations: z
+      .array(conversation)
+      .min(1)
+      .optional()
+      .describe("They follow each other and share the sums of quotas. The test's `expect` is about the last"),
+    expect: expectations,
   })
-  .refine((each) => [each.files, each.traces, TRACE_KEYS.some((key) => key in each)].filter(Boolean).length === 1, {
-    error: 'a test has one of `steps`, `traces` and `files`; `input`, `output`, `gaps` and `usage` go beside `steps`',
+  .refine((each) => isOneOf(each.files, each.traces, each.conversations, hasOneTrace(each)), {
+    error: `a test has one of \`steps\`, \`traces\`, \`conversations\` and \`files\`; ${BESIDE_STEPS}`,
   });
 
 const { tools, error_pattern, applies_to, rules } = ruleSetSchema.shape;

@@ -22,6 +22,8 @@ export interface GraderSources {
   readonly caseFiles?: readonly string[];
   /** The folder in which rules that do I/O keep state across restarts. */
   readonly statePath?: string;
+  /** The rules are for a node of a cluster, which cannot enforce all of them. */
+  readonly inCluster?: boolean;
 }
 
 const BUILT_IN_RULES = ['pack:default'];
@@ -70,12 +72,24 @@ async function loadRuleSets(sources: readonly (string | Document)[], ports: Port
   return [...loaded.values()].map(({ set }) => set);
 }
 
+/** Each node grades only its own conversations, so a quota there would pass on a part of the sum. */
+function refuseQuotas(sets: readonly RuleSet[]): void {
+  const quotas = sets.flatMap(({ rules }) => rules).filter(({ definition }) => definition.summing);
+  if (quotas.length === 0) return;
+  const names = quotas.map(({ info }) => `${info.ruleset}/${info.id}`).join(', ');
+  throw new UserError(
+    `${names}: a cluster cannot enforce a quota, since no node sums all conversations. ` +
+      'Remove the rule, or run a single process without `cluster`',
+  );
+}
+
 /** Throws `UserError`. */
 export async function loadGrader(sources: GraderSources): Promise<Grader> {
   const { ruleFiles, ruleDocuments = [], caseFiles = [], statePath } = sources;
   const ports = createPorts(statePath);
   const isEmpty = ruleFiles.length + ruleDocuments.length + caseFiles.length === 0;
   const sets = await loadRuleSets([...ruleFilesOf(isEmpty ? BUILT_IN_RULES : ruleFiles), ...ruleDocuments], ports);
+  if (sources.inCluster) refuseQuotas(sets);
   if (caseFiles.length === 0) return createGrader(sets);
   if (sets.some(({ name }) => name === CASES)) {
     throw new UserError(`the verdicts of cases are in the rule set "${CASES}"; give your own rule set another name`);

@@ -44,7 +44,7 @@ export async function* scan(archive: Archive, filter: Filter, signal?: AbortSign
 }
 
 /** Divides traffic by the value of `by`: `version`, `agent`, `service`, or a kept attribute. */
-interface Split {
+export interface Split {
   readonly by: string;
   readonly baseline: string;
   readonly candidate: string;
@@ -64,6 +64,12 @@ function isMixed({ mixed = {} }: SummaryView, { by, baseline, candidate }: Split
   const values = Object.hasOwn(mixed, by) ? mixed[by] : undefined;
   const sides = [baseline, candidate].filter((side) => values?.includes(side)).length;
   return sides >= (by === 'version' ? 1 : 2);
+}
+
+/** Gives the side of a comparison that a run is on, if it is on one. */
+export function sideOf(run: SummaryView, split: Split): 'baseline' | 'candidate' | undefined {
+  const value = isMixed(run, split) ? null : splitValue(run, split.by);
+  return (['baseline', 'candidate'] as const).find((side) => split[side] === value);
 }
 
 function nothingFound(by: string, value: string | null, seen: ReadonlySet<string>, mixed: number): UserError {

@@ -5,11 +5,12 @@ import { isAtLeast, type Severity } from '../../../../processors/model/verdict.j
 import { compare, isNewlyBroken, type RuleComparison } from '../../../../processors/statistics/comparison.js';
 import { Sample, type Samples } from '../../../../processors/statistics/sample.js';
 import { plural } from '../../../../processors/util/text.js';
+import type { SummaryView } from '../../../../processors/views/types.js';
 import type { Archive } from '../../../contracts/archive.js';
 import { loadConfig } from '../../../loading/config/config.js';
 import { loadSetup, type Setup } from '../../../loading/setup.js';
-import { gradeAll, warningsOf } from '../../../pipeline/offline.js';
-import { type Runs, splitRuns } from '../../../read/queries/scan.js';
+import { type Batch, batchFor, gradeAll, gradeBatch, warningsOf } from '../../../pipeline/offline.js';
+import { type Runs, sideOf, splitRuns } from '../../../read/queries/scan.js';
 import { safeJson } from '../../../read/reports/json.js';
 import { prettyComparison } from '../../../read/reports/pretty-comparison.js';
 import { styleFor } from '../../../read/reports/terminal.js';
@@ -41,21 +42,31 @@ async function fromFiles(options: CompareOptions, { assembly, grader }: Setup, i
   const samples = { baseline: new Sample(), candidate: new Sample() };
   const audit = grader.audit();
   for (const side of SIDES) {
-    for await (const run of gradeAll(io.read(options[side], assembly), grader, audit)) samples[side].add(run);
+    const runs = gradeBatch((preview) => io.read(options[side], assembly, preview), grader, audit);
+    for await (const run of runs) samples[side].add(run);
     if (samples[side].runs === 0) throw new UserError(`the ${side} has no agent run`);
   }
   for (const warning of warningsOf(audit)) io.warn(warning);
   return samples;
 }
 
-function regraded(archive: Archive, runs: Runs, grader: Grader): Runs {
+/** Each run is graded in its own side's batch. One that is on neither side is graded alone. */
+function regraded(
+  archive: Archive,
+  runs: Runs,
+  grader: Grader,
+  batchOf: (run: SummaryView) => Batch | undefined,
+): Runs {
+  const batches = new WeakMap<Trajectory, Batch | undefined>();
   async function* trajectories(): AsyncGenerator<Trajectory> {
-    for await (const { id, trace_ids } of runs) {
-      const found = await archive.get(trace_ids[0] ?? id);
-      if (found) yield found.trajectory;
+    for await (const run of runs) {
+      const found = await archive.get(run.trace_ids[0] ?? run.id);
+      if (!found) continue;
+      batches.set(found.trajectory, batchOf(run));
+      yield found.trajectory;
     }
   }
-  return gradeAll(trajectories(), grader);
+  return gradeAll(trajectories(), { ...grader, grade: (run) => (batches.get(run)?.grader ?? grader).grade(run) });
 }
 
 async function fromStore(by: string, options: CompareOptions, grader: Grader): Promise<Samples> {
@@ -63,13 +74,22 @@ async function fromStore(by: string, options: CompareOptions, grader: Grader): P
     if (options[side].length > 1) throw new UserError(`with --by, --${side} takes one value`);
     return options[side][0];
   });
-  const { storedFilter, scanWithProgress, countRuns, withArchive } = await import('../../stored-runs.js');
+  const { storedFilter, scanWithProgress, countRuns, previewStored, withArchive } = await import(
+    '../../stored-runs.js'
+  );
   const filter = storedFilter(options);
   const gradesAgain = options.rules.length + options.cases.length > 0;
+  const split = { by, baseline, candidate };
+  const batches = { baseline: batchFor(grader), candidate: batchFor(grader) };
+  const batchOf = (run: SummaryView): Batch | undefined => {
+    const side = sideOf(run, split);
+    return side && batches[side];
+  };
   return withArchive(loadConfig(options.config), grader, async (archive) => {
+    if (gradesAgain && grader.quotas.length > 0) await previewStored(archive, filter, (run) => batchOf(run)?.preview);
     const runs = scanWithProgress(archive, filter, (await countRuns(archive, filter)).total);
-    const regrade = gradesAgain ? (chosen: Runs): Runs => regraded(archive, chosen, grader) : undefined;
-    return splitRuns(runs, { by, baseline, candidate }, regrade);
+    const regrade = gradesAgain ? (chosen: Runs): Runs => regraded(archive, chosen, grader, batchOf) : undefined;
+    return splitRuns(runs, split, regrade);
   });
 }
 

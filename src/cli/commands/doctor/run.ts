@@ -4,7 +4,7 @@ import type { Content } from '../../../../processors/model/trajectory.js';
 import { Totals } from '../../../../processors/statistics/totals.js';
 import type { StepView, TrajectoryView } from '../../../../processors/views/types.js';
 import { loadSetup, type SetupOptions } from '../../../loading/setup.js';
-import { gradeAll, unseenNamesOf } from '../../../pipeline/offline.js';
+import { gradeBatch, unseenNamesOf } from '../../../pipeline/offline.js';
 import { ServiceClient } from '../../../read/api/client.js';
 import { safeJson } from '../../../read/reports/json.js';
 import { styleFor } from '../../../read/reports/terminal.js';
@@ -66,7 +66,7 @@ export async function doctor(sources: readonly string[], options: DoctorOptions)
     diagnosis = await examine(audited(service.trajectories(options.limit), audit), totals, audit);
   } else {
     // A diagnosis must not call a judge or another system.
-    const views = gradeAll(io.read(sources, assembly), { ...grader, consults: false }, audit);
+    const views = gradeBatch((preview) => io.read(sources, assembly, preview), { ...grader, consults: false }, audit);
     diagnosis = await examine(views, new Totals(grader.rules.filter(({ type }) => !CONSULTING.includes(type))), audit);
   }
   const style = styleFor(process.stdout);

@@ -1,5 +1,5 @@
 import { loadSetup, type SetupOptions } from '../../../loading/setup.js';
-import { gradeAll, totalsFor, warningsOf } from '../../../pipeline/offline.js';
+import { gradeBatch, totalsFor, warningsOf } from '../../../pipeline/offline.js';
 import { jsonReport } from '../../../read/reports/json.js';
 import { junitReport } from '../../../read/reports/junit.js';
 import { markdownReport } from '../../../read/reports/markdown.js';
@@ -31,7 +31,7 @@ export async function grade(files: readonly string[], options: GradeOptions): Pr
   const audit = grader.audit();
   let exitCode: number = EXIT.passed;
   // Grading goes on when the reader of the report has gone, since the exit code must still be right.
-  for await (const view of gradeAll(io.read(files, assembly), grader, audit)) {
+  for await (const view of gradeBatch((preview) => io.read(files, assembly, preview), grader, audit)) {
     totals.add(view);
     for (const verdict of view.verdicts) exitCode = Math.max(exitCode, EXIT[gateResultOf(verdict, options)]);
     await io.printBuffered(report.add(view));

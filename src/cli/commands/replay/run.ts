@@ -5,7 +5,7 @@ import { suggestion } from '../../../../processors/util/nearest.js';
 import type { Archive } from '../../../contracts/archive.js';
 import { type Config, loadConfig } from '../../../loading/config/config.js';
 import { loadGrader } from '../../../loading/rules/load.js';
-import { warningsOf } from '../../../pipeline/offline.js';
+import { batchFor, warningsOf } from '../../../pipeline/offline.js';
 import { fixtureOf } from '../../../read/queries/fixture.js';
 import { replayRuns } from '../../../read/queries/replay.js';
 import { safeJson } from '../../../read/reports/json.js';
@@ -16,7 +16,7 @@ import { UserError } from '../../../util/errors.js';
 import { Console } from '../../console.js';
 import { EXIT } from '../../exit.js';
 import type { StoredOptions } from '../../options.js';
-import { countRuns, scanWithProgress, storedFilter, withArchive } from '../../stored-runs.js';
+import { countRuns, previewStored, scanWithProgress, storedFilter, withArchive } from '../../stored-runs.js';
 
 export interface ReplayOptions extends StoredOptions {
   readonly rules: readonly string[];
@@ -72,9 +72,12 @@ async function printDifference(session: Session): Promise<void> {
   const filter = storedFilter(options);
   const { total, activeSets } = await countRuns(archive, filter);
   const audit = grader.audit();
+  const batch = batchFor(grader);
+  // The service's own sums take in all of its traffic, and not only the runs that are replayed.
+  if (batch.preview) await previewStored(archive, {}, () => batch.preview);
   const differences = await replayRuns(archive, scanWithProgress(archive, filter, total), {
     ...config.assembly,
-    grader,
+    grader: batch.grader,
     activeSets,
     consult: options.consult ?? false,
     onGraded: (trajectory) => audit.add(trajectory),

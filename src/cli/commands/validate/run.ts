@@ -70,7 +70,8 @@ const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<st
   },
   async config([path]) {
     const config = loadConfig(path);
-    const { rules } = await loadRules({ ruleFiles: config.rules, caseFiles: config.cases });
+    const inCluster = Boolean(config.cluster);
+    const { rules } = await loadRules({ ruleFiles: config.rules, caseFiles: config.cases, inCluster });
     return `config with ${plural(rules.length, 'rule')} and ${plural(config.exporters.length, 'exporter')}`;
   },
 };
