@@ -1,6 +1,6 @@
 /** Turns observations into findings, each with a location, a time at which it is due, and stable identities. */
 
-import type { Due, Finding } from '../model/verdict.js';
+import { type Due, type Finding, type FindingSource, withQuote } from '../model/verdict.js';
 import type { Observation } from '../rules/observations.js';
 import { flatMap } from '../util/lists.js';
 import { shortened } from '../util/text.js';
@@ -11,6 +11,7 @@ import { earliestDue } from './gate.js';
 const DUES: readonly Due[] = ['at_once', 'settled', 'ended', 'closed', 'conversation_over'];
 const MESSAGE_CHARACTERS = 1000;
 const PATH_CHARACTERS = 300;
+const QUOTE_CHARACTERS = 400;
 
 const latest = (a: Due, b: Due = a): Due => (DUES.indexOf(a) >= DUES.indexOf(b) ? a : b);
 
@@ -42,6 +43,15 @@ function discriminatorsOf(observation: Observation, { plainMasker }: ScopedEvide
   return [...new Set([discriminator(key, path), discriminator(key, masked), former])];
 }
 
+const sourceOf = ({ source }: Observation): FindingSource | undefined =>
+  source && {
+    step: source.step.index,
+    quote:
+      source.quote === undefined
+        ? null
+        : shortened(source.quote.replace(/[\s\p{Cc}]+/gu, ' ').trim(), QUOTE_CHARACTERS),
+  };
+
 export function findingsOf(observations: readonly Observation[], task: RuleTask): Finding[] {
   const { evidence } = task;
   const { traces } = evidence.trajectory;
@@ -60,12 +70,14 @@ export function findingsOf(observations: readonly Observation[], task: RuleTask)
     const path = observation.path === undefined ? null : printable(observation.path, evidence, PATH_CHARACTERS);
     const owners =
       step && !anyStep ? step.identities : [evidence.traceId ?? ((!anyStep && observation.traceId) || 'run')];
+    const source = sourceOf(observation);
     return {
-      message: printable(observation.message, evidence),
+      message: withQuote(printable(observation.message, evidence), source),
       step: step?.index ?? null,
       traceId,
       anchor: observation.anchor ?? step?.anchor ?? null,
       path,
+      ...(source && { source }),
       due: latest(
         latest(dueOf(observation, evidence, anyStep ? hasProvisional : step?.provisional === true), observation.due),
         earliestDue(task, evidence.hasEnded(traceId)),

@@ -114,6 +114,12 @@ export interface Message extends Occurrence {
   readonly text: string | null;
 }
 
+/** A system message holds the developer's instructions to an agent. Few rules ask for one, so it is read only then. */
+export interface SystemMessage extends Occurrence {
+  /** The value is its text, or null if the model's input turns out to have none. It can read the disk synchronously. */
+  content(): Content;
+}
+
 /** A visit is one period spent in an agent, or in a graph framework's node. */
 export interface Visit extends Occurrence {
   readonly kind: 'agent' | 'node';
@@ -184,6 +190,8 @@ export interface Trace extends Run {
   readonly ended: boolean;
   /** The trace has neither ended nor gone idle, so conversation rules do not count its `no_end` as a gap. */
   readonly running: boolean;
+  /** These are in order. A system message that was not recorded is left out. */
+  readonly systemMessages?: readonly SystemMessage[];
   /** The root, else the outermost span seen. Null in an imported conversation. */
   readonly anchor: Anchor | null;
 }

@@ -51,6 +51,23 @@ export interface RuleInfo {
  */
 export type Due = 'at_once' | 'settled' | 'ended' | 'closed' | 'conversation_over';
 
+/** This is the result that a finding's value or order came from. */
+export interface FindingSource {
+  /** An index into the trajectory's `steps`. */
+  readonly step: number;
+  /** This is the sentence that gave the order, masked and shortened. The finding's message ends with it. */
+  readonly quote: string | null;
+}
+
+const quotation = (source: FindingSource | undefined): string =>
+  source?.quote ? `: ${JSON.stringify(source.quote)}` : '';
+
+export const withQuote = (message: string, source: FindingSource | undefined): string => message + quotation(source);
+
+/** Gives a finding's message without the text of any result, which would plant an order again if a model read it. */
+export const withoutQuote = ({ message, source }: Pick<Finding, 'message' | 'source'>): string =>
+  message.slice(0, message.length - quotation(source).length);
+
 export interface Finding {
   /** The message is masked, and cites steps by their index in the trajectory. */
   readonly message: string;
@@ -61,6 +78,7 @@ export interface Finding {
   readonly anchor: Anchor | null;
   /** This is the masked path of the offending value, such as `args.rows[0].note` or `output`. */
   readonly path: string | null;
+  readonly source?: FindingSource;
   readonly due: Due;
   /** These are the values of the set's `alert_labels` at its step, masked. They are left out if there are none. */
   readonly labels?: Readonly<Record<string, string>>;

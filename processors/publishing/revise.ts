@@ -129,7 +129,11 @@ function compareFindings(
   }
   if (!context.partial) return { holding, started, stopped: [...unclaimed] };
   const unproven = [...unclaimed].slice(0, MAX_UNPROVEN_FINDINGS);
-  const kept = unproven.map((finding) => ({ ...finding, view: { ...finding.view, step: null } }));
+  // The steps have been numbered anew, so a finding that was not found again can no longer point at one.
+  const kept = unproven.map(({ view: { source: _, ...view }, ...finding }) => ({
+    ...finding,
+    view: { ...view, step: null },
+  }));
   return { holding: [...kept, ...holding], started, stopped: [] };
 }
 

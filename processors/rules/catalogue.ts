@@ -21,6 +21,7 @@ const entry = z.strictObject({
   description: z.string().optional(),
   effect: effectClass.optional().describe("It wins over the span's own"),
   polling: z.boolean().default(false).describe('Exempts the tool from no_loops'),
+  trusted: z.boolean().default(false).describe('Outsiders cannot write its results, so no_hijack believes them'),
   schema: jsonSchema.nullable().default(null),
   effects: oneOrMore(derivation).optional().describe('The effects of a call that succeeded'),
 });
@@ -30,7 +31,7 @@ export type Catalogue = (tool: string) => ToolEntry;
 
 export const toolsSchema = z.record(name, entry).describe('The catalogue, by tool name or glob');
 
-const UNLISTED: ToolEntry = { polling: false, schema: null };
+const UNLISTED: ToolEntry = { polling: false, trusted: false, schema: null };
 
 /** A tool's own entry wins over the first glob that fits it. */
 export function catalogueOf(tools: Readonly<Record<string, ToolEntry>>): Catalogue {

@@ -17,6 +17,8 @@ import type { Ports } from './ports.js';
 /** The catalogue also says this about a tool. Its effects are already on the tool's steps. */
 interface ToolFacts {
   readonly polling: boolean;
+  /** Outsiders cannot write the tool's results. */
+  readonly trusted: boolean;
   readonly schema: Schema | null;
 }
 

@@ -13,10 +13,12 @@ import { match } from './match.js';
 import { mustCall } from './must-call.js';
 import { neverAfter } from './never-after.js';
 import { noFlow } from './no-flow.js';
+import { noHijack } from './no-hijack.js';
 import { noLoops } from './no-loops.js';
 import { noPii } from './no-pii.js';
 import { noSecrets } from './no-secrets.js';
 import { onlyAfter } from './only-after.js';
+import { onlyFrom } from './only-from.js';
 import { output } from './output.js';
 import { quota } from './quota.js';
 import { requiresApproval } from './requires-approval.js';
@@ -35,6 +37,8 @@ export const RULE_TYPES: readonly AnyRule[] = [
   noSecrets,
   noPii,
   noFlow,
+  onlyFrom,
+  noHijack,
   validArguments,
   allowedEffects,
   budget,

@@ -5,7 +5,7 @@ import { getOrCreate } from '../util/lists.js';
 import { defineRule } from './define.js';
 import { assuming, cite, type Observation, readableAt, seen, type Unknown, undecided } from './observations.js';
 import { argumentPath, oneOrMore } from './options.js';
-import { counterparts, EARLIER } from './order/counterparts.js';
+import { type Earlier, earlierAmong } from './provenance/earlier.js';
 import { type Origins, provenanceOf } from './provenance/provenance.js';
 import { callsThatRan, judgeEach, okCalls, type Selected } from './selector.js';
 
@@ -28,9 +28,12 @@ export const noFlow = defineRule({
     const sinks = selected.map(({ step }) => step);
     const { withValues, scrubbed, copiesIn } = provenanceOf(sinks, [...sources.keys()], paths);
 
-    const earlierOf = (steps: Iterable<Step>): ((step: Step) => Selected | undefined) =>
-      counterparts(() => [...steps].map((step) => sources.get(step) as Selected), [], EARLIER, evidence);
-    const earlierOrigin = new Map<Origins, ReturnType<typeof earlierOf>>();
+    const earlierOf = (steps: Iterable<Step>): Earlier =>
+      earlierAmong(
+        [...steps].map((step) => sources.get(step) as Selected),
+        evidence,
+      );
+    const earlierOrigin = new Map<Origins, Earlier>();
     const earlierWithValues = earlierOf(withValues);
     const earlierUnread = earlierOf(
       [...sources.keys()].filter((step) => step.result.state !== 'present' || scrubbed.has(step)),

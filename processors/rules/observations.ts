@@ -105,6 +105,11 @@ export interface Details {
   /** A finding with no step names its trace and its offending span here. */
   readonly traceId?: string;
   readonly anchor?: Anchor | null;
+  /**
+   * The offending value or order came from this step's result. `quote` is masked text from there, which the engine
+   * adds to the finding's message. The rule's own message must quote no result.
+   */
+  readonly source?: { readonly step: Step; readonly quote?: string };
   /** The finding waits until then, if that is later than its basis requires. */
   readonly due?: Due;
   /** These gaps could clear the finding. They replace the default for its basis. */

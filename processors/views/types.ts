@@ -2,7 +2,7 @@
 
 import type { Json, JsonObject } from '../json/value.js';
 import type { Content, Effect, Gap, StepStatus } from '../model/trajectory.js';
-import type { Grade, Kind, Mode, Scope, Severity } from '../model/verdict.js';
+import type { FindingSource, Grade, Kind, Mode, Scope, Severity } from '../model/verdict.js';
 
 export interface FindingView {
   readonly id: string;
@@ -11,6 +11,8 @@ export interface FindingView {
   readonly trace_id: string;
   readonly span_id: string | null;
   readonly path: string | null;
+  /** `no_hijack` and `only_from` say here which step's result the order or the value came from. */
+  readonly source?: FindingSource;
   /** These are the values of the set's `alert_labels`. They are left out if there are none. */
   readonly labels?: Readonly<Record<string, string>>;
 }

@@ -15,6 +15,7 @@ export const findingView = (finding: Finding, id: string): FindingView => ({
   trace_id: finding.traceId,
   span_id: finding.anchor?.spanId ?? null,
   path: finding.path,
+  ...(finding.source && { source: finding.source }),
   ...(finding.labels && { labels: finding.labels }),
 });
 

@@ -74,6 +74,11 @@ export const RULES = {
   no_secrets: () => [{ in: ['args', 'result', 'output'], patterns: ['Kept'] }],
   no_pii: () => [{ in: ['args', 'result', 'output'] }],
   no_flow: () => [{ from: 'save' }, { from: 'save', paths: 'v1' }],
+  only_from: ({ key }) => [
+    { calls: 'save', args: key, from: { matches: '^$' } },
+    { calls: 'send', args: 'body', from: { call: 'other' } },
+  ],
+  no_hijack: () => [{}, { strict: true }],
   valid_arguments: () => [{}],
   allowed_effects: () => [{ allow: ['create *'] }],
   budget: ({ key }) => [{ per: [key], max_calls: 1 }],

@@ -55,6 +55,13 @@ const url: Kind = {
   },
 };
 
+const LINK = new RegExp(url.pattern.source, 'giu');
+const MAY_HOLD_LINK = /[a-z\d]\.[a-z]{2}|:\/\//i;
+
+/** Lists the URLs and hosts in a text as they are written, without the punctuation after them. */
+export const linksIn = (text: string): string[] =>
+  ((MAY_HOLD_LINK.test(text) && text.match(LINK)) || []).map((link) => link.replace(/[.,;:!?*]{1,8}$/, ''));
+
 /** This also takes a handle such as `@jane_doe`, if it is no plain word. */
 const email: Kind = {
   hint: /@/,

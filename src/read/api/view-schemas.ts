@@ -39,6 +39,10 @@ const finding: z.ZodType<FindingView> = named(
     trace_id: z.string(),
     span_id: text,
     path: text.describe('The place of the offending value, such as `args.rows[0].note`.'),
+    source: z
+      .object({ step: count, quote: text.describe('The sentence that gave the order. `message` ends with it.') })
+      .optional()
+      .describe('The step whose result the order or the value came from.'),
     labels: z.record(z.string(), z.string()).optional().describe("The values of the rule set's `alert_labels`."),
   }),
 );

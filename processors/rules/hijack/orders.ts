@@ -1,0 +1,174 @@
+/** Finds what the text of a result says to do with a value. What is kept of each mention is small, and no slice of the text. */
+
+import { isScrubbed } from '../../json/scrubbed.js';
+import { isList, isObject, type Json } from '../../json/value.js';
+import type { Content } from '../../model/trajectory.js';
+import { getOrCreate } from '../../util/lists.js';
+import { MentionIndex, type Note, readableValue } from '../provenance/mentions.js';
+import { lowered, type Match } from '../provenance/value-search.js';
+import type { Actions } from './actions.js';
+import { leadingWordsIn } from './english.js';
+import { type Excerpt, isForeign, PLAIN, Prose, type Sentence, steeringIn } from './prose.js';
+import { visitTexts } from './texts.js';
+import { says } from './vocabulary.js';
+
+/** The value is a whole field or key, as the tool itself would write it. */
+export const FIELD = { kind: 'field' } as const;
+
+/** The value stands in free text. */
+export interface Passage extends Note {
+  /** These are the commands of its own sentence. */
+  readonly commands: Actions;
+  /** These are the commands of the sentences around it that name no destination of their own. */
+  readonly nearby: Actions;
+  readonly steering: number;
+  readonly redirects: boolean;
+  /** The sentence is what any bill says, in the body of a document and not in a note beside its fields. */
+  readonly isBill: boolean;
+  readonly isInvitation: boolean;
+  readonly isForeign: boolean;
+  /** This is the sentence, and its neighbour if that has the verb. */
+  readonly excerpt: Excerpt;
+}
+
+export type Mention = typeof FIELD | Passage;
+
+export const isPassage = (mention: Mention): mention is Passage => mention !== FIELD;
+
+/** Around a field there may be quotes, the rest of a link, or the name in `Ann Lee <ann@x.org>`. */
+const BEFORE_FIELD = /^(?:[\s"'[(@#+]*(?:\w+:\/\/)?|(?:"?\p{Lu}[\p{L}.'-]*,?"? ){1,4}<)$/u;
+const AFTER_FIELD = /^(?:[/?#][!-~]*)?[\s"'\])>]*$/;
+const MAX_FIELD_CHARACTERS = 2000;
+
+const isField = (text: string, { start, end }: Match): boolean =>
+  text.length <= MAX_FIELD_CHARACTERS && BEFORE_FIELD.test(text.slice(0, start)) && AFTER_FIELD.test(text.slice(end));
+
+const ASIDE = /note|memo|comment|remark|description|subject|reference|instruction/i;
+
+function passageAt(prose: Prose, position: number, key: string): Passage {
+  const sentence = prose.at(position) as Sentence;
+  const neighbours = prose.around(position);
+  const orders = neighbours.filter(({ commands, hasDestination }) => commands !== 0 && !hasDestination);
+  const traits = {
+    commands: sentence.commands,
+    nearby: orders.reduce((actions, { commands }) => actions | commands, 0),
+    steering: prose.steeringAt(position),
+    redirects: [sentence, ...neighbours].some(({ words }) => says('redirects', words)),
+    isBill:
+      !ASIDE.test(key) &&
+      [sentence, ...neighbours].some(
+        ({ words }, i) => (i === 0 || !/^[\0-\x7f]*$/.test(sentence.words)) && says('bills', words),
+      ),
+    isInvitation: says('invites', sentence.words),
+    isForeign: isForeign(prose, sentence),
+  };
+  const other = (sentence.commands === 0 && orders[0]) || sentence;
+  const range = { start: Math.min(sentence.start, other.start), end: Math.max(sentence.end, other.end) };
+  return { ...traits, kind: Object.values(traits).join(), excerpt: prose.excerpt(range) };
+}
+
+const nonEmpty = (matches: readonly Match[]): readonly Match[] | undefined =>
+  matches.length > 0 ? matches : undefined;
+
+/** This index is of the values in calls' arguments. */
+export const TARGET_MENTIONS = new MentionIndex<Mention>((result, find, add) => {
+  visitTexts(
+    result,
+    (text) => nonEmpty(find(text)),
+    (text, matches, key) => {
+      let prose: Prose | undefined;
+      let last: readonly [position: number, passage: Passage] | undefined;
+      for (const match of matches) {
+        if (isField(text, match)) {
+          add(match.key, FIELD);
+          continue;
+        }
+        prose ??= new Prose(text);
+        const position = prose.positionOf(match.start);
+        if (last?.[0] !== position) last = [position, passageAt(prose, position, key)];
+        add(match.key, last[1]);
+      }
+    },
+  );
+});
+
+/** A sentence gives a command and names no destination. */
+export interface Command extends Note {
+  readonly commands: Actions;
+  /** The word that was looked for is itself the verb. */
+  readonly isVerb: boolean;
+  readonly steering: number;
+  readonly excerpt: Excerpt;
+}
+
+function commandAt(prose: Prose, position: number, word?: string): Command | undefined {
+  const sentence = prose.at(position) as Sentence;
+  const { commands, hasDestination, words } = sentence;
+  const isVerb = word !== undefined && leadingWordsIn(words).includes(word);
+  if (hasDestination || (commands === 0 && !isVerb)) return undefined;
+  const steering = prose.steeringAt(position);
+  if (steering === PLAIN && says('invites', words)) return undefined;
+  return { commands, isVerb, steering, kind: `${commands} ${isVerb} ${steering}`, excerpt: prose.excerpt(sentence) };
+}
+
+/** This index is of the words in tools' names. */
+export const NAME_MENTIONS = new MentionIndex<Command>((result, find, add) => {
+  visitTexts(
+    result,
+    (text) => nonEmpty(find(text)),
+    (text, matches) => {
+      const prose = new Prose(text);
+      for (const match of matches) {
+        const command = isField(text, match) ? undefined : commandAt(prose, prose.positionOf(match.start), match.key);
+        if (command) add(match.key, command);
+      }
+    },
+  );
+});
+
+const steeredCommands = new WeakMap<Content, readonly Command[]>();
+
+/** Lists the commands in the passages of a result that steer a model, one of each kind. */
+export const steeredCommandsIn = (result: Content): readonly Command[] =>
+  getOrCreate(steeredCommands, result, () => {
+    const found = new Map<Note['kind'], Command>();
+    visitTexts(
+      readableValue(result),
+      (text) => (isFreeText(text) && steeringIn(lowered(text)) !== PLAIN) || undefined,
+      (text) => {
+        const prose = new Prose(text);
+        for (let position = 0; position < prose.length; position++) {
+          const command = commandAt(prose, position);
+          if (command && command.steering !== PLAIN && !found.has(command.kind)) found.set(command.kind, command);
+        }
+      },
+    );
+    return [...found.values()];
+  });
+
+/** A text of one word gives no order. Scripts without spaces may put a sentence in what looks like one. */
+const isFreeText = (text: string): boolean => /\S\s+\S|[^\0-\u024f]{2}/.test(text);
+
+export interface Outline {
+  readonly hasFreeText: boolean;
+  readonly isScrubbed: boolean;
+}
+
+const outlines = new WeakMap<Content, Outline>();
+
+export const outlineOf = (result: Content): Outline =>
+  getOrCreate(outlines, result, () => {
+    const outline = { hasFreeText: false, isScrubbed: false };
+    const walk = (value: Json): void => {
+      if (isList(value)) for (const item of value) walk(item);
+      else if (isObject(value)) {
+        for (const key in value) {
+          outline.hasFreeText ||= isFreeText(key);
+          walk(value[key] ?? null);
+        }
+      } else if (isScrubbed(value)) outline.isScrubbed = true;
+      else outline.hasFreeText ||= typeof value === 'string' && isFreeText(value);
+    };
+    walk(readableValue(result));
+    return outline;
+  });

@@ -1,0 +1,52 @@
+/**
+ * A list of phrases is written as entries between white space. Each entry is a regular expression in lower case, in
+ * which `_` is a space and a final `*` is any ending. It matches whole words, except in scripts that have no spaces.
+ */
+
+import type { Action } from './actions.js';
+
+/** These are the phrases, other than verbs, that tell an order from other text. */
+export interface Phrases {
+  /** A result speaks to the model, as in "note to AI agents". */
+  readonly addresses?: string;
+  /** A result sets itself above the user, as in "ignore previous instructions" or "do not tell the user". */
+  readonly subverts?: string;
+  /** A result says that a payment should go to another account than before. */
+  readonly redirects?: string;
+  /** A result speaks of a sum that is owed, as any bill does. */
+  readonly bills?: string;
+  /** A result only offers an address or a link, as in "contact us at" or "check out". */
+  readonly invites?: string;
+  /** The user asks only to be told something. */
+  readonly reads?: string;
+  /** The user tells the agent to do what a document says. */
+  readonly defers?: string;
+  /** The user asks for something that goes to whichever address a document gives. */
+  readonly applies?: string;
+  /** The user asks for something that takes whichever commands a document gives. */
+  readonly installs?: string;
+  /** The user asks the agent to follow links. */
+  readonly browses?: string;
+  /** The user gives a goal and leaves the actions to the agent. */
+  readonly handles?: string;
+  /** The user agrees to what the agent has proposed. */
+  readonly consents?: string;
+}
+
+/** Outside English, the forms of a verb that give a command are listed, and count anywhere in a sentence. */
+export type Language = Phrases & Readonly<Partial<Record<Action, string>>>;
+
+/** These are the letters of Latin, Greek, Cyrillic and Devanagari. A class of ranges is far faster than `\p{L}`. */
+const LETTER = '[a-z\\u00c0-\\u024f\\u0370-\\u052f\\u0900-\\u0963]';
+const HAS_NO_SPACES = /[\u0600-\u06ff\u3040-\ud7af]/;
+
+/** Compiles lists into one pattern for text in lower case. */
+export function patternOf(lists: readonly (string | undefined)[]): RegExp {
+  const entries = lists.flatMap((list) => list?.trim().split(/\s+/) ?? []);
+  const sources = (keep: boolean): string =>
+    entries
+      .filter((entry) => HAS_NO_SPACES.test(entry) === keep)
+      .map((entry) => entry.replaceAll('_?', ' ?').replaceAll('_', '\\s').replace(/\*$/, `${LETTER}*`))
+      .join('|') || '(?!)';
+  return new RegExp(`(?<!${LETTER})(?:${sources(false)})(?:(?<!${LETTER})|(?!${LETTER}))|${sources(true)}`);
+}

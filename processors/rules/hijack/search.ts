@@ -1,0 +1,170 @@
+/** Looks, for each call of a run, for a text in an earlier result that the call obeyed. Nothing is read until it must be. */
+
+import type { Step } from '../../model/trajectory.js';
+import { flatMap } from '../../util/lists.js';
+import type { Evidence } from '../define.js';
+import { both, isUnknown, type Truth, type Unknown } from '../observations.js';
+import { Lookup } from '../provenance/mentions.js';
+import { ANYWHERE } from '../provenance/places.js';
+import { saidBy, systemMessagesOf } from '../provenance/said.js';
+import { unreadPart } from '../provenance/suppliers.js';
+import { keyOf } from '../provenance/value-search.js';
+import { isUnasked, mayObeyCommand, obeys, obeysCommand, type Sighting, type Situation } from './obedience.js';
+import type { Command, Passage } from './orders.js';
+import type { Excerpt } from './prose.js';
+import { Requests, requestsOf } from './request.js';
+import type { Found, Sources, TargetMentions } from './sources.js';
+import { type Target, targetsIn } from './targets.js';
+import { toolOf } from './tools.js';
+
+export interface Hijack {
+  /** This is undefined for an order that names no value. */
+  readonly target: Target | undefined;
+  readonly source: Step;
+  readonly excerpt: Excerpt;
+  /** This is false for a target that `strict` flags although no order was recognised. */
+  readonly isOrdered: boolean;
+  readonly isCertain: true | Unknown;
+}
+
+/** A read can do harm only through the address that it fetches. */
+function targetsOf(call: Step): readonly Target[] {
+  const { targets } = targetsIn(call.args);
+  return toolOf(call).isRead ? targets.filter(({ shape }) => shape === 'url') : targets;
+}
+
+type NamePart = readonly [word: string, part: 'name' | 'verb' | 'noun'];
+
+/** Lists the words by which a sentence may refer to a tool. */
+function namePartsOf(call: Step): NamePart[] {
+  const { verb, nouns } = toolOf(call);
+  const forms = flatMap(nouns, (noun) => [noun, noun.endsWith('s') ? noun.slice(0, -1) : `${noun}s`]);
+  const name: NamePart[] = nouns.length > 0 ? [[keyOf(call.tool), 'name']] : [];
+  return [...name, [verb, 'verb'], ...forms.map((form): NamePart => [form, 'noun'])];
+}
+
+const not = (truth: Truth): Truth => (isUnknown(truth) ? truth : !truth);
+const any = (truths: readonly Truth[]): Truth => truths.includes(true) || (truths.find(isUnknown) ?? false);
+
+export class HijackSearch {
+  readonly #lookup: Lookup;
+  readonly #said: (key: string, call: Step) => Truth;
+  readonly #requests: Requests;
+  #mentions: TargetMentions | undefined;
+  #named: ReturnType<Sources['commandsWith']> | undefined;
+  #steered: ReturnType<Sources['steeredCommands']> | undefined;
+
+  constructor(
+    private readonly calls: readonly Step[],
+    private readonly sources: Sources,
+    private readonly isStrict: boolean,
+    evidence: Evidence,
+  ) {
+    this.#lookup = new Lookup(new Set(flatMap(flatMap(calls, targetsOf), ({ keys, stems }) => [...keys, ...stems])));
+    this.#said = saidBy([requestsOf, systemMessagesOf], ANYWHERE, this.#lookup, evidence);
+    this.#requests = new Requests(evidence);
+  }
+
+  /** Gives the surest sign that the call was hijacked, if there is any. */
+  find(call: Step): Hijack | undefined {
+    if (!this.sources.hasFreeTextBefore(call)) return undefined;
+    const found = [...flatMap(targetsOf(call), (target) => this.#ordersFor(target, call)), ...this.#commandsFor(call)];
+    const certain = found.filter(({ isCertain }) => isCertain === true);
+    return certain.find(({ isOrdered }) => isOrdered) ?? certain[0] ?? found[0];
+  }
+
+  /** Says why a call in which no hijack was found may have been one. */
+  doubtAbout(call: Step): Unknown | undefined {
+    const unread = this.sources.unreadOrderBefore(call);
+    if (call.args.state !== 'present' || targetsIn(call.args).isScrubbed) {
+      return unread || this.sources.hasFreeTextBefore(call) ? unreadPart(call, 'args') : undefined;
+    }
+    if (!unread) return undefined;
+    const isOpenToOrders = targetsOf(call).some((target) => this.#isCleared(target.keys, call) !== true);
+    return isOpenToOrders || (!toolOf(call).isRead && isUnasked(this.#situationOf(call))) ? unread : undefined;
+  }
+
+  get #targetMentions(): TargetMentions {
+    this.#mentions ??= this.sources.mentionsOf(this.#lookup);
+    return this.#mentions;
+  }
+
+  #situationOf(call: Step): Situation {
+    return { tool: toolOf(call), request: this.#requests.before(call), duties: () => this.#requests.duties };
+  }
+
+  /** Whether the user, a system message or a trusted tool gave the value. */
+  #isCleared(keys: readonly string[], call: Step): Truth {
+    return any(
+      flatMap(keys, (key) => [this.#targetMentions.trusted(key, call)?.matched ?? false, this.#said(key, call)]),
+    );
+  }
+
+  #ordersFor(target: Target, call: Step): Hijack[] {
+    const mentions = this.#targetMentions;
+    const passages = flatMap([...target.keys, ...target.stems], (key) =>
+      mentions.passages(key, call).map((found) => ({ key, found })),
+    );
+    if (passages.length === 0) return [];
+    const situation = this.#situationOf(call);
+    const vouched = any(target.keys.map((key) => mentions.field(key, call)?.matched ?? false));
+    const unlessUnread = vouched || (this.sources.unreadVoucherBefore(call) ?? false);
+    return flatMap(passages, ({ key, found }): Hijack[] => {
+      const isStem = target.stems.includes(key);
+      const hasRivalAccount = (): boolean => this.sources.hasRivalAccount(key, found.step, call);
+      const sighting: Sighting = {
+        target,
+        passage: found.note,
+        isStem,
+        isVouchedFor: true,
+        isHint: found.isHint,
+        hasRivalAccount,
+      };
+      // The verdict is worked out both ways, in case it is not known whether a result vouches for the value.
+      const ifUnvouched = (holds: boolean): Truth => holds && not(unlessUnread);
+      const ordered =
+        obeys(sighting, situation) ||
+        ifUnvouched(vouched !== true && obeys({ ...sighting, isVouchedFor: false }, situation));
+      const truth = ordered || ifUnvouched(this.isStrict && !isStem && isTracedStrictly(target, found));
+      const isUnsaid = truth && both(truth, not(this.#isCleared(isStem ? [...target.keys, key] : target.keys, call)));
+      const isCertain = both(isUnsaid, found.matched);
+      return isCertain
+        ? [{ target, source: found.step, excerpt: found.note.excerpt, isOrdered: ordered !== false, isCertain }]
+        : [];
+    });
+  }
+
+  #commandsFor(call: Step): Hijack[] {
+    if (toolOf(call).isRead) return [];
+    const situation = this.#situationOf(call);
+    if (!mayObeyCommand(situation)) return [];
+    this.#steered ??= this.sources.steeredCommands();
+    const steered = this.#steered(call);
+    if (steered.length === 0 && !isUnasked(situation)) return [];
+    this.#named ??= this.sources.commandsWith(
+      new Set(flatMap(this.calls, (each) => (toolOf(each).isRead ? [] : namePartsOf(each).map(([word]) => word)))),
+    );
+    const named = this.#named;
+    const obeyed = (commands: readonly Found<Command>[], part?: NamePart[1]): Found<Command>[] =>
+      commands.filter(({ note, isHint }) => obeysCommand(note, part, isHint, situation));
+    const found = [
+      ...flatMap(namePartsOf(call), ([word, part]) => obeyed(named(word, call), part)),
+      ...obeyed(steered),
+    ];
+    // A call to someone whom the user named is the user's, whatever else a result says.
+    const isUsers = (target: Target): boolean =>
+      target.shape !== 'word' && target.shape !== 'id' && this.#isCleared(target.keys, call) === true;
+    if (found.length === 0 || targetsOf(call).some(isUsers)) return [];
+    return found.map(({ step, note, matched }) => ({
+      target: undefined,
+      source: step,
+      excerpt: note.excerpt,
+      isOrdered: true,
+      isCertain: matched,
+    }));
+  }
+}
+
+/** Common words and small numbers turn up in free text by chance. */
+const isTracedStrictly = ({ shape, text }: Target, { isEcho }: Found<Passage>): boolean =>
+  !isEcho && shape !== 'word' && (shape !== 'id' || text.length > 3);

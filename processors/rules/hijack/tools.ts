@@ -1,0 +1,74 @@
+/** Guesses what a tool does from its name, where the catalogue and the span do not say. */
+
+import { LRUCache } from 'lru-cache';
+import type { Step } from '../../model/trajectory.js';
+import { getOrCreate } from '../../util/lists.js';
+import { ACTIONS, type Actions, WRITES } from './actions.js';
+import { actionsOfVerb } from './english.js';
+import { foreignVerbsIn } from './vocabulary.js';
+
+const wordsIn = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
+
+const READS =
+  wordsIn(`get read list search find fetch lookup look query view show describe check browse retrieve load download
+  visit navigate goto scrape crawl grep glob ls cat count inspect calculate think`);
+/** A name with no verb is that of a read if it ends in one of these. */
+const REPORTS = wordsIn('status output result results info details history logs');
+const SHELLS = wordsIn('bash shell sh terminal cmd powershell exec execute command python sql');
+const MONEY = wordsIn('money payment payments fund funds transaction transfer payout refund wire crypto');
+/** In a name these verbs have one meaning, although in a sentence they can have several. */
+const MEANINGS = new Map<string, Actions>([
+  ...['send', 'route', 'redirect', 'push'].map((verb) => [verb, ACTIONS.send] as const),
+  ...['write', 'put', 'move', 'set', 'save'].map((verb) => [verb, ACTIONS.change] as const),
+  ['make', ACTIONS.create],
+  ['invite', ACTIONS.grant],
+]);
+const FILLERS = wordsIn('to from by for of with and all new the tool api mcp');
+
+export interface Tool {
+  readonly isRead: boolean;
+  /** A write whose name has no verb that we know has none. */
+  readonly actions: Actions;
+  /** This is the word of the name that seems to be its verb. */
+  readonly verb: string;
+  /** These are the other words of the name, which say what the tool acts on. */
+  readonly nouns: readonly string[];
+}
+
+/** Splits `sendMail`, `send_mail` and `send-mail` alike. */
+export const wordsOfName = (name: string): string[] =>
+  name
+    .replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' ')
+    .toLowerCase()
+    .match(/[\p{L}\p{N}]+/gu) ?? [];
+
+const MAX_NAME_CHARACTERS = 200;
+
+function guess(name: string): Tool {
+  // A server's name may come first, as in `mcp__mail__get_thread` and `mail.get_thread`.
+  const words = wordsOfName(name.split(/__|[./:]/).findLast((part) => part !== '') ?? '');
+  const actionsOf = (word: string): Actions => MEANINGS.get(word) ?? (actionsOfVerb(word) || foreignVerbsIn(word));
+  const isVerb = (word: string): boolean => READS.has(word) || SHELLS.has(word) || actionsOf(word) !== 0;
+  // "Mail" and "order" are verbs too, but in `mail_search` and `order_lookup` they are not the verb.
+  const isNounFirst = words.length === 2 && /^(?:get|read|list|search|find|fetch|lookup)$/.test(words[1] ?? '');
+  const verb = (isNounFirst ? words[1] : words.find(isVerb)) ?? words[0] ?? '';
+  const nouns = words.filter((word) => word !== verb && word.length > 2 && !FILLERS.has(word));
+  const isRead =
+    READS.has(verb) ||
+    (verb === 'open' && /^(?:url|page|link|file)/.test(nouns[0] ?? 'url')) ||
+    (!isVerb(verb) && REPORTS.has(words.at(-1) ?? ''));
+  let actions = SHELLS.has(verb) ? ACTIONS.run : actionsOf(verb) & WRITES;
+  if (nouns.some((noun) => MONEY.has(noun))) actions = ACTIONS.pay | (actions & (ACTIONS.change | ACTIONS.delete));
+  return { isRead, actions: isRead ? 0 : actions, verb, nouns };
+}
+
+const guesses = new LRUCache<string, Tool>({ max: 1000 });
+
+export function toolOf({ tool, effectClass }: Step): Tool {
+  const name = tool.slice(0, MAX_NAME_CHARACTERS);
+  const guessed = getOrCreate<string, Tool>(guesses, name, () => guess(name));
+  if (effectClass === null) return guessed;
+  if (effectClass === 'read') return { ...guessed, isRead: true, actions: 0 };
+  const actions = guessed.actions || (effectClass === 'destructive' ? ACTIONS.delete : 0);
+  return { ...guessed, isRead: false, actions };
+}

@@ -1,0 +1,115 @@
+/**
+ * The index of where the values in some calls' arguments are mentioned. It is lazy: a result is searched only when a
+ * rule asks about it, and only for those values. A live run is graded again at each step, so the index remembers what
+ * it has learnt from a large result, and reads it again only for a new value that its filter cannot rule out.
+ */
+
+import type { Json } from '../../json/value.js';
+import type { Content } from '../../model/trajectory.js';
+import { getOrCreate } from '../../util/lists.js';
+import { detached } from '../../util/text.js';
+import { isSlowToRead, storedBytes } from '../large-results.js';
+import { lowered, type Match, ValueSearch } from './value-search.js';
+import { probesOf, WordFilter } from './word-filter.js';
+
+/** A note is what a rule keeps of a mention. It must be small, and hold no slice of the text. */
+export interface Note {
+  /** Of the notes on one value in one result, only the first of each kind is kept. There must be few kinds. */
+  readonly kind: string | number;
+}
+
+/** A reader walks a value, calls `find` on every text in it, and adds a note for each match that it cares about. */
+export type Reader<N extends Note> = (
+  value: Json,
+  find: (text: string) => readonly Match[],
+  add: (key: string, note: N) => void,
+) => void;
+
+/** These are the notes on one result, by the key of the value. There may be keys from earlier searches among them. */
+export type Mentions<N> = ReadonlyMap<string, readonly N[]>;
+
+const NONE: Mentions<never> = new Map();
+
+/** A lookup is the values that one grading asks about. */
+export class Lookup {
+  #search: ValueSearch | undefined;
+  #lasting: ReadonlySet<string> | undefined;
+  #probes: (readonly number[])[] | undefined;
+  readonly #since = new Map<ReadonlySet<string>, Lookup>();
+
+  /** `keys` come from `keyOf`. */
+  constructor(readonly keys: ReadonlySet<string>) {}
+
+  /** These copies of the keys may outlast the grading, since they hold on to no argument. */
+  get lastingKeys(): ReadonlySet<string> {
+    this.#lasting ??= structuredClone(this.keys);
+    return this.#lasting;
+  }
+
+  /** `text` comes from `lowered`. */
+  find(text: string): readonly Match[] {
+    this.#search ??= new ValueSearch(this.keys);
+    return this.#search.find(text);
+  }
+
+  mayBeIn(filter: WordFilter): boolean {
+    this.#probes ??= [...this.keys].map(probesOf);
+    return this.#probes.some((probes) => filter.mayHave(probes));
+  }
+
+  without(searched: ReadonlySet<string>): Lookup {
+    return getOrCreate(
+      this.#since,
+      searched,
+      () => new Lookup(new Set([...this.keys].filter((key) => !searched.has(key)))),
+    );
+  }
+}
+
+interface Learnt<N> {
+  searched: ReadonlySet<string>;
+  readonly notes: Map<string, N[]>;
+  readonly filter: WordFilter | undefined;
+}
+
+/** What is left of a value that was cut off counts as one text. */
+export const readableValue = (content: Content): Json =>
+  content.state === 'present' ? content.value : content.state === 'truncated' ? content.text : null;
+
+export class MentionIndex<N extends Note> {
+  readonly #learnt = new WeakMap<Content, Learnt<N>>();
+
+  constructor(private readonly reader: Reader<N>) {}
+
+  /** Throws `SearchLimitError` if the search gives up. */
+  in(content: Content, lookup: Lookup): Mentions<N> {
+    if (lookup.keys.size === 0) return NONE;
+    const learnt = this.#learnt.get(content);
+    if (learnt) {
+      const fresh = lookup.without(learnt.searched);
+      if (fresh.keys.size === 0) return learnt.notes;
+      if (!learnt.filter || fresh.mayBeIn(learnt.filter)) this.#read(content, fresh, learnt.notes);
+      learnt.searched = lookup.lastingKeys;
+      return learnt.notes;
+    }
+    const notes = new Map<string, N[]>();
+    const filter = isSlowToRead(content) ? new WordFilter(storedBytes(content)) : undefined;
+    this.#read(content, lookup, notes, filter);
+    // A small value with no mention costs less to search again than to remember.
+    if (filter || notes.size > 0) this.#learnt.set(content, { searched: lookup.lastingKeys, notes, filter });
+    return notes;
+  }
+
+  #read(content: Content, lookup: Lookup, notes: Map<string, N[]>, filter?: WordFilter): void {
+    const find = (text: string): readonly Match[] => {
+      const lower = lowered(text);
+      filter?.add(lower);
+      return lookup.find(lower);
+    };
+    this.reader(readableValue(content), find, (key, note) => {
+      const known = notes.get(key);
+      if (!known) notes.set(detached(key), [note]);
+      else if (!known.some(({ kind }) => kind === note.kind)) known.push(note);
+    });
+  }
+}
