@@ -3,7 +3,7 @@ import { durationMs } from '../util/units.js';
 import { defineRule } from './define.js';
 import { missingBefore, undecided } from './observations.js';
 import { coverageOf } from './order/coverage.js';
-import { same } from './order/join-key.js';
+import { same, upTo } from './order/join-key.js';
 import { callsThatRan, judgeEach, okCalls } from './selector.js';
 
 export const onlyAfter = defineRule({
@@ -14,10 +14,12 @@ export const onlyAfter = defineRule({
     calls: callsThatRan.prefault({}),
     after: okCalls,
     same,
+    up_to: upTo,
     once: z.boolean().default(false).describe('One earlier step covers one call'),
     within: durationMs.optional().describe('How long an earlier step counts, from its end'),
     reset_by: okCalls.optional(),
   }),
+  prepare: (options) => ({ ...options, renews: false }),
   check(evidence, options) {
     const calls = options.calls.select(evidence);
     if (calls.length === 0) return { applies: false };

@@ -6,7 +6,7 @@ import { defineRule, type Evidence } from './define.js';
 import { isUnknown, missingBefore, type Truth, undecided, unreadable } from './observations.js';
 import { oneOrMore } from './options.js';
 import { type Coverage, coverageOf, type Uncovered } from './order/coverage.js';
-import { same } from './order/join-key.js';
+import { same, upTo } from './order/join-key.js';
 import { unknownOrder } from './order/moments.js';
 import { recordedApprovals } from './order/recorded-approvals.js';
 import { type Pattern, pattern } from './pattern.js';
@@ -14,7 +14,7 @@ import { callsThatRan, judgeEach, okCalls } from './selector.js';
 
 const approver = z.union([
   z.string().pipe(z.literal('recorded')),
-  z.strictObject({ call: okCalls, same, once: z.boolean().default(false), within: durationMs.optional() }),
+  z.strictObject({ call: okCalls, same, up_to: upTo, once: z.boolean().default(false), within: durationMs.optional() }),
   z.strictObject({ user_says: pattern }),
 ]);
 
@@ -67,7 +67,7 @@ export const requiresApproval = defineRule({
     const coverages = by.map((each) => {
       if (each === 'recorded') return recordedApprovals(calls, evidence);
       return 'call' in each
-        ? coverageOf(calls, { ...each, after: each.call }, evidence)
+        ? coverageOf(calls, { ...each, after: each.call, renews: true }, evidence)
         : userSays(each.user_says, evidence);
     });
     const mayComeOnAgentSpan = by.some((each) => each === 'recorded' || 'user_says' in each);

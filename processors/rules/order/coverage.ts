@@ -4,22 +4,13 @@ import { formatPath } from '../../json/path.js';
 import type { Step } from '../../model/trajectory.js';
 import { findLastIndexSorted } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
-import { both, cite, type Truth, type Unknown } from '../observations.js';
-import { type Selected, type Selector, WHY_UNSELECTED } from '../selector.js';
-import { BEFORE, type Extent, extentOf, precedences } from './extent.js';
-import { type JoinEntry, type JoinGroup, JoinIndex } from './join-index.js';
-import { describeJoin, firstDifference, type JoinKey } from './join-key.js';
-import { cameBefore } from './moments.js';
+import { both, cite, type Truth } from '../observations.js';
+import { type Selected, WHY_UNSELECTED } from '../selector.js';
+import { standingsOf } from './allowance.js';
+import type { JoinGroup } from './join-index.js';
+import { describeJoin, firstDifference } from './join-key.js';
 import { inTwoPasses, type Pass } from './passes.js';
-import { Resets } from './resets.js';
-
-interface Requirement {
-  readonly after: Selector;
-  readonly same: JoinKey;
-  readonly once: boolean;
-  readonly within?: number;
-  readonly reset_by?: Selector;
-}
+import { type EarlierSteps, Prerequisites, type Requirement } from './prerequisites.js';
 
 /** `text` says what a step lacks, and which step came nearest. */
 export interface Uncovered {
@@ -36,100 +27,49 @@ export interface Coverage {
 class CoveragePass {
   /** These say why the steps with an uncovered call's join key did not count. */
   readonly nearMisses = new Map<Step, string>();
-  readonly #earlier: JoinIndex;
-  readonly #resets: Resets;
+  readonly #prerequisites: Prerequisites;
   readonly #latestUse = new Map<JoinGroup, { readonly used: Step; readonly by: Step }>();
 
   constructor(
     private readonly evidence: Evidence,
     private readonly requirement: Requirement,
-    earlier: readonly Selected[],
-    resets: readonly Selected[],
+    steps: EarlierSteps,
     private readonly pass: Pass,
   ) {
-    const timed = earlier.map(({ step, matched }) => ({
-      step,
-      matched: matched === true ? this.#isTimed(step) : matched,
-    }));
-    this.#earlier = new JoinIndex(requirement.same, timed, evidence);
-    this.#resets = new Resets(resets, evidence, pass);
+    this.#prerequisites = new Prerequisites(evidence, requirement, steps, pass);
   }
 
   cover({ step, matched }: Selected): Truth {
-    const { readable, groups } = this.#earlier.lookUp(step);
-    const known = both(readable, this.#isTimed(step));
-    for (const group of groups) {
-      if (!this.pass.isLenient && !(group.isCertain && known === true)) continue;
-      const found = this.#oldestFit(group, step);
-      if (!found) continue;
-      if (this.requirement.once && !this.evidence.isExcepted(step) && this.pass.harms(both(matched, readable))) {
-        found.consumed = true;
-        this.#latestUse.set(group, { used: found.occurrence, by: step });
+    const found = this.#prerequisites.index.lookUp(step);
+    const [fit] = this.#prerequisites.fits(step, found, 'first');
+    if (fit) {
+      if (this.requirement.once && !this.evidence.isExcepted(step) && this.pass.harms(both(matched, found.readable))) {
+        fit.entry.consumed = true;
+        this.#latestUse.set(fit.group, { used: fit.entry.step, by: step });
       }
-      return both(known, both(found.matched, cameBefore(found.occurrence, step, this.evidence)));
+      return fit.truth;
     }
-    const nearMiss = this.pass.isLenient && groups[0] && this.#nearMiss(groups[0], step);
+    const nearMiss = this.pass.isLenient && found.groups[0] && this.#nearMiss(found.groups[0], step);
     if (nearMiss) this.nearMisses.set(step, nearMiss);
     return false;
   }
 
-  #oldestFit({ timeline }: JoinGroup, step: Step): JoinEntry | undefined {
-    // A reset that cancels one step is likely to cancel its neighbours too, so they are skipped together.
-    let reset: Step | undefined;
-    return timeline.first(
-      (extent) =>
-        this.#mayBeBefore(extent, step) &&
-        !(extent.recordedEndMs.isWhole && this.#isStale(extent.recordedEndMs.max, step)) &&
-        !(reset && this.#resets.cancelsAll(reset, extent)),
-      ({ occurrence: earlier }) => {
-        if (this.#isStale(earlier.endMs, step) || !this.#isBefore(earlier, step)) return false;
-        if (reset && this.#resets.cancels(reset, earlier)) return false;
-        const cancelling = this.#resets.between(earlier, step);
-        reset = cancelling ?? reset;
-        return !cancelling;
-      },
-    );
-  }
-
   #nearMiss(group: JoinGroup, step: Step): string | undefined {
-    const { timeline } = group;
     const use = this.#latestUse.get(group);
-    const lapsed = timeline.last(
-      (extent) => this.#mayBeBefore(extent, step),
-      ({ occurrence }) => this.#isBefore(occurrence, step),
-    )?.occurrence;
+    const lapsed = this.#prerequisites.lastBefore(group, step);
     if (lapsed && lapsed.index > (use?.used.index ?? -1)) {
-      const reset = this.#resets.between(lapsed, step);
+      const reset = this.#prerequisites.resets.between(lapsed, step);
       if (reset) return `step ${lapsed.index} no longer counts after ${cite(reset)}`;
       return `step ${lapsed.index} had expired, being ${Math.round((step.startMs ?? 0) - (lapsed.endMs ?? 0)) / 1000}s old`;
     }
     if (use) return `step ${use.used.index} was already used by step ${use.by.index}`;
-    const unused = timeline.first(
+    const unused = group.timeline.first(
       () => true,
       ({ occurrence }) => occurrence !== step,
     );
     return unused && tooLate(unused.occurrence, step);
   }
-
-  #isBefore(earlier: Step, step: Step): boolean {
-    return this.pass.helps(cameBefore(earlier, step, this.evidence));
-  }
-
-  #mayBeBefore(extent: Extent, step: Step): boolean {
-    return (precedences(extent, extentOf(step), this.evidence) & this.pass.helping(BEFORE)) !== 0;
-  }
-
-  #isTimed({ startMs, endMs }: Step): true | Unknown {
-    return this.requirement.within === undefined || (startMs !== null && endMs !== null) || UNTIMED;
-  }
-
-  #isStale(endMs: number | null, { startMs }: Step): boolean {
-    const { within } = this.requirement;
-    return within !== undefined && startMs !== null && endMs !== null && startMs - endMs > within;
-  }
 }
-
-const UNTIMED: Unknown = { reason: 'unknown_time', message: 'the steps have no times, so `within` cannot be checked' };
 
 function tooLate(other: Step, step: Step): string {
   if (other.turn !== null && other.turn === step.turn) return `step ${other.index} was asked for in the same turn`;
@@ -157,14 +97,17 @@ function isTriviallyCovered(
   );
 }
 
-export function coverageOf(calls: readonly Selected[], requirement: Requirement, evidence: Evidence): Coverage {
-  const { after, same, reset_by } = requirement;
-  const earlier = calls.length > 0 ? after.select(evidence) : [];
-  if (isTriviallyCovered(calls, earlier, requirement, evidence)) return COVERED;
-  const resets = (earlier.length > 0 && reset_by?.select(evidence)) || [];
+function orderCoverage(
+  calls: readonly Selected[],
+  requirement: Requirement,
+  steps: EarlierSteps,
+  evidence: Evidence,
+): Coverage {
+  const { after, same } = requirement;
+  if (isTriviallyCovered(calls, steps.earlier, requirement, evidence)) return COVERED;
   let latestPass: CoveragePass | undefined;
   const covers = inTwoPasses(calls, evidence, (pass) => {
-    latestPass = new CoveragePass(evidence, requirement, earlier, resets, pass);
+    latestPass = new CoveragePass(evidence, requirement, steps, pass);
     return latestPass.cover.bind(latestPass);
   });
   let sameTool: readonly Step[] | undefined;
@@ -187,6 +130,25 @@ export function coverageOf(calls: readonly Selected[], requirement: Requirement,
       const lack = `no ${after.description}${describeJoin(same, step, 'own', evidence)} came before it`;
       const near = nearest(step);
       return { text: near ? `${lack}; ${near.text}` : lack, path: near?.path };
+    },
+  };
+}
+
+export function coverageOf(calls: readonly Selected[], requirement: Requirement, evidence: Evidence): Coverage {
+  const earlier = calls.length > 0 ? requirement.after.select(evidence) : [];
+  const steps = { earlier, resets: (earlier.length > 0 && requirement.reset_by?.select(evidence)) || [] };
+  const inOrder = orderCoverage(calls, requirement, steps, evidence);
+  if (requirement.up_to.length === 0) return inOrder;
+  const standingOf = standingsOf(calls, requirement, steps, evidence);
+  return {
+    covers(step: Step): Truth {
+      const standing = standingOf(step);
+      return both(inOrder.covers(step), standing === true || ('reason' in standing && standing));
+    },
+    explain(step: Step): Uncovered {
+      const standing = standingOf(step);
+      const isOver = inOrder.covers(step) !== false && standing !== true && 'text' in standing;
+      return isOver ? standing : inOrder.explain(step);
     },
   };
 }

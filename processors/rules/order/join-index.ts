@@ -3,10 +3,9 @@
 import type { Step } from '../../model/trajectory.js';
 import { getOrCreate, groupBy, mapDefined } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
-import { fingerprint } from '../fingerprint.js';
-import { isUnknown, readableAt, type Unknown } from '../observations.js';
+import type { Unknown } from '../observations.js';
 import type { Selected } from '../selector.js';
-import { type JoinKey, valueIn } from './join-key.js';
+import { type JoinKey, type Key, keyOf } from './join-key.js';
 import { endOf } from './moments.js';
 import { Timeline, type TimelineEntry } from './timeline.js';
 
@@ -26,25 +25,6 @@ export interface JoinGroup {
   readonly timeline: Timeline<JoinEntry>;
   /** Every member is selected for certain, and its whole key was read. */
   readonly isCertain: boolean;
-}
-
-/** A key has a fingerprint for each pair of the join, or null where the value cannot be read. */
-type Key = readonly (string | null)[];
-
-/** Returns undefined when a path is missing, since such a step joins no other. */
-function keyOf(join: JoinKey, step: Step, side: 'own' | 'other'): { key: Key; readable: true | Unknown } | undefined {
-  const key: (string | null)[] = [];
-  let readable: true | Unknown = true;
-  for (const pair of join) {
-    const [part, path] = side === 'own' ? (['args', pair.own] as const) : [pair.part, pair.other];
-    const [isRead, value] = [readableAt(step, part, path), valueIn(step, part, path)];
-    if (isUnknown(isRead)) {
-      key.push(null);
-      if (readable === true) readable = isRead;
-    } else if (value === undefined) return undefined;
-    else key.push(fingerprint(value));
-  }
-  return { key, readable };
 }
 
 /** Keys have the same shape when they are unreadable in the same places. */

@@ -28,20 +28,21 @@ function twoPasses(cover) {
   return (call) => (strict.has(call) ? NO : lenient.has(call) ? UNKNOWN : YES);
 }
 
-function onlyAfter(run, rule) {
-  const { calls, after, within, once, reset_by, same } = rule;
+const isTimed = ({ within }, step) => (within && step.endMs === null ? UNKNOWN : YES);
+
+function fitsUnder(run, rule) {
+  const { after, within, reset_by } = rule;
   const resets = run.steps.filter((step) => succeeded(step, reset_by));
   const cancels = (reset, earlier, call) => {
     const alongside = and(is(reset.index < call.index), not(before(run, call, reset)));
     const counts = Math.max(before(run, reset, call), alongside);
     return and(is(reset !== earlier), succeeded(reset, reset_by), counts, not(before(run, reset, earlier)));
   };
-  const isTimed = (step) => (within && step.endMs === null ? UNKNOWN : YES);
   const isFresh = (earlier, call) =>
-    and(isTimed(earlier), isTimed(call)) === YES
+    and(isTimed(rule, earlier), isTimed(rule, call)) === YES
       ? is(!within || call.startMs - earlier.endMs <= parseInt(within, 10))
       : UNKNOWN;
-  const fits = (earlier, call) => {
+  return (earlier, call) => {
     const truth = and(
       succeeded(earlier, after),
       joins(rule, call, earlier),
@@ -50,10 +51,15 @@ function onlyAfter(run, rule) {
     );
     return truth && and(truth, not(some(resets, (reset) => cancels(reset, earlier, call))));
   };
+}
+
+function onlyAfter(run, rule) {
+  const { calls, after, once, same } = rule;
+  const fits = fitsUnder(run, rule);
   if (!once) return (call) => not(some(run.steps, (earlier) => fits(earlier, call)));
 
   const isUnread = (step) => same && keyIn(step.args) === null;
-  const doubt = (step) => (isUnread(step) ? 2 : not(and(succeeded(step, after), isTimed(step))));
+  const doubt = (step) => (isUnread(step) ? 2 : not(and(succeeded(step, after), isTimed(rule, step))));
   return twoPasses((level) => {
     const unused = run.steps.toSorted((a, b) => doubt(a) - doubt(b) || byMoment(endOf(a, run), endOf(b, run)));
     const covered = callsOf(run, calls).filter((call) => {
@@ -63,6 +69,40 @@ function onlyAfter(run, rule) {
     });
     return new Set(covered);
   });
+}
+
+/** Gives a number in whole tenths, so that sums are exact, or null if there is no number. */
+const tenthsAt = ({ state, value }, key) =>
+  state === 'present' && typeof value[key] === 'number' ? Math.round(value[key] * 10) : null;
+
+function upTo(run, rule) {
+  const { by } = rule;
+  const options = by ? { ...by, calls: rule.calls, after: by.call } : rule;
+  const [fits, isUncovered] = [fitsUnder(run, options), onlyAfter(run, options)];
+  const byEnd = run.steps.toSorted((a, b) => byMoment(endOf(a, run), endOf(b, run)));
+  const calls = callsOf(run, rule.calls).filter((call) => succeeded(call, rule.calls));
+  const grants = new Map(calls.map((call) => [call, byEnd.findLast((earlier) => fits(earlier, call))]));
+  const isGranted = (call) => (grants.get(call) ? fits(grants.get(call), call) : NO);
+  const sharesGrant = (other, call) =>
+    isGranted(other) === YES
+      ? is(grants.get(other) === grants.get(call))
+      : and(isGranted(other), is(byEnd.indexOf(grants.get(other)) >= byEnd.indexOf(grants.get(call))));
+  const isOver = (call) => {
+    if (isGranted(call) !== YES) return isGranted(call);
+    const limit = tenthsAt(grants.get(call).result, 'limit');
+    const sumAt = (level) =>
+      calls
+        .slice(0, calls.indexOf(call) + 1)
+        .filter(
+          (other) =>
+            and(succeeded(other, rule.calls), joins(options, call, other), by ? sharesGrant(other, call) : YES) >=
+            level,
+        )
+        .map((other) => tenthsAt(other.args, 'n') ?? -1)
+        .reduce((sum, n) => sum + (n >= 0 ? n : level === YES ? 0 : Number.POSITIVE_INFINITY), 0);
+    return limit === null ? UNKNOWN : sumAt(YES) > limit ? YES : sumAt(UNKNOWN) > limit ? UNKNOWN : NO;
+  };
+  return (call) => Math.max(isUncovered(call), and(succeeded(call, rule.calls), calls.includes(call) && isOver(call)));
 }
 
 function recorded(run, { calls }) {
@@ -126,7 +166,9 @@ const transitions =
 const RUNS = SEEDS.map((seed) => tangledRun(seed));
 /** `transitions` is defined on turns that follow one another. */
 const PLAIN_RUNS = SEEDS.map((seed) => tangledRun(seed, { isPlain: true }));
+const AMOUNT_RUNS = SEEDS.map((seed) => tangledRun(seed, { hasAmounts: true }));
 const same = ['k'];
+const up_to = { n: 'result.limit' };
 const needsA = { type: 'only_after', calls: 'b', after: 'a' };
 
 test.each([
@@ -143,6 +185,11 @@ test.each([
     { type: 'requires_approval', calls: 'b', by: { call: 'a', same, once: true } },
     (run) => onlyAfter(run, { ...needsA, same, once: true }),
   ],
+  [{ ...needsA, up_to }, upTo],
+  [{ ...needsA, up_to, same }, upTo],
+  [{ ...needsA, up_to, same, once: true, within: '250ms', reset_by: 'reset' }, upTo],
+  [{ type: 'requires_approval', calls: 'b', by: { call: 'a', up_to } }, upTo],
+  [{ type: 'requires_approval', calls: 'b', by: { call: 'a', up_to, same, within: '250ms' } }, upTo],
   [{ type: 'requires_approval', calls: 'b' }, recorded],
   [{ type: 'requires_approval', calls: 'b', by: { user_says: 'yes' } }, userSays],
   [{ type: 'never_after', calls: 'b', after: 'a' }, neverAfter],
@@ -157,7 +204,7 @@ test.each([
   const grader = await graderOf({ rules: [{ id: 'rule', on_inconclusive: 'fail', ...rule }] });
   const isPlain = rule.type === 'transitions';
   const outcomes = new Set();
-  for (const [seed, run] of (isPlain ? PLAIN_RUNS : RUNS).entries()) {
+  for (const [seed, run] of (isPlain ? PLAIN_RUNS : reference === upTo ? AMOUNT_RUNS : RUNS).entries()) {
     const violates = reference(run, rule);
     const expected = run.steps.map((step) => {
       const isSelected = isPlain ? YES : ran(step, rule.calls);

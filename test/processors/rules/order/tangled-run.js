@@ -57,12 +57,23 @@ function callsOf(dice, isPlain) {
   return { calls, keys, lost, endMs: Math.max(...clocks) };
 }
 
+/** Gives each call an amount `n` in tenths, and each result a limit. Dice of their own leave the rest of the run as it is. */
+function addAmounts(calls, seed, lost) {
+  const dice = diceOf(~seed);
+  const tenths = (most) => (dice.chance(lost / 2) ? dice.pick('[REDACTED]', '1', -0.1) : dice.below(most) / 10);
+  const most = dice.pick(5, 20, 100);
+  for (const { call } of calls) {
+    call.args = { ...call.args, n: tenths(4) };
+    call.result = { ...call.result, limit: tenths(most) };
+  }
+}
+
 function move(occurrence, place) {
   const [startMs, endMs] = place.isVague ? [null, null] : [place.startMs, place.endMs];
   Object.assign(occurrence, { startMs, endMs, turn: place.turn ?? null, [PLACE]: place });
 }
 
-export function tangledRun(seed, { isPlain = false } = {}) {
+export function tangledRun(seed, { isPlain = false, hasAmounts = false } = {}) {
   const dice = diceOf(seed);
   const { calls, keys, lost, endMs } = callsOf(dice, isPlain);
   const denials = dice.pick(0, 0.1);
@@ -72,6 +83,7 @@ export function tangledRun(seed, { isPlain = false } = {}) {
     ...(dice.chance(0.5) && { args: { k: dice.chance(lost) ? '[REDACTED]' : `value ${dice.below(keys)}` } }),
   }));
   const messages = Array.from({ length: dice.pick(1, 4, 40) }, () => ({ user: dice.pick('yes', 'no') }));
+  if (hasAmounts) addAmounts(calls, seed, lost);
   const run = runOf([...messages, ...approvals, ...calls.map(({ call }) => call)]);
   for (const [i, step] of run.steps.entries()) move(step, calls[i].place);
   for (const list of [run.approvals, run.messages]) {
