@@ -6,6 +6,7 @@ import { VERSION } from '../util/package.js';
 import { register as compare } from './commands/compare/command.js';
 import { register as demo } from './commands/demo/command.js';
 import { register as doctor } from './commands/doctor/command.js';
+import { register as findings } from './commands/findings/command.js';
 import { register as grade } from './commands/grade/command.js';
 import { register as init } from './commands/init/command.js';
 import { register as replay } from './commands/replay/command.js';
@@ -19,7 +20,7 @@ import { EXIT } from './exit.js';
 import { examples } from './help.js';
 
 /** `--help` lists the commands in this order. Each loads its heavy parts only when it runs. */
-const COMMANDS = [demo, serve, tail, grade, show, compare, replay, init, validate, test, doctor, store];
+const COMMANDS = [demo, serve, tail, findings, grade, show, compare, replay, init, validate, test, doctor, store];
 
 const program = new Command('trailcheck')
   .description('Grades what AI agents do, from their OpenTelemetry traces.')

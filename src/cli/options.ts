@@ -1,6 +1,8 @@
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import { SEVERITIES } from '../../processors/model/verdict.js';
 
+export const DEFAULT_URL = 'http://127.0.0.1:4318';
+
 export const repeatable = (flags: string, description: string): Option =>
   new Option(flags, `${description}; repeatable`)
     .argParser((value: string, earlier: readonly string[]) => [...earlier, value])

@@ -4,23 +4,41 @@ import type { RuleInfo } from '../../../processors/model/verdict.js';
 import type { Alert } from '../../../processors/publishing/notices.js';
 import type { TrajectoryView } from '../../../processors/views/types.js';
 import { messageOf, UserError } from '../../util/errors.js';
+import {
+  type FindingsPage,
+  findingsPage,
+  type ReviewReply,
+  type ReviewRequest,
+  reviewReply,
+} from './finding-schemas.js';
 import { serverEvents } from './read-events.js';
 import * as views from './view-schemas.js';
 
-const TOKEN_VARIABLE = 'TRAILCHECK_READ_TOKEN';
+const TOKEN_VARIABLES = { read: 'TRAILCHECK_READ_TOKEN', review: 'TRAILCHECK_REVIEW_TOKEN' } as const;
 /** A request fails after this long without data, which is three of the event stream's heartbeats. */
 const IDLE_TIMEOUT_MS = 45_000;
 const PAGE_SIZE = 200;
 
 const rulesSchema = z.object({ rules: z.array(z.object({ ruleset: z.string(), rule: z.string(), mode: views.mode })) });
 const pageSchema = z.object({ trajectories: z.array(z.object({ trace_ids: z.array(z.string()) })), next: views.text });
+const refusalSchema = z.object({ message: z.string() });
+
+type Role = keyof typeof TOKEN_VARIABLES;
+
+function tokenOf(role: Role): string | undefined {
+  const token = process.env[TOKEN_VARIABLES[role]]?.trim();
+  if (/[^!-~]/.test(token ?? '')) throw new UserError(`${TOKEN_VARIABLES[role]} holds a character that no token has`);
+  return token || undefined;
+}
+
 /** The service is down or overloaded, so trying again may help. */
 export class Unreachable extends UserError {}
 
-/** Reads a running service through its API. Redirects are not followed, so the token goes to `url` alone. */
+/** Talks to a running service through its API. Redirects are not followed, so the token goes to `url` alone. */
 export class ServiceClient {
   readonly base: URL;
-  readonly #token = process.env[TOKEN_VARIABLE]?.trim();
+  /** The review token can also read. */
+  readonly #tokens = { read: tokenOf('read') ?? tokenOf('review'), review: tokenOf('review') };
 
   constructor(url: string) {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
@@ -28,12 +46,11 @@ export class ServiceClient {
     }
     this.base = new URL(url.replace(/\/?$/, '/'));
     if (this.base.username || this.base.password)
-      throw new UserError(`give the token in ${TOKEN_VARIABLE}, not in the URL`);
-    if (/[^!-~]/.test(this.#token ?? '')) throw new UserError(`${TOKEN_VARIABLE} holds a character that no token has`);
+      throw new UserError(`give the token in ${TOKEN_VARIABLES.read}, not in the URL`);
   }
 
   async rules(): Promise<Pick<RuleInfo, 'ruleset' | 'id' | 'mode'>[]> {
-    const { rules } = (await this.#get('rules', rulesSchema)) ?? this.#notTrailcheck();
+    const { rules } = (await this.#json('rules', rulesSchema)) ?? this.#notTrailcheck();
     return rules.map(({ ruleset, rule, mode }) => ({ ruleset, id: rule, mode }));
   }
 
@@ -42,15 +59,32 @@ export class ServiceClient {
     const query = new URLSearchParams();
     for (let left = limit; left > 0; ) {
       query.set('limit', `${Math.min(left, PAGE_SIZE)}`);
-      const { trajectories, next } = (await this.#get(`trajectories?${query}`, pageSchema)) ?? this.#notTrailcheck();
+      const { trajectories, next } = (await this.#json(`trajectories?${query}`, pageSchema)) ?? this.#notTrailcheck();
       for (const { trace_ids: traceIds } of trajectories) {
-        const view = await this.#get(`trajectories/${encodeURIComponent(traceIds[0] ?? '')}`, views.trajectory);
+        const view = await this.#json(`trajectories/${encodeURIComponent(traceIds[0] ?? '')}`, views.trajectory);
         if (view) yield view;
       }
       if (next === null) return;
       left -= trajectories.length;
       query.set('cursor', next);
     }
+  }
+
+  /** Gives up to `limit` findings, however many requests that takes. `filters` are those of the route. */
+  async findings(filters: URLSearchParams, limit: number): Promise<FindingsPage> {
+    const query = new URLSearchParams(filters);
+    const findings: FindingsPage['findings'] = [];
+    for (;;) {
+      query.set('limit', `${Math.min(limit - findings.length, PAGE_SIZE)}`);
+      const page = (await this.#json(`findings?${query}`, findingsPage)) ?? this.#notTrailcheck();
+      findings.push(...page.findings);
+      if (page.next === null || findings.length >= limit) return { ...page, findings };
+      query.set('cursor', page.next);
+    }
+  }
+
+  async review(request: ReviewRequest): Promise<ReviewReply> {
+    return (await this.#json('findings/review', reviewReply, request)) ?? this.#notTrailcheck();
   }
 
   /** Yields each alert, from when `onOpen` is called until the connection ends. */
@@ -60,23 +94,33 @@ export class ServiceClient {
     for await (const { event, data } of serverEvents(body)) if (event === 'alert') yield this.#parse(data, views.alert);
   }
 
-  async #get<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
-    const body = await this.#open(path, 'application/json');
+  async #json<T>(path: string, schema: z.ZodType<T>, review?: ReviewRequest): Promise<T | undefined> {
+    const body = await this.#open(path, 'application/json', review);
     let text = '';
     for await (const chunk of body ?? []) text += chunk;
     return body && this.#parse(text, schema);
   }
 
-  /** Returns undefined for a 404. */
-  async #open(path: string, type: string): Promise<AsyncIterable<string> | undefined> {
+  /** With a `review`, the request is a POST. Returns undefined if what the path names does not exist. */
+  async #open(path: string, type: string, review?: ReviewRequest): Promise<AsyncIterable<string> | undefined> {
     const aborter = new AbortController();
     const idleTimer = setTimeout(() => aborter.abort(new Error('it has stopped answering')), IDLE_TIMEOUT_MS).unref();
     const lost = (error: unknown): never => {
       throw new Unreachable(`cannot reach ${this.base}: ${messageOf((error as Error).cause ?? error)}`);
     };
-    const headers = { accept: type, ...(this.#token && { authorization: `Bearer ${this.#token}` }) };
-    const options = { headers, redirect: 'manual', signal: aborter.signal } as const;
-    const { status, body, headers: replied } = await fetch(new URL(`api/v1/${path}`, this.base), options).catch(lost);
+    const role: Role = review ? 'review' : 'read';
+    const token = this.#tokens[role];
+    const response = await fetch(new URL(`api/v1/${path}`, this.base), {
+      ...(review && { method: 'POST', body: JSON.stringify(review) }),
+      headers: {
+        accept: type,
+        ...(review && { 'content-type': 'application/json' }),
+        ...(token && { authorization: `Bearer ${token}` }),
+      },
+      redirect: 'manual',
+      signal: aborter.signal,
+    }).catch(lost);
+    const { status, body, headers: replied } = response;
     if (status === 200 && body && replied.get('content-type')?.startsWith(type)) {
       return (async function* (): AsyncGenerator<string> {
         try {
@@ -91,14 +135,18 @@ export class ServiceClient {
         }
       })();
     }
+    const isExplained = status >= 400 && replied.get('content-type')?.startsWith('application/json');
+    const cause = isExplained && refusalSchema.safeParse(await response.json().catch(() => null)).data?.message;
     aborter.abort();
-    if (status === 404) return undefined;
+    if (status === 404 && !(review && cause)) return undefined;
+    // Setting a variable cannot help if the service has no review token at all.
+    if (cause && (status === 400 || status === 404 || (status === 403 && review))) throw new UserError(cause);
     if (status === 401 || status === 403) {
-      const fault = this.#token ? 'refused the token' : 'needs a token';
-      throw new UserError(`${this.base} ${fault}: set ${TOKEN_VARIABLE} to its read token`);
+      const fault = token ? 'refused the token' : 'needs a token';
+      throw new UserError(`${this.base} ${fault}: set ${TOKEN_VARIABLES[role]} to its ${role} token`);
     }
     if (status === 200) this.#notTrailcheck();
-    const message = `${this.base} answered with status ${status}`;
+    const message = `${this.base} answered with status ${status}${cause ? `: ${cause}` : ''}`;
     throw status === 429 || status >= 500 ? new Unreachable(message) : new UserError(message);
   }
 

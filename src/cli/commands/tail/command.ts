@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { SEVERITIES } from '../../../../processors/model/verdict.js';
 import { examples } from '../../help.js';
-import { formatOption, repeatable } from '../../options.js';
+import { DEFAULT_URL, formatOption, repeatable } from '../../options.js';
 import type { TailOptions } from './run.js';
 
 const EXAMPLES = examples('trailcheck tail', 'trailcheck tail --min-severity critical --format json | jq .url');
@@ -10,7 +10,7 @@ export function register(program: Command): void {
   program
     .command('tail')
     .description("follow a running service's findings as they come")
-    .argument('[url]', "the service's address", 'http://127.0.0.1:4318')
+    .argument('[url]', "the service's address", DEFAULT_URL)
     .addOption(repeatable('--rule <id>', 'only this rule, by id or glob'))
     .addOption(repeatable('--service <name>', 'only this service, by name or glob'))
     .addOption(new Option('--min-severity <severity>', 'the mildest to show').choices(SEVERITIES).default('info'))
