@@ -49,6 +49,7 @@ function ruleSetMaker(rulesetHash: string): (expecting: Pick<Case, 'criteria' | 
     errorPattern: undefined,
     catalogue: NO_CATALOGUE,
     catalogueAttributes: [],
+    alertLabels: new Map(),
     rules: [...criteria.map(ruleOf), ...rules].map((rule) => ({ ...rule, info: shared(rule.info) })),
   });
 }

@@ -5,6 +5,7 @@ import type { Observation } from '../rules/observations.js';
 import { flatMap } from '../util/lists.js';
 import { shortened } from '../util/text.js';
 import { stableId } from '../views/verdict-view.js';
+import { alertLabelsOf } from './alert-labels.js';
 import type { RuleTask, ScopedEvidence } from './evidence.js';
 import { earliestDue } from './gate.js';
 
@@ -71,6 +72,7 @@ export function findingsOf(observations: readonly Observation[], task: RuleTask)
     const owners =
       step && !anyStep ? step.identities : [evidence.traceId ?? ((!anyStep && observation.traceId) || 'run')];
     const source = sourceOf(observation);
+    const labels = alertLabelsOf(step, task);
     return {
       message: withQuote(printable(observation.message, evidence), source),
       step: step?.index ?? null,
@@ -78,6 +80,7 @@ export function findingsOf(observations: readonly Observation[], task: RuleTask)
       anchor: observation.anchor ?? step?.anchor ?? null,
       path,
       ...(source && { source }),
+      ...(labels && { labels }),
       due: latest(
         latest(dueOf(observation, evidence, anyStep ? hasProvisional : step?.provisional === true), observation.due),
         earliestDue(task, evidence.hasEnded(traceId)),

@@ -118,8 +118,11 @@ function compareFindings(
       .map((name) => byIdentity.get(name))
       .find((each) => each && unclaimed.delete(each));
     if (!earlier && !context.isDue(finding, graded)) continue;
+    const view = findingView(finding, earlier?.view.id ?? unusedId(findingId(graded.rule, finding), usedIds));
+    // Receivers route by labels, so a retraction must have those that its alert had.
+    const sent = earlier?.alerted && earlier.view.labels;
     const now: PublishedFinding = {
-      view: findingView(finding, earlier?.view.id ?? unusedId(findingId(graded.rule, finding), usedIds)),
+      view: sent ? { ...view, labels: { ...view.labels, ...sent } } : view,
       identities: finding.identities,
       ...context.settingOf(finding),
       alerted: earlier?.alerted ?? false,

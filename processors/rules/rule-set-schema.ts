@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { SEVERITIES } from '../model/verdict.js';
 import { toolsSchema } from './catalogue.js';
 import { runCondition } from './cel/condition.js';
+import { stepExpression } from './cel/expression.js';
 import { exceptionsSchema } from './exceptions.js';
 import { RULE_TYPES } from './index.js';
 import { name, oneOrMore } from './options.js';
@@ -31,6 +32,20 @@ const variants = RULE_TYPES.map(({ type, options }) =>
 
 export const ruleSchema = z.discriminatedUnion('type', variants as [z.ZodObject]) as z.ZodType as z.ZodType<ParsedRule>;
 
+const MAX_ALERT_LABELS = 20;
+
+/** The API's filter is written KEY:VALUE, so a name cannot hold a colon. */
+const alertLabels = z
+  .record(name, stepExpression)
+  .superRefine((labels, context) => {
+    const keys = Object.keys(labels);
+    if (keys.length > MAX_ALERT_LABELS) context.addIssue(`expected at most ${MAX_ALERT_LABELS} labels`);
+    for (const key of keys.filter((each) => !/^[^:]{1,100}$/.test(each))) {
+      context.addIssue({ code: 'custom', path: [key], message: 'a name has at most 100 characters, and no ":"' });
+    }
+  })
+  .describe("Labels for findings and their alerts, each an expression on the finding's step");
+
 const names = oneOrMore(text).optional();
 
 export const ruleSetSchema = z.strictObject({
@@ -41,6 +56,7 @@ export const ruleSetSchema = z.strictObject({
   shadows: name.optional().describe('The rule set that this shadow set would replace'),
   applies_to: z.strictObject({ service: names, agent: names, version: names, environment: names }).default({}),
   error_pattern: pattern.optional().describe('A result text that matches is a failed call'),
+  alert_labels: alertLabels.default({}),
   tools: toolsSchema.default({}),
   rules: z.array(ruleSchema),
 });

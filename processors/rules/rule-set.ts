@@ -7,7 +7,7 @@ import type { Mode, RuleInfo } from '../model/verdict.js';
 import { globs } from '../util/glob.js';
 import { attributesOfTools, type Catalogue, catalogueOf } from './catalogue.js';
 import type { RunCondition } from './cel/condition.js';
-import { Expression } from './cel/expression.js';
+import { Expression, type StepExpression } from './cel/expression.js';
 import { type AnyRule, type LoadContext, OptionError } from './define.js';
 import type { Exception } from './exceptions.js';
 import { RULE_TYPES } from './index.js';
@@ -43,6 +43,7 @@ export interface RuleSet {
   readonly catalogue: Catalogue;
   /** These are the attributes that the catalogue's expressions name. */
   readonly catalogueAttributes: readonly string[];
+  readonly alertLabels: ReadonlyMap<string, StepExpression>;
   readonly rules: readonly LoadedRule[];
 }
 
@@ -128,16 +129,18 @@ export async function buildRuleSet(
     wanted ? [{ field: field as Restriction['field'], wanted, fits: globs(wanted) }] : [],
   );
   const [catalogue, catalogueAttributes] = [catalogueOf(parsed.tools), attributesOfTools(parsed.tools)];
-  return { name, mode, restrictions, errorPattern: parsed.error_pattern, catalogue, catalogueAttributes, rules };
+  const [errorPattern, alertLabels] = [parsed.error_pattern, new Map(Object.entries(parsed.alert_labels))];
+  return { name, mode, restrictions, errorPattern, catalogue, catalogueAttributes, alertLabels, rules };
 }
 
 /** Lists, in order, the attributes that any expression in `sets` names by a literal key. */
 export function attributesNamedBy(sets: readonly RuleSet[]): string[] {
   const rules = sets.flatMap((set) => set.rules);
   const conditions = rules.flatMap((rule) => [...rule.conditions, ...rule.selectors.map(({ parts }) => parts.where)]);
-  const ofConditions = conditions.flatMap((condition) => condition?.attributes ?? []);
+  const labels = sets.flatMap((set) => [...set.alertLabels.values()]);
+  const ofExpressions = [...conditions, ...labels].flatMap((expression) => expression?.attributes ?? []);
   const declared = rules.flatMap(({ definition }) => definition.attributes ?? []);
-  return [...new Set([...ofConditions, ...declared, ...sets.flatMap((set) => set.catalogueAttributes)])].sort();
+  return [...new Set([...ofExpressions, ...declared, ...sets.flatMap((set) => set.catalogueAttributes)])].sort();
 }
 
 export const detectorsOf = (sets: readonly RuleSet[]): Detector[] =>

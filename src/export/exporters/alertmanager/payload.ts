@@ -17,6 +17,9 @@ const labelName = (name: string): string => name.replace(/\W/g, '_').replace(/^_
 
 type Label = readonly [name: string, value: string | null | undefined];
 
+const withValidNames = (labels: Readonly<Record<string, string>> = {}): Label[] =>
+  Object.entries(labels).map(([name, value]) => [labelName(name), value]);
+
 const nonEmpty = (pairs: readonly Label[], maxLength: number): Record<string, string> =>
   Object.fromEntries(pairs.flatMap(([name, value]) => (value ? [[name, value.slice(0, maxLength)]] : [])));
 
@@ -34,7 +37,10 @@ export function toPostedAlert({ finding, verdict, subject, atMs }: Alert, url: s
     severity: verdict.severity,
     finding_id: finding.id,
   };
-  const ruleLabels = Object.entries(verdict.labels ?? {}).map(([name, value]) => [labelName(name), value] as const);
+  const ruleLabels = withValidNames(verdict.labels);
+  // A trace must not choose where its alert is routed, even by a label of ours that this alert happens to lack.
+  const taken = new Set([...Object.keys(defaults), ...Object.keys(fixed), ...ruleLabels.map(([name]) => name)]);
+  const stepLabels = withValidNames(finding.labels).filter(([name]) => !taken.has(name));
   const annotations = {
     summary: `${verdict.ruleset}/${verdict.rule} failed`,
     description: finding.message,
@@ -45,7 +51,7 @@ export function toPostedAlert({ finding, verdict, subject, atMs }: Alert, url: s
   return {
     labels: {
       ...nonEmpty(Object.entries(defaults), MAX_LABEL_LENGTH),
-      ...nonEmpty([...ruleLabels, ...Object.entries(fixed)], Number.POSITIVE_INFINITY),
+      ...nonEmpty([...stepLabels, ...ruleLabels, ...Object.entries(fixed)], Number.POSITIVE_INFINITY),
     },
     annotations: nonEmpty(Object.entries(annotations), MAX_ANNOTATION_LENGTH),
     startsAt: new Date(Math.min(atMs, endsAtMs)).toISOString(),

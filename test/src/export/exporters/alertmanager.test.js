@@ -38,6 +38,25 @@ test("an alert has valid label names, the rule's labels, and trace text only in 
   expect(posted(to)[0].annotations.description).toBe('about f1');
 });
 
+test("a finding's labels get valid names, and replace none of ours or the rule's, even one that is absent", async () => {
+  const ours = ['alertname', 'severity', 'finding_id', 'service', 'version', 'on.call'].map((name) => [name, 'forged']);
+  const findingLabels = { ...Object.fromEntries(ours), 'tenant.id': 't-7', __name__: 'x' };
+  const common = { labels: { 'on-call': 'payments' }, subject: { version: null } };
+  const [plain, labelled] = await Promise.all(
+    [{}, { findingLabels }].map((more) => start([alert('f1', { ...common, ...more })])),
+  );
+  expect(posted(labelled.to)[0].labels).toEqual({ ...posted(plain.to)[0].labels, tenant_id: 't-7', _name__: 'x' });
+});
+
+test('a review resolves the alert under the labels that it fired with', async () => {
+  const { to, outbox, drained } = await start([alert('f1', { findingLabels: { vendor: 'acme' } })]);
+  const later = alert('f1', { status: 'retracted', findingLabels: { vendor: 'acme', tenant: 'late' } });
+  outbox.push('alerts', { ...later, review: { status: 'accepted', by: 'on-call', note: null } });
+  await drained();
+  const [fired, ended] = posted(to);
+  expect([ended.labels, isOver(fired), isOver(ended)]).toEqual([fired.labels, false, true]);
+});
+
 test('an alert that waited longer than resolve_after still arrives firing', async () => {
   const { to } = await start([alert('f1', { atMs: Date.now() - 86_400_000 })]);
   expect(posted(to).map(isOver)).toEqual([false]);

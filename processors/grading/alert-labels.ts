@@ -1,0 +1,35 @@
+/** Evaluates a rule set's `alert_labels` on the step of a finding. */
+
+import { stringifyJson } from '../json/text.js';
+import type { Json, JsonObject } from '../json/value.js';
+import type { Step } from '../model/trajectory.js';
+import type { StepExpression } from '../rules/cel/expression.js';
+import { mapDefined } from '../util/lists.js';
+import { shortened } from '../util/text.js';
+import type { RuleTask, ScopedEvidence } from './evidence.js';
+
+const VALUE_CHARACTERS = 100;
+
+/** The key that a value stood under may be all that marks it as secret, and the expression has taken it out from there. */
+function masked(value: Json, { keys }: StepExpression, { masker }: ScopedEvidence): Json {
+  const names = keys.map((chain) => chain.findLast((key) => Number.isNaN(Number(key))) ?? '');
+  const under = (held: Json, key: string): Json => Object.values(masker.json({ [key]: held }) as JsonObject)[0] ?? null;
+  return names.length === 0 ? masker.json(value) : names.reduce(under, value);
+}
+
+function textOf(expression: StepExpression, step: Step, evidence: ScopedEvidence): string | undefined {
+  const result = expression.valueOn(step, evidence);
+  if (!('value' in result) || result.value === undefined || result.value === null) return undefined;
+  const value = masked(result.value, expression, evidence);
+  return shortened(typeof value === 'string' ? value : stringifyJson(value), VALUE_CHARACTERS) || undefined;
+}
+
+/** A label that has no value, or cannot be evaluated, is left out. Gives undefined if that leaves none. */
+export function alertLabelsOf(step: Step | null, { set, evidence }: RuleTask): Record<string, string> | undefined {
+  if (!step || set.alertLabels.size === 0) return undefined;
+  const labels = mapDefined([...set.alertLabels], ([name, expression]) => {
+    const text = textOf(expression, step, evidence);
+    return text === undefined ? undefined : ([name, text] as const);
+  });
+  return labels.length > 0 ? Object.fromEntries(labels) : undefined;
+}
