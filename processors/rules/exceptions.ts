@@ -14,7 +14,7 @@ export interface Exception {
 const NO_TIME = 'expected a date such as 2027-03-31, or a time such as 2027-03-31T17:00:00+02:00';
 
 /** YAML 1.2 reads a bare date as text, and YAML 1.1 as a `Date`. */
-const timeMs = z
+export const timeMs = z
   .preprocess((value) => (value instanceof Date ? value.toISOString() : value), z.string({ error: NO_TIME }))
   .transform((text, context) => {
     try {

@@ -90,13 +90,14 @@ export class ShadowDifference {
     active: readonly RuleInfo[] = [],
   ) {
     this.#candidateIds = new Set(candidate.map((rule) => rule.id));
-    const replaced = active.filter((rule) => this.#replaces(rule.ruleset, rule.id));
+    const replaced = active.filter((rule) => this.replaces(rule.ruleset, rule.id));
     this.#currentIds = new Set(replaced.map((rule) => rule.id));
     const removed = replaced.filter((rule) => !this.#candidateIds.has(rule.id));
     this.#rows = new Map([...candidate, ...removed].map((rule) => [rule.id, emptyRow(rule)]));
   }
 
-  #replaces(ruleset: string, id: string): boolean {
+  /** Whether the candidate would take the place of this active rule. */
+  replaces(ruleset: string, id: string): boolean {
     return this.shadows === null ? this.#candidateIds.has(id) : ruleset === this.shadows;
   }
 
@@ -126,7 +127,7 @@ export class ShadowDifference {
   }
 
   #currentVerdicts(run: SummaryView): Map<string, VerdictView> {
-    const replaced = run.verdicts.filter((each) => each.mode === 'active' && this.#replaces(each.ruleset, each.rule));
+    const replaced = run.verdicts.filter((each) => each.mode === 'active' && this.replaces(each.ruleset, each.rule));
     return worstBy(replaced, (each) => each.rule);
   }
 

@@ -128,7 +128,7 @@ class TraceBuilder {
   }
 
   #place(atMs: number | undefined, lengthMs: number, more?: Partial<Place>): Placed<Occurrence> {
-    const startMs = atMs ?? this.#nowMs + PAUSE_MS;
+    const startMs = atMs === undefined ? this.#nowMs + PAUSE_MS : (this.run.started_at ?? 0) + atMs;
     const endMs = startMs + lengthMs;
     this.#nowMs = Math.max(this.#nowMs, endMs);
     return { traceId: this.#traceId, startMs, endMs, [PLACE]: { service: null, startMs, endMs, ...more } };
@@ -157,7 +157,10 @@ const runOf = (run: InlineRun, parts: Parts): Run => ({
 });
 
 /** The run begins at `startMs`, and its trace ids follow those of `earlierTraces` others. */
-export function inlineTrajectory(run: InlineRun, { startMs = 0, earlierTraces = 0 } = {}): Trajectory {
+export function inlineTrajectory(
+  run: InlineRun,
+  { startMs = run.started_at ?? 0, earlierTraces = 0 } = {},
+): Trajectory {
   const builder = new TraceBuilder(run, startMs);
   const traces = (run.traces ?? [run]).map((trace, number) => builder.build(trace, earlierTraces + number));
   const conversationId = run.conversation === undefined ? 'conversation' : run.conversation;
@@ -183,8 +186,9 @@ export function inlineTrajectory(run: InlineRun, { startMs = 0, earlierTraces = 
 
 /** Builds conversations one after another, on a shared timeline. Each has the facts of `shared` that it does not set. */
 export function inlineConversations(runs: readonly InlineRun[], shared: InlineRun): Trajectory[] {
-  const next = { startMs: 0, earlierTraces: 0 };
+  const next = { startMs: shared.started_at ?? 0, earlierTraces: 0 };
   return runs.map((run, number) => {
+    next.startMs = run.started_at ?? next.startMs;
     const trajectory = inlineTrajectory({ conversation: `conversation ${number}`, ...shared, ...run }, next);
     next.startMs = trajectory.endMs ?? next.startMs;
     next.earlierTraces += trajectory.traces.length;

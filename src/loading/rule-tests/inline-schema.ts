@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { CONTENT_STATES, GAPS } from '../../../processors/model/trajectory.js';
 import { effectAction } from '../../../processors/rules/catalogue.js';
+import { timeMs } from '../../../processors/rules/exceptions.js';
 import { expectedCalls } from '../../../processors/rules/match.js';
 import { json, mapping, name } from '../../../processors/rules/options.js';
 import { effectClass, stepStatus } from '../../../processors/rules/selector.js';
@@ -71,6 +72,7 @@ export const inlineRunSchema = z.strictObject({
   ...traceShape,
   traces: z.array(trace).min(1).optional().describe('The traces of one conversation'),
   conversation: text.nullable().optional().describe('Its id; null if it has none'),
+  started_at: timeMs.optional().describe('When the test begins; by default, at the start of 1970'),
   service: text.optional(),
   agent: text.optional(),
   version: text.optional(),

@@ -97,7 +97,7 @@ const totalsOf = ({ gaps, usage: { inputTokens, outputTokens } }: Trace): YamlMa
     usage: inputTokens + outputTokens > 0 ? { input_tokens: inputTokens, output_tokens: outputTokens } : null,
   });
 
-function expectationsOf(verdicts: readonly VerdictView[]): YamlMap {
+export function expectationsOf(verdicts: readonly VerdictView[]): YamlMap {
   const isQualified = new Set(verdicts.map(({ ruleset }) => ruleset)).size > 1;
   const byRule = groupBy(verdicts, ({ ruleset, rule }) => (isQualified ? `${ruleset}/${rule}` : rule));
   return Object.fromEntries([...byRule].map(([name, own]) => [name, worstGrade(own.map(({ grade }) => grade))]));
@@ -112,19 +112,19 @@ export function testOf(run: Trajectory, plainMasker: Masker): YamlMap {
     steps: events.get(trace.traceId)?.map(({ event }) => event) ?? [],
     ...totalsOf(trace),
   }));
-  const { service, agent, version, reward } = view;
+  const { service, agent, version, reward, started_at } = view;
   const [environment, expected_calls] = [run.environment, run.expectedCalls].map((each) => masker.json(each as Json));
   return {
     name: view.id,
-    ...withoutNulls({ service, agent, version, environment, case: view.case, reward, expected_calls }),
+    ...withoutNulls({ started_at, service, agent, version, environment, case: view.case, reward, expected_calls }),
     ...(run.conversationId === null && { conversation: null }),
     ...(traces.length === 1 ? traces[0] : { traces }),
   };
 }
 
-/** The test expects the grades of `verdicts`. `ruleFiles` are relative to where the file will be saved. */
-export const testFileOf = (test: YamlMap, verdicts: readonly VerdictView[], ruleFiles: readonly string[]): string =>
+/** `ruleFiles` are relative to where the file will be saved. */
+export const testFileOf = (test: YamlMap, ruleFiles: readonly string[]): string =>
   stringify(
-    { ...(ruleFiles.length > 0 && { rule_files: ruleFiles }), tests: [{ ...test, expect: expectationsOf(verdicts) }] },
+    { ...(ruleFiles.length > 0 && { rule_files: ruleFiles }), tests: [test] },
     { aliasDuplicateObjects: false },
   );

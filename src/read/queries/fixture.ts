@@ -2,37 +2,46 @@ import type { Masker } from '../../../processors/detectors/masker.js';
 import { masksOf } from '../../../processors/detectors/masks.js';
 import type { Grader } from '../../../processors/grading/grader.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
+import type { Verdict } from '../../../processors/model/verdict.js';
 import { ruleKey, worstBy } from '../../../processors/statistics/rule-grades.js';
 import type { VerdictView } from '../../../processors/views/types.js';
 import { verdictView } from '../../../processors/views/verdict-view.js';
 import { Document } from '../../loading/documents/document.js';
 import { inlineTrajectory } from '../../loading/rule-tests/inline-run.js';
 import { testFileSchema } from '../../loading/rule-tests/schema.js';
-import { testFileOf, testOf } from '../../loading/rule-tests/write.js';
+import { expectationsOf, testFileOf, testOf } from '../../loading/rule-tests/write.js';
 import { UserError } from '../../util/errors.js';
 
-/**
- * Turns a stored run into a file for `trailcheck test`. It expects the grades that the masked copy gets, so it passes.
- * A rule may read more of a value than its mask keeps, and `changes` describes each grade that is not the stored run's.
- */
-export function fixtureOf(
-  trajectory: Trajectory,
-  { grader, files }: { readonly grader: Grader; readonly files: readonly string[] },
-  masker: Masker,
-): { text: string; changes: string[] } {
-  const verdictsOf = (run: Trajectory): VerdictView[] => grader.grade(run).map((each) => verdictView(each, run.id));
-  const stored = verdictsOf(trajectory);
-  if (stored.length === 0)
-    throw new UserError('a saved run needs a rule other than verify or judge to expect a grade of');
-  const before = worstBy(stored, ruleKey);
+/** A file for `trailcheck test`, with what to warn its user of. */
+export interface Fixture {
+  readonly text: string;
+  readonly changes: readonly string[];
+}
+
+interface MaskedCopy {
+  /** The run in the form of a rule test, which expects nothing yet. */
+  readonly test: Record<string, unknown>;
+  /** The verdicts on the stored run, and those on the copy. */
+  readonly stored: readonly Verdict[];
+  readonly verdicts: readonly Verdict[];
+  /** A rule may read more of a value than its mask keeps. This describes each grade that is not the stored run's. */
+  readonly changes: readonly string[];
+}
+
+const viewsOf = (verdicts: readonly Verdict[]): VerdictView[] => verdicts.map((each) => verdictView(each, ''));
+
+export function maskedCopyOf(trajectory: Trajectory, grader: Grader, masker: Masker): MaskedCopy {
+  const stored = grader.grade(trajectory);
+  const before = worstBy(viewsOf(stored), ruleKey);
   const test = testOf(grader.annotate(trajectory), masker);
-  const draft = testFileOf(test, stored, files);
+  // The copy is read back as `trailcheck test` will read it, and that refuses a test which expects nothing.
+  const draft = testFileOf({ ...test, expect: { any: 'pass' } }, []);
   const { tests } = new Document('the fixture', draft).parse(testFileSchema);
 
-  const verdictsWith = (masked: string[]): VerdictView[] =>
-    tests.flatMap((each) => verdictsOf(inlineTrajectory({ ...each, masked })));
-  const changesIn = (verdicts: readonly VerdictView[]): string[] =>
-    [...worstBy(verdicts, ruleKey)].flatMap(([key, { rule, grade }]) => {
+  const verdictsWith = (masked: string[]): Verdict[] =>
+    tests.flatMap((each) => grader.grade(inlineTrajectory({ ...each, masked })));
+  const changesIn = (verdicts: readonly Verdict[]): string[] =>
+    [...worstBy(viewsOf(verdicts), ruleKey)].flatMap(([key, { rule, grade }]) => {
       const was = before.get(key)?.grade;
       return was === grade ? [] : `${rule} gives ${was} on the stored run, but ${grade} on the masked copy`;
     });
@@ -44,6 +53,17 @@ export function fixtureOf(
     changesIn(verdictsWith([kind])).every((change) => changedByMasking.includes(change)),
   );
   const verdicts = verdictsWith(masked);
-  const text = testFileOf({ ...test, ...(masked.length > 0 && { masked }) }, verdicts, files);
-  return { text, changes: changesIn(verdicts) };
+  return { test: { ...test, ...(masked.length > 0 && { masked }) }, stored, verdicts, changes: changesIn(verdicts) };
+}
+
+/** Turns a stored run into a rule test. It expects the grades that the masked copy gets, so it passes. */
+export function fixtureOf(
+  trajectory: Trajectory,
+  { grader, files }: { readonly grader: Grader; readonly files: readonly string[] },
+  masker: Masker,
+): Fixture {
+  const { test, verdicts, changes } = maskedCopyOf(trajectory, grader, masker);
+  if (verdicts.length === 0)
+    throw new UserError('a saved run needs a rule other than verify or judge to expect a grade of');
+  return { text: testFileOf({ ...test, expect: expectationsOf(viewsOf(verdicts)) }, files), changes };
 }

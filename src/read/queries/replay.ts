@@ -1,11 +1,17 @@
 import type { Grader } from '../../../processors/grading/grader.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
 import type { Verdict } from '../../../processors/model/verdict.js';
+import {
+  type ReviewDifference,
+  type ReviewedFinding,
+  ReviewTally,
+} from '../../../processors/statistics/review-difference.js';
 import { type SetDifference, ShadowDifference } from '../../../processors/statistics/shadow-difference.js';
 import { groupBy } from '../../../processors/util/lists.js';
 import type { SummaryView } from '../../../processors/views/types.js';
 import { verdictView } from '../../../processors/views/verdict-view.js';
 import type { Archive, StoredTrajectory } from '../../contracts/archive.js';
+import { reviewedFindings } from './reviewed.js';
 
 interface Replay {
   /** The candidate rules. */
@@ -43,24 +49,52 @@ async function candidateVerdicts(found: StoredTrajectory | undefined, replay: Re
   );
 }
 
-/** Grades each of `runs` again, and compares each candidate rule set with the verdicts that were published. */
+export interface ReplayedSet extends SetDifference {
+  readonly reviews: ReviewDifference;
+}
+
+/** A candidate answers for the findings of the set that it replaces, and for its own if it has run as a shadow set. */
+async function reviewedByTrace(
+  archive: Archive,
+  difference: ShadowDifference,
+): Promise<Map<string, ReviewedFinding[]>> {
+  const active = await reviewedFindings(archive.findings, { ruleset: difference.shadows ?? undefined });
+  const replaced = active.filter(({ ruleset, rule }) => difference.replaces(ruleset, rule));
+  const own = await reviewedFindings(archive.findings, { ruleset: difference.ruleset });
+  const byId = new Map([...replaced, ...own].map((each) => [each.view.id, each]));
+  return groupBy([...byId.values()], ({ view }) => view.trace_id);
+}
+
+/** Grades each of `runs` again, and compares each candidate rule set with what was published and reviewed. */
 export async function replayRuns(
   archive: Archive,
   runs: AsyncIterable<SummaryView>,
   replay: Replay,
-): Promise<SetDifference[]> {
+): Promise<ReplayedSet[]> {
   const bySet = groupBy(replay.grader.rules, (rule) => rule.ruleset);
-  const differences = [...bySet].map(
-    ([name, rules]) =>
-      new ShadowDifference(name, rules[0]?.shadows ?? (replay.activeSets.has(name) ? name : null), rules),
+  const candidates = await Promise.all(
+    [...bySet].map(async ([name, rules]) => {
+      const shadows = rules[0]?.shadows ?? (replay.activeSets.has(name) ? name : null);
+      const difference = new ShadowDifference(name, shadows, rules);
+      const reviews = new ReviewTally(new Set(rules.map(({ id }) => id)));
+      return { difference, reviews, reviewed: await reviewedByTrace(archive, difference) };
+    }),
   );
   for await (const run of runs) {
     const found = await archive.get(run.trace_ids[0] ?? run.id);
-    const verdicts = (await candidateVerdicts(found, replay)).map((verdict) => verdictView(verdict, run.id));
-    for (const difference of differences) {
-      const own = verdicts.filter(({ ruleset }) => ruleset === difference.ruleset);
-      difference.add({ ...run, verdicts: found?.verdicts ?? [] }, own);
+    const published = found?.verdicts ?? [];
+    const verdicts = await candidateVerdicts(found, replay);
+    for (const { difference, reviews, reviewed } of candidates) {
+      const candidate = verdicts.filter(({ rule }) => rule.ruleset === difference.ruleset);
+      difference.add(
+        { ...run, verdicts: published },
+        candidate.map((verdict) => verdictView(verdict, run.id)),
+      );
+      reviews.add(
+        run.trace_ids.flatMap((traceId) => reviewed.get(traceId) ?? []),
+        { published, candidate },
+      );
     }
   }
-  return differences.map((difference) => difference.result());
+  return candidates.map(({ difference, reviews }) => ({ ...difference.result(), reviews: reviews.result }));
 }

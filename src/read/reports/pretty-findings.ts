@@ -18,7 +18,7 @@ function findingLines(finding: ListedFinding, { colors, columns }: Style): strin
   const who = [...new Set([finding.service, finding.agent])].filter((name) => name !== null).join('/');
   const labels = Object.entries(finding.labels).map(([key, value]) => `${key}:${value}`);
   const place = [finding.at, who, finding.trajectory_id, ...labels].filter(Boolean).join(' · ');
-  const call = [step !== null && `step ${step}`, tool, args !== null && valueText(args)].filter(Boolean).join('  ');
+  const call = [step !== null && `step ${step}`, tool, args !== null && valueText(args)].filter(Boolean).join(' · ');
   const reviews = finding.reviews.map(
     ({ at, status, by, note }) => `${at} · ${status} by ${by}${note ? `: ${note}` : ''}`,
   );

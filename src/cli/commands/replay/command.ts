@@ -5,6 +5,7 @@ import type { ReplayOptions } from './run.js';
 
 const DETAILS = `
 Each rule set is set against the published verdicts of the set that it \`shadows\`, else of the set with its own name.
+It also says which reviewed findings it would keep and drop.
 It works beside a running service, alerts nobody and changes nothing.
 Exit code: 0 whatever would fail, 2 if the store could not be read or a rule broke.`;
 const EXAMPLES = examples(
@@ -22,7 +23,10 @@ export function register(program: Command): void {
   for (const option of storedOptions()) command.addOption(option);
   command
     .option('--consult', 'also run verify and judge rules, which call the outside world')
-    .option('--save <id>', 'print this conversation or trace, masked, as a file for `trailcheck test`')
+    .option(
+      '--save <id>',
+      'print this conversation, trace or reviewed finding, masked, as a file for `trailcheck test`',
+    )
     .addOption(formatOption('pretty', 'json'))
     .addHelpText('after', DETAILS)
     .addHelpText('after', EXAMPLES)

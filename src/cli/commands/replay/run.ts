@@ -6,10 +6,12 @@ import type { Archive } from '../../../contracts/archive.js';
 import { type Config, loadConfig } from '../../../loading/config/config.js';
 import { loadGrader } from '../../../loading/rules/load.js';
 import { batchFor, warningsOf } from '../../../pipeline/offline.js';
-import { fixtureOf } from '../../../read/queries/fixture.js';
-import { replayRuns } from '../../../read/queries/replay.js';
+import { findingFixtureOf } from '../../../read/queries/finding-fixture.js';
+import { type Fixture, fixtureOf } from '../../../read/queries/fixture.js';
+import { type ReplayedSet, replayRuns } from '../../../read/queries/replay.js';
 import { safeJson } from '../../../read/reports/json.js';
 import { prettyDifference } from '../../../read/reports/pretty-difference.js';
+import { prettyReviews } from '../../../read/reports/pretty-reviews.js';
 import { styleFor } from '../../../read/reports/terminal.js';
 import { someOf } from '../../../read/reports/words.js';
 import { UserError } from '../../../util/errors.js';
@@ -41,8 +43,16 @@ async function maskerOf(config: Config, candidate: Grader): Promise<Masker> {
   return createMasker([...masker.detectors, ...candidate.masker.detectors]);
 }
 
-const masked = (set: SetDifference, masker: Masker): SetDifference => ({
+const masked = (set: ReplayedSet, masker: Masker): ReplayedSet => ({
   ...set,
+  reviews: {
+    ...set.reviews,
+    lost: set.reviews.lost.map((each) => ({
+      ...each,
+      trajectory_id: masker.text(each.trajectory_id),
+      message: masker.text(each.message),
+    })),
+  },
   rules: set.rules.map((rule) => ({
     ...rule,
     examples: rule.examples.map((each) => ({ ...each, id: masker.text(each.id), message: masker.text(each.message) })),
@@ -88,16 +98,26 @@ async function printDifference(session: Session): Promise<void> {
   warnAbout(rulesets, activeSets, session);
 
   const style = styleFor(process.stdout);
-  const pretty = (): string => rulesets.map((set) => prettyDifference(set, style)).join('\n');
+  const pretty = (): string =>
+    rulesets.map((set) => prettyDifference(set, style) + prettyReviews(set.reviews, style)).join('\n');
   await io.print(options.format === 'json' ? `${safeJson({ rulesets }, 2)}\n` : pretty());
 }
 
-async function printFixture({ options, archive, grader, masker, io }: Session, id: string): Promise<void> {
-  const found = await archive.get(id);
-  if (!found) throw new UserError(`no stored trajectory has the conversation id or trace id "${masker.text(id)}"`);
-  const { text, changes } = fixtureOf(found.trajectory, { grader, files: options.rules }, masker);
-  for (const change of changes) io.warn(change);
-  await io.print(text);
+async function fixtureNamed(id: string, { options, archive, grader, masker }: Session): Promise<Fixture> {
+  const rules = { grader, files: options.rules };
+  const run = await archive.get(id);
+  if (run) return fixtureOf(run.trajectory, rules, masker);
+  const [finding] = (await archive.findings.page({ ids: [id] }, 1)).findings;
+  if (finding) return findingFixtureOf(finding, archive, rules, masker);
+  throw new UserError(
+    `no stored trajectory has the conversation id or trace id "${masker.text(id)}", and no finding has that id`,
+  );
+}
+
+async function printFixture(session: Session, id: string): Promise<void> {
+  const { text, changes } = await fixtureNamed(id, session);
+  for (const change of changes) session.io.warn(change);
+  await session.io.print(text);
 }
 
 export async function replay(options: ReplayOptions): Promise<void> {
