@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
-import { GRADES, type Grade, KINDS, type Kind, type Mode, SEVERITIES } from '../../../processors/model/verdict.js';
+import { GRADES, type Grade, KINDS, type Kind, type Mode } from '../../../processors/model/verdict.js';
 import type { GradeCounts } from '../../../processors/statistics/rule-grades.js';
-import type { VerdictView } from '../../../processors/views/types.js';
 import { integer } from './format.js';
 import { Icon } from './icon.js';
 
@@ -19,17 +18,11 @@ export const KIND_WORDS: Readonly<Record<Kind, { title: string; question: string
   outcome: { title: 'Outcome', question: 'Did it get the right result?' },
 };
 
-/** The rate is among decided runs, as in a comparison: an undecided run is never counted as a pass. */
-export function failureRate({ fail, pass, not_applicable }: GradeCounts): number | null {
-  return fail + pass === 0 ? null : fail / (fail + pass + not_applicable);
-}
+export const gradedRuns = (counts: GradeCounts): number => GRADES.reduce((sum, grade) => sum + counts[grade], 0);
 
-export const gravestFirst = (verdicts: readonly VerdictView[]): VerdictView[] =>
-  verdicts.toSorted(
-    (a, b) =>
-      GRADES.indexOf(a.grade) - GRADES.indexOf(b.grade) ||
-      SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity),
-  );
+/** The share of all graded runs that failed. Where nothing was decided there is none, since 0% would read as a pass. */
+export const failureRate = (counts: GradeCounts): number | null =>
+  counts.fail + counts.pass === 0 ? null : counts.fail / gradedRuns(counts);
 
 /** Groups active rules or verdicts by kind, with those in shadow last. No group is empty. */
 export function byKind<T extends { kind: Kind; mode: Mode }>(all: readonly T[]): { title: string; members: T[] }[] {

@@ -1,20 +1,35 @@
 /** Keyboard shortcuts. Everything that they reach can also be reached with Tab and Enter. */
 
+const FINDINGS = '[data-row="finding"]';
+
+const standIns = new WeakMap<Element, (by: 1 | -1) => void>();
+
+/** Has `n` and `p` call `open` when they reach this row, which hides findings. Gives the function that ends that. */
+export function standInForFindings(row: Element, open: (by: 1 | -1) => void): () => void {
+  standIns.set(row, open);
+  return () => standIns.delete(row);
+}
+
 function move(selector: string, by: 1 | -1): void {
   const rows = [...document.querySelectorAll<HTMLElement>(selector)];
   const side = by === 1 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const isBeyond = (row: HTMLElement): boolean =>
     Boolean((document.activeElement?.compareDocumentPosition(row) ?? 0) & side);
   const next = by === 1 ? rows.find(isBeyond) : rows.findLast(isBeyond);
+  const open = next && selector === FINDINGS ? standIns.get(next) : undefined;
+  if (open) {
+    open(by);
+    return;
+  }
   next?.focus({ preventScroll: true });
-  next?.scrollIntoView({ block: selector === '[data-row]' ? 'nearest' : 'center' });
+  next?.scrollIntoView({ block: selector === FINDINGS ? 'center' : 'nearest' });
 }
 
 const SHORTCUTS = new Map<string, () => void>([
   ['j', () => move('[data-row]', 1)],
   ['k', () => move('[data-row]', -1)],
-  ['n', () => move('[data-row="finding"]', 1)],
-  ['p', () => move('[data-row="finding"]', -1)],
+  ['n', () => move(FINDINGS, 1)],
+  ['p', () => move(FINDINGS, -1)],
   ['/', () => document.getElementById('find-run')?.focus()],
 ]);
 

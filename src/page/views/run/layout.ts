@@ -1,6 +1,6 @@
 /** Turns a trajectory into the rows of its timeline, in time that is linear in the number of steps. */
 
-import { getOrCreate } from '../../../../processors/util/lists.js';
+import { getOrCreate, groupBy } from '../../../../processors/util/lists.js';
 import type {
   ApprovalView,
   FindingView,
@@ -34,8 +34,10 @@ export interface StepRow {
   readonly step: StepView;
   readonly flags: readonly Flag[];
   readonly depth: number;
-  /** The step's position in a group of parallel calls. */
+  /** The step's position in the capsule of a group of parallel calls, which also spans their sub-agents' calls. */
   readonly parallel: 'first' | 'middle' | 'last' | null;
+  /** Whether it is the first of such a group, at any depth. */
+  readonly leadsParallel: boolean;
   readonly range: TimeRange | undefined;
 }
 
@@ -80,16 +82,36 @@ function areParallel(a: StepView | undefined, b: StepView | undefined): boolean 
   return !!first && !!second && Math.min(first.endMs, second.endMs) - Math.max(first.startMs, second.startMs) > 1;
 }
 
-function depthOf(steps: readonly StepView[], step: StepView): number {
-  let depth = 0;
-  for (let parent = step.parent; parent !== null && depth < MAX_INDENT; parent = steps[parent]?.parent ?? null) depth++;
-  return depth;
-}
+type PlacedStep = Pick<StepRow, 'index' | 'step' | 'depth' | 'parallel' | 'leadsParallel'>;
 
-function stepRow(steps: readonly StepView[], index: number, step: StepView): Omit<StepRow, 'flags' | 'range'> {
-  const [joinsLast, joinsNext] = [areParallel(steps[index - 1], step), areParallel(step, steps[index + 1])];
-  const parallel = joinsLast ? (joinsNext ? 'middle' : 'last') : joinsNext ? 'first' : null;
-  return { type: 'step', index, step, depth: depthOf(steps, step), parallel };
+/**
+ * Steps come in the order of their start, in which the calls of sub-agents that ran side by side are mixed. This puts
+ * each sub-agent's calls right under the call that ran it.
+ */
+function nested(steps: readonly StepView[]): PlacedStep[] {
+  const children = groupBy([...steps.entries()], ([, { parent }]) => (parent !== null && steps[parent] ? parent : null));
+  const placed = new Map<number, PlacedStep>();
+  const waiting: PlacedStep[] = [];
+  const queue = (siblings: readonly [number, StepView][], depth: number, isInCapsule: boolean): void => {
+    for (const [at, [index, step]] of [...siblings.entries()].reverse()) {
+      const [joinsLast, joinsNext] = [areParallel(siblings[at - 1]?.[1], step), areParallel(step, siblings[at + 1]?.[1])];
+      const own = joinsLast ? (joinsNext ? 'middle' : 'last') : joinsNext ? 'first' : null;
+      waiting.push({ index, step, depth, parallel: isInCapsule ? 'middle' : own, leadsParallel: own === 'first' });
+    }
+  };
+  const walk = (roots: readonly [number, StepView][]): void => {
+    queue(roots, 0, false);
+    for (let next = waiting.pop(); next; next = waiting.pop()) {
+      if (placed.has(next.index)) continue;
+      placed.set(next.index, next);
+      const depth = Math.min(next.depth + 1, MAX_INDENT);
+      queue(children.get(next.index) ?? [], depth, next.parallel === 'first' || next.parallel === 'middle');
+    }
+  };
+  walk(children.get(null) ?? []);
+  // Spans that name each other as parents hang from no root, and must still be shown.
+  walk([...steps.entries()].filter(([index]) => !placed.has(index)));
+  return [...placed.values()];
 }
 
 /** Groups findings by their step's index or, if they are about an answer, by that message. */
@@ -131,29 +153,50 @@ export function rowsOf(run: TrajectoryView): TimelineRow[] {
     lastTraceId = traceId;
     rows.push(row);
   };
-  for (let index = 0; index <= run.steps.length; index++) {
+  const addBefore = (index: number): void => {
     const between = rowsBefore.get(index) ?? [];
     if (between.every(({ at }) => at !== null)) between.sort((a, b) => Date.parse(a.at ?? '') - Date.parse(b.at ?? ''));
     for (const { traceId, row } of between) add(traceId, row);
-    const step = run.steps[index];
-    if (!step) break;
-    const placed = { key: `step-${index}`, flags: flags.get(index) ?? [], range: ranges.get(step.trace_id) };
-    add(step.trace_id, { ...stepRow(run.steps, index, step), ...placed });
+  };
+  for (const placed of nested(run.steps)) {
+    const { index, step } = placed;
+    addBefore(index);
+    const marks = { flags: flags.get(index) ?? [], range: ranges.get(step.trace_id) };
+    add(step.trace_id, { type: 'step', key: `step-${index}`, ...placed, ...marks });
   }
+  addBefore(run.steps.length);
   return rows;
 }
 
 export const isFlagged = (row: TimelineRow): boolean => 'flags' in row && row.flags.length > 0;
 
-/** Folds the stretches of a long run that have no findings, except for the rows whose keys are `wanted`. */
-export function folded(rows: readonly TimelineRow[], wanted: ReadonlySet<string>): (TimelineRow | Fold)[] {
-  if (rows.length <= MAX_UNFOLDED) return [...rows];
-  const inView = new Uint8Array(rows.length);
+/** The key of the row that a finding is shown at. One that a shadow set only repeats has its step all the same. */
+export function rowKeyOf(rows: readonly TimelineRow[], { id, step }: FindingView): string | undefined {
+  if (step !== null) return `step-${step}`;
+  return rows.find((row) => 'flags' in row && row.flags.some(({ finding }) => finding.id === id))?.key;
+}
+
+/** Where the trace that holds a row begins, or 0 if too little comes before it to be worth folding. */
+function traceStart(rows: readonly TimelineRow[], key: string | undefined): number {
+  const at = rows.findIndex((row) => row.key === key);
+  const start = rows.findLastIndex((row, i) => i <= at && row.type === 'trace');
+  return start > CONTEXT ? start : 0;
+}
+
+/**
+ * Folds the stretches of a long run that have no findings, except for the rows whose keys are `wanted`. With `linked`,
+ * the traces before that row's are folded too, which brings it up under the top of the page.
+ */
+export function folded(rows: readonly TimelineRow[], wanted: ReadonlySet<string>, linked?: string): (TimelineRow | Fold)[] {
+  const start = traceStart(rows, linked);
+  const inView = new Uint8Array(rows.length).fill(Number(rows.length - start <= MAX_UNFOLDED), start);
   let findings = 0;
   for (const [i, row] of rows.entries()) {
-    const isEdge = i === 0 || i === rows.length - 1;
-    if (isEdge || wanted.has(row.key) || (isFlagged(row) && findings++ < MAX_FINDINGS_IN_VIEW)) {
+    const isEdge = i === start || i === rows.length - 1;
+    if (wanted.has(row.key)) {
       inView.fill(1, Math.max(0, i - CONTEXT), i + CONTEXT + 1);
+    } else if (i >= start && (isEdge || row.key === linked || (isFlagged(row) && findings++ < MAX_FINDINGS_IN_VIEW))) {
+      inView.fill(1, Math.max(start, i - CONTEXT), i + CONTEXT + 1);
     }
   }
   const shown: (TimelineRow | Fold)[] = [];

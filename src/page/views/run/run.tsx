@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
 import type { JsonObject } from '../../../../processors/json/value.js';
 import { gradeOf } from '../../../../processors/statistics/totals.js';
 import { plural } from '../../../../processors/util/text.js';
@@ -9,7 +10,9 @@ import { GradeBadge } from '../../parts/grades.js';
 import { LongText } from '../../parts/json-value.js';
 import { InfoCard, Loaded } from '../../parts/loaded.js';
 import { useResource } from '../../state/resource.js';
-import { href, useTitle } from '../../state/router.js';
+import { href, parameter, useTitle } from '../../state/router.js';
+import { Listed, useListedFindings } from './review-link.js';
+import { type RunLink, targetOf } from './target.js';
 import { RunValue, ShownRun } from './shortened.js';
 import { Timeline } from './timeline.js';
 import { Verdicts } from './verdicts.js';
@@ -52,7 +55,9 @@ function Facts({ run, attributes }: { run: TrajectoryView; attributes: JsonObjec
   );
 }
 
-function Run({ run, linkedId }: { run: TrajectoryView; linkedId: string }): VNode {
+function Run({ run, link }: { run: TrajectoryView; link: RunLink }): VNode {
+  const target = useMemo(() => targetOf(run, link), [run, link]);
+  const listed = useListedFindings(run);
   const rules = useResource<{ rules: readonly RuleView[] }>('/rules').data?.rules ?? [];
   const traceUrl = useResource<Info>('/info').data?.trace_url ?? null;
   const byline = [
@@ -63,17 +68,17 @@ function Run({ run, linkedId }: { run: TrajectoryView; linkedId: string }): VNod
     run.duration_ms !== null && elapsed(run.duration_ms),
   ];
   return (
-    <ShownRun.Provider value={run}>
+    <ShownRun.Provider value={run}><Listed.Provider value={listed}>
       <div>
-        <div class="title">
+        <div class="title run-title">
           <GradeBadge grade={gradeOf(run)} />
-          <h1 class="clip">{run.input?.slice(0, 300) || run.id}</h1>
+          <h1 class="lines">{run.input?.slice(0, 300) || run.id}</h1>
         </div>
-        <p class="byline quiet clip">{byline.filter(Boolean).join(' · ')}</p>
+        <p class="byline quiet lines">{byline.filter(Boolean).join(' · ')}</p>
       </div>
-      <Why run={run} linkedId={linkedId} rules={rules} />
+      <Why run={run} linkedId={link.id} target={target} rules={rules} />
       <div class="run">
-        <Timeline run={run} traceUrl={traceUrl} />
+        <Timeline run={run} finding={target?.finding} traceUrl={traceUrl} />
         <aside class="stack">
           <Verdicts run={run} />
           <RunValue path="attributes" value={run.attributes}>
@@ -81,12 +86,19 @@ function Run({ run, linkedId }: { run: TrajectoryView; linkedId: string }): VNod
           </RunValue>
         </aside>
       </div>
-    </ShownRun.Provider>
+    </Listed.Provider></ShownRun.Provider>
   );
 }
 
 export function RunView({ encodedId }: { encodedId: string }): VNode {
   const run = useResource<TrajectoryView>(`/trajectories/${encodedId}`, { live: true });
+  // The link is read once, so that the page keeps its order while the address follows the step that is open.
+  const [link] = useState<RunLink>(() => ({
+    id: encodedId,
+    finding: parameter('finding'),
+    rule: parameter('rule'),
+    ruleset: parameter('ruleset'),
+  }));
   useTitle(run.data ? `Run ${run.data.id}` : 'Run');
   if (run.error?.status === 404) {
     return (
@@ -99,5 +111,5 @@ export function RunView({ encodedId }: { encodedId: string }): VNode {
       </InfoCard>
     );
   }
-  return <Loaded resource={run}>{(data) => <Run run={data} linkedId={encodedId} />}</Loaded>;
+  return <Loaded resource={run}>{(data) => <Run run={data} link={link} />}</Loaded>;
 }

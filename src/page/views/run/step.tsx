@@ -7,13 +7,15 @@ import type { StepView } from '../../../../processors/views/types.js';
 import { classes, dateTime, elapsed, preview } from '../../parts/format.js';
 import { Icon } from '../../parts/icon.js';
 import { JsonValue, LongText } from '../../parts/json-value.js';
+import { Name } from '../../parts/name.js';
+import { ReviewLink } from './review-link.js';
 import { navigate } from '../../state/router.js';
 import { type Flag, type StepRow, timeOf } from './layout.js';
 import { RunValue } from './shortened.js';
 
 const STATUS_TONES = { error: 'fail', denied: 'inconclusive', pending: 'not_applicable' } as const;
 const DECISIONS = { approved: ['pass', 'approved'], unrecorded: ['inconclusive', 'decision unrecorded'] } as const;
-const ABSENCES = { not_captured: 'not captured', redacted: 'redacted by the sender' } as const;
+export const ABSENCES = { not_captured: 'not captured', redacted: 'redacted by the sender' } as const;
 
 export const Flags = ({ flags }: { flags: readonly Flag[] }): VNode => (
   <>
@@ -21,8 +23,8 @@ export const Flags = ({ flags }: { flags: readonly Flag[] }): VNode => (
       <p key={finding.id} class={`flag ${verdict.mode === 'shadow' ? 'unclear' : 'fail'}`}>
         <Icon name="fail" />
         <span>
-          <code class="toned">{verdict.rule}</code>
-          {verdict.mode === 'shadow' && <span class="chip">shadow</span>} <LongText text={finding.message} />
+          <Name class="toned" text={verdict.rule} />
+          {verdict.mode === 'shadow' && <span class="chip">shadow</span>} <LongText text={finding.message} /> <ReviewLink id={finding.id} />
         </span>
       </p>
     ))}
@@ -113,12 +115,12 @@ function Details({ row: { index, step, flags } }: { row: StepRow }): VNode {
   );
 }
 
-function Chips({ step, parallel }: Pick<StepRow, 'step' | 'parallel'>): VNode {
+function Chips({ step, leadsParallel }: Pick<StepRow, 'step' | 'leadsParallel'>): VNode {
   const [effect, ...otherEffects] = step.effects;
   const decision = step.decision === null || step.decision === 'denied' ? undefined : DECISIONS[step.decision];
   return (
     <>
-      {parallel === 'first' && <span class="chip">in parallel</span>}
+      {leadsParallel && <span class="chip">in parallel</span>}
       {decision && <span class={`chip ${decision[0]}`}>{decision[1]}</span>}
       {effect && (
         <span class="chip effect">
@@ -159,7 +161,7 @@ export function Step({ row, agent, isSelected, startsOpen }: StepProps): VNode {
   const isOpen = isSelected || (choice ?? startsOpen);
   const toggle = (): void => {
     setChoice(!isOpen);
-    if (!isOpen || isSelected) navigate(isOpen ? location.pathname : `#step-${index}`, { replace: true });
+    if (!isOpen || isSelected) navigate(location.pathname + (isOpen ? '' : `#step-${index}`), { replace: true });
   };
   const fails = flags.some(({ verdict }) => verdict.mode === 'active');
   return (
@@ -176,14 +178,14 @@ export function Step({ row, agent, isSelected, startsOpen }: StepProps): VNode {
         <span class="call" style={{ '--depth': depth }}>
           <Icon name="chevron" />
           {step.agent !== null && step.agent !== agent && <span class="chip accent">{step.agent}</span>}
-          <code class="tool">{step.tool}</code>
+          <Name class="tool" text={step.tool} />
           <code class="preview">
             {step.args_state === 'present' ? preview(step.args) : step.args_state.replace('_', ' ')}
           </code>
           {!isOpen && flags.length > 0 && (
             <span class={classes('chip', fails && 'fail')}>{plural(flags.length, 'finding')}</span>
           )}
-          <Chips step={step} parallel={parallel} />
+          <Chips step={step} leadsParallel={row.leadsParallel} />
         </span>
         <Bar step={step} range={row.range} />
         <span class="number quiet small">{elapsed(step.duration_ms)}</span>

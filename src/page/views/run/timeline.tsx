@@ -1,18 +1,22 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { plural } from '../../../../processors/util/text.js';
-import type { ApprovalView, MessageView, TrajectoryView } from '../../../../processors/views/types.js';
+import type { ApprovalView, FindingView, MessageView, TrajectoryView } from '../../../../processors/views/types.js';
 import { classes, dateTime, elapsed, integer, preview } from '../../parts/format.js';
 import { Icon } from '../../parts/icon.js';
 import { LongText } from '../../parts/json-value.js';
+import { Name } from '../../parts/name.js';
+import { standInForFindings } from '../../state/keys.js';
 import { address } from '../../state/router.js';
-import { type Flag, type Fold, folded, isFlagged, rowsOf, type TimelineRow, type TimeRange } from './layout.js';
+import { type Flag, type Fold, folded, isFlagged, rowKeyOf, rowsOf, type TimelineRow, type TimeRange } from './layout.js';
 import { RunValue } from './shortened.js';
 import { Flags, Step } from './step.js';
 
 const ROWS_AT_A_TIME = 2000;
 /** More open steps than this would bury the timeline. */
 const MAX_OPEN_AT_FIRST = 5;
+/** A row this near the window's edge is under the header, or has no room to show its arguments. */
+const MARGIN_PX = 120;
 
 interface TraceProps {
   readonly traceId: string;
@@ -83,52 +87,83 @@ function Approval({ approval: { decision, tool, args, approver } }: { approval: 
       </span>
       <p>
         <b class="toned">{decision === 'approved' ? 'Approved' : 'Denied'}</b>
-        {approver !== null && ` by ${approver}`} <code class="tool">{tool}</code>{' '}
+        {approver !== null && ` by ${approver}`} {tool !== null && <Name class="tool" text={tool} />}{' '}
         {args !== null && <code class="quiet">{preview(args)}</code>}
       </p>
     </li>
   );
 }
 
-function FoldLine({ fold: { rows }, onOpen }: { fold: Fold; onOpen(keys: readonly string[]): void }): VNode {
+interface FoldProps {
+  readonly fold: Fold;
+  onOpen(rows: readonly TimelineRow[], focusOn: TimelineRow | undefined): void;
+}
+
+function FoldLine({ fold: { rows }, onOpen }: FoldProps): VNode {
   const steps = rows.filter((row) => row.type === 'step');
-  const flagged = rows.filter(isFlagged).length;
+  const flagged = rows.filter(isFlagged);
+  // The keys that go from finding to finding stop here, and go on to the nearest one inside.
+  const button = useRef<HTMLButtonElement>(null);
+  useLayoutEffect(() => {
+    const openNearest = (by: 1 | -1): void => {
+      const nearest = by === 1 ? flagged.slice(0, 1) : flagged.slice(-1);
+      onOpen(nearest, nearest[0]);
+    };
+    return button.current ? standInForFindings(button.current, openNearest) : undefined;
+  });
   return (
     <li class="fold">
       <button
+        ref={button}
         type="button"
         class="link"
-        data-row="fold"
-        onClick={() => onOpen(rows.slice(0, ROWS_AT_A_TIME).map(({ key }) => key))}
+        data-row={flagged.length > 0 ? 'finding' : 'fold'}
+        onClick={() => onOpen(rows.slice(0, ROWS_AT_A_TIME), steps[0])}
       >
-        Show {steps.length < 2 ? 'more' : `steps ${steps[0]?.index} to ${steps.at(-1)?.index}`}
+        Show {steps.length === 0 ? 'more' : plural(Math.min(steps.length, ROWS_AT_A_TIME), 'more step')}
       </button>
-      <span class={flagged > 0 ? 'toned fail' : 'quiet'}>
-        {flagged > 0 ? `${integer(flagged)} with findings` : 'no findings'}
+      <span class={flagged.length > 0 ? 'toned fail' : 'quiet'}>
+        {flagged.length > 0 ? `${integer(flagged.length)} with findings` : 'no findings'}
       </span>
     </li>
   );
 }
 
+/** Focuses a row, and scrolls only if it is not in view already. */
 function reveal(key: string | undefined): void {
   const row = key ? document.getElementById(key) : null;
   const target = row?.querySelector<HTMLElement>('.line') ?? row;
-  // A step that was just clicked is in view already, and must not move from under the pointer.
-  if (!target || target === document.activeElement) return;
+  // A step that was just clicked must not move from under the pointer.
+  if (!row || !target || target === document.activeElement) return;
   target.focus({ preventScroll: true });
-  target.scrollIntoView({ block: 'center' });
+  const { top } = row.getBoundingClientRect();
+  if (top < MARGIN_PX || top > innerHeight - MARGIN_PX) target.scrollIntoView({ block: 'center' });
 }
 
-export function Timeline({ run, traceUrl }: { run: TrajectoryView; traceUrl: string | null }): VNode {
+interface TimelineProps {
+  readonly run: TrajectoryView;
+  /** The finding that the link to this run points at. */
+  readonly finding: FindingView | undefined;
+  readonly traceUrl: string | null;
+}
+
+export function Timeline({ run, finding, traceUrl }: TimelineProps): VNode {
   const here = address.value;
-  const selected = here.hash.slice(1);
-  const [unfolded, setUnfolded] = useState<{ keys: readonly string[]; latest?: string }>({ keys: [] });
+  const [arrival] = useState(here);
   const rows = useMemo(() => rowsOf(run), [run]);
-  const shown = useMemo(() => folded(rows, new Set(unfolded.keys)), [rows, unfolded]);
-  const unfold = (keys: readonly string[]): void =>
-    setUnfolded({ keys: [...unfolded.keys, ...keys], latest: keys.find((key) => key.startsWith('step-')) });
-  useEffect(() => reveal(unfolded.latest), [unfolded]);
-  useEffect(() => (selected && !document.getElementById(selected) ? unfold([selected]) : reveal(selected)), [here]);
+  // A late span may have renumbered the steps since the link was made, so its finding counts for more than its step.
+  const linked = finding && rowKeyOf(rows, finding);
+  const selected = (here === arrival && linked) || here.hash.slice(1);
+  const [unfolded, setUnfolded] = useState<{ keys: readonly string[]; focusOn?: string | undefined }>({ keys: [] });
+  const shown = useMemo(() => folded(rows, new Set(unfolded.keys), linked), [rows, unfolded, linked]);
+  const unfold = (wanted: readonly { key: string }[], focusOn: { key: string } | undefined): void =>
+    setUnfolded({ keys: [...unfolded.keys, ...wanted.map(({ key }) => key)], focusOn: focusOn?.key });
+  useLayoutEffect(() => reveal(unfolded.focusOn), [unfolded]);
+  useEffect(() => {
+    const row = { key: selected };
+    if (selected && !document.getElementById(selected)) unfold([row], row);
+    else reveal(selected);
+  }, [here, linked !== undefined]);
 
   const opened = new Set(rows.filter(isFlagged).slice(0, MAX_OPEN_AT_FIRST));
   const ordinals = new Map(run.trace_ids.map((id, i) => [id, i + 1]));

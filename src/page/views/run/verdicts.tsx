@@ -3,14 +3,26 @@ import { ruleKey } from '../../../../processors/statistics/rule-grades.js';
 import { groupBy } from '../../../../processors/util/lists.js';
 import type { TrajectoryView, VerdictView } from '../../../../processors/views/types.js';
 import { decimal } from '../../../read/reports/figures.js';
-import { dateTime } from '../../parts/format.js';
-import { byKind, GRADE_WORDS, gravestFirst } from '../../parts/grades.js';
+import { dateTime, integer } from '../../parts/format.js';
+import { gravestFirst } from '../../parts/grade-order.js';
+import { Name } from '../../parts/name.js';
+import { byKind, GRADE_WORDS } from '../../parts/grades.js';
 import { Icon } from '../../parts/icon.js';
 import { LongText } from '../../parts/json-value.js';
 import { href } from '../../state/router.js';
 
 /** A rule of trace scope has a verdict for each trace of a conversation, and the worst come first. */
 const MAX_VERDICTS_PER_RULE = 20;
+
+export function Excepted({ verdicts }: { verdicts: readonly VerdictView[] }): VNode | null {
+  const steps = verdicts.reduce((sum, { excepted = 0 }) => sum + excepted, 0);
+  if (steps === 0) return null;
+  return (
+    <span class="chip accent" title="Steps that the rule's exceptions excused">
+      {integer(steps)} excepted
+    </span>
+  );
+}
 
 function Verdict({ verdict, traceIds }: { verdict: VerdictView; traceIds: readonly string[] }): VNode {
   const { grade, score, reason, trace_id, history = [] } = verdict;
@@ -49,8 +61,9 @@ function RuleVerdicts({ verdicts, traceIds }: { verdicts: VerdictView[]; traceId
     <details>
       <summary class={grade} title={GRADE_WORDS[grade]}>
         <Icon name={grade} />
-        <code class="clip">{rule}</code>
+        <Name text={rule} />
         <span class="unseen">{GRADE_WORDS[grade]}</span>
+        <Excepted verdicts={verdicts} />
         {verdicts.some(({ history }) => history?.length) && <span class="chip accent">revised</span>}
         <Icon name="chevron" />
       </summary>
@@ -58,7 +71,7 @@ function RuleVerdicts({ verdicts, traceIds }: { verdicts: VerdictView[]; traceId
         <Verdict key={verdict.id} verdict={verdict} traceIds={traceIds} />
       ))}
       <p>
-        <a href={href('/runs', { ruleset, rule, grade })}>Runs with the same grade</a>{' '}
+        <a href={href('/runs', { ruleset, rule, grade, since: 'all' })}>Runs with the same grade</a>{' '}
         <span class="quiet">in {ruleset}</span>
       </p>
     </details>

@@ -1,20 +1,26 @@
 /** The top of a run's page: what someone who was just alerted needs, before any scrolling. */
 
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import { parsePath, valueAt } from '../../../../processors/json/path.js';
+import { useMemo, useState } from 'preact/hooks';
 import type { Gap } from '../../../../processors/model/trajectory.js';
 import { ruleKey } from '../../../../processors/statistics/rule-grades.js';
 import { plural } from '../../../../processors/util/text.js';
-import type { FindingView, StepView, TrajectoryView, VerdictView } from '../../../../processors/views/types.js';
+import type { FindingView, TrajectoryView } from '../../../../processors/views/types.js';
 import type { RuleView } from '../../../read/api/about.js';
-import { dateTime, leafText } from '../../parts/format.js';
-import { GRADE_WORDS, gravestFirst } from '../../parts/grades.js';
+import { dateTime } from '../../parts/format.js';
+import { GRADE_WORDS } from '../../parts/grades.js';
 import { Icon } from '../../parts/icon.js';
 import { LongText } from '../../parts/json-value.js';
+import { Name } from '../../parts/name.js';
+import { href, route } from '../../state/router.js';
+import { OffendingCall } from './offending-call.js';
+import { type Reason, reasonsOf, retractedFailure } from './reasons.js';
+import { ReviewLink } from './review-link.js';
+import type { Target } from './target.js';
+import { Excepted } from './verdicts.js';
 
-const FINDINGS_AT_FIRST = 3;
-const VERDICTS_AT_FIRST = 5;
+const FINDINGS_AT_FIRST = 2;
+const REASONS_AT_FIRST = 4;
 const AT_A_TIME = 200;
 
 const GAPS: Readonly<Record<Gap, string>> = {
@@ -35,33 +41,51 @@ function useFirst<T>(items: readonly T[], atFirst: number, noun: string): [shown
   return [items.slice(0, limit), more];
 }
 
-/** The value that a finding points at, which on the timeline may be a long way down. */
-function Offending({ step, path }: { step: StepView | undefined; path: string | null }): VNode | null {
-  if (!step || path === null) return null;
-  const value = valueAt({ args: step.args, result: step.result }, parsePath(path));
-  if (value === undefined || (typeof value === 'object' && value !== null)) return null;
+const Labels = ({ labels = {} }: { labels: Readonly<Record<string, string>> | undefined }): VNode => (
+  <>
+    {Object.entries(labels).map(([name, value]) => (
+      <span key={name} class="chip not_applicable" title={`${name}: ${value}`}>
+        {name}: {value}
+      </span>
+    ))}
+  </>
+);
+
+function Finding({ run, finding }: { run: TrajectoryView; finding: FindingView }): VNode {
+  const step = finding.step === null ? undefined : run.steps[finding.step];
   return (
-    <code class="offending">
-      <span class="quiet">{path}: </span>
-      <LongText text={leafText(value)} limit={200} />
-    </code>
+    <div class="finding">
+      <p>
+        {step && (
+          <a class="step-link" href={`${href(route.value)}#step-${finding.step}`}>
+            Step {finding.step} <Name text={step.tool} />
+          </a>
+        )}{' '}
+        <LongText text={finding.message} />
+        <Labels labels={finding.labels} /> <ReviewLink id={finding.id} />
+      </p>
+      {step && <OffendingCall step={step} path={finding.path} />}
+    </div>
   );
 }
 
-interface ReasonProps {
+interface CardProps {
   readonly run: TrajectoryView;
-  readonly verdict: VerdictView;
+  readonly reason: Reason;
   readonly description: string | null | undefined;
 }
 
-function Reason({ run, verdict, description }: ReasonProps): VNode {
-  const [findings, more] = useFirst(verdict.findings, FINDINGS_AT_FIRST, 'finding');
-  const lastFailure = verdict.grade === 'fail' ? undefined : verdict.history?.findLast(({ grade }) => grade === 'fail');
+function ReasonCard({ run, reason, description }: CardProps): VNode {
+  const [verdict, ...alike] = reason.verdicts;
+  const [findings, more] = useFirst(reason.findings, FINDINGS_AT_FIRST, 'finding');
+  const lastFailure = retractedFailure(verdict);
+  const isShadow = verdict.mode === 'shadow';
   return (
-    <section class={`reason ${verdict.grade}`}>
+    <section class={`reason ${isShadow ? 'unclear' : verdict.grade}`}>
       <Icon name={verdict.grade} />
       <h2>
-        <code>{verdict.rule}</code>
+        <Name text={verdict.rule} />
+        {isShadow && <span class="chip accent">in the shadow set {verdict.ruleset}</span>}
         {verdict.grade === 'fail' ? (
           <span class={`chip severity ${verdict.severity}`}>{verdict.severity}</span>
         ) : (
@@ -70,28 +94,18 @@ function Reason({ run, verdict, description }: ReasonProps): VNode {
             {verdict.reason !== null && `: ${verdict.reason}`}
           </span>
         )}
-        {Object.entries(verdict.labels ?? {}).map(([name, value]) => (
-          <span key={name} class="chip not_applicable" title={`${name}: ${value}`}>
-            {name}: {value}
-          </span>
-        ))}
+        <Excepted verdicts={reason.verdicts} />
+        <Labels labels={verdict.labels} />
         {description && <span class="quiet">{description}</span>}
       </h2>
-      {findings.map(({ id, step, message, path }) => (
-        <p key={id}>
-          {step !== null && (
-            <a class="step-link" href={`#step-${step}`}>
-              Step {step} <code>{run.steps[step]?.tool}</code>
-            </a>
-          )}
-          <LongText text={message} />
-          {step !== null && <Offending step={run.steps[step]} path={path} />}
-        </p>
+      {findings.map((finding) => (
+        <Finding key={finding.id} run={run} finding={finding} />
       ))}
       {more}
       {findings.length === 0 && (
         <p>
           <LongText text={verdict.explanation} />
+          {alike.length > 0 && <span class="quiet"> · likewise in {plural(alike.length, 'more trace')}</span>}
         </p>
       )}
       {lastFailure && (
@@ -104,43 +118,39 @@ function Reason({ run, verdict, description }: ReasonProps): VNode {
   );
 }
 
-/**
- * An alert links to its own trace, so in a long conversation that trace's findings lead. A verdict that no longer fails
- * follows those that do, since its alert still links here.
- */
-function verdictsToExplain({ verdicts }: TrajectoryView, linkedId: string): VerdictView[] {
-  const active = gravestFirst(verdicts.filter(({ mode }) => mode === 'active'));
-  const isLinked = ({ trace_id }: FindingView): boolean => trace_id === linkedId;
-  const chosen = new Set([
-    ...active.filter(({ findings }) => findings.some(isLinked)),
-    ...active.filter(({ grade }) => grade === 'fail'),
-    ...active.filter(({ history }) => history?.some(({ grade }) => grade === 'fail')),
-    ...active.filter(({ grade }) => grade === 'error' || grade === 'inconclusive'),
-  ]);
-  return [...chosen].map((verdict) => ({
-    ...verdict,
-    findings: verdict.findings.toSorted((a, b) => Number(isLinked(b)) - Number(isLinked(a))),
-  }));
-}
-
 interface WhyProps {
   readonly run: TrajectoryView;
   /** The conversation id or trace id in the address. */
   readonly linkedId: string;
+  readonly target: Target | undefined;
   readonly rules: readonly RuleView[];
 }
 
-export function Why({ run, linkedId, rules }: WhyProps): VNode {
-  const [verdicts, more] = useFirst(verdictsToExplain(run, linkedId), VERDICTS_AT_FIRST, 'verdict');
+export function Why({ run, linkedId, target, rules }: WhyProps): VNode {
+  const { major, minor } = useMemo(() => reasonsOf(run, linkedId, target), [run, linkedId, target]);
+  const [reasons, more] = useFirst(major, REASONS_AT_FIRST, 'rule');
   const descriptions = new Map(rules.map((rule) => [ruleKey(rule), rule.description]));
+  const card = (reason: Reason): VNode => {
+    const [verdict] = reason.verdicts;
+    return <ReasonCard key={verdict.id} run={run} reason={reason} description={descriptions.get(ruleKey(verdict))} />;
+  };
+  const undecidedRules = new Set(minor.map(({ verdicts: [first] }) => ruleKey(first))).size;
   return (
     <>
-      {verdicts.length > 0 && (
+      {reasons.length > 0 && (
         <div class="card why">
-          {verdicts.map((verdict) => (
-            <Reason key={verdict.id} run={run} verdict={verdict} description={descriptions.get(ruleKey(verdict))} />
-          ))}
+          {reasons.map(card)}
           {more}
+          {minor.length > 0 && (
+            <details class="undecided">
+              <summary class="inconclusive">
+                <Icon name="inconclusive" />
+                {plural(undecidedRules, 'rule')} could not decide
+                <Icon name="chevron" />
+              </summary>
+              {minor.map(card)}
+            </details>
+          )}
         </div>
       )}
       {run.gaps.length > 0 && (
