@@ -7,6 +7,7 @@ import './styles/tables.css';
 import './styles/charts.css';
 import './styles/json.css';
 import './styles/run.css';
+import './styles/why.css';
 import './styles/timeline.css';
 import './styles/step.css';
 import { render } from 'preact';
@@ -14,8 +15,10 @@ import { App } from './app.js';
 import { reloadOnSignOut } from './state/api.js';
 import { listenToKeys } from './state/keys.js';
 import { followChanges } from './state/live.js';
+import { keepPlaces } from './state/place.js';
 import { listenToLinks } from './state/router.js';
 
+keepPlaces();
 listenToLinks();
 listenToKeys();
 followChanges();

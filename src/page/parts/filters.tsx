@@ -27,13 +27,13 @@ export function timeRange(defaultSince = DEFAULT_SINCE): Query {
   return { since: since === 'all' ? null : since, until: parameter('until') };
 }
 
-/** The shared filters, as the API's routes about runs take them. */
-export const trafficQuery = (): Query => ({ ...sharedFilters(), ...timeRange() });
+/** The shared filters, for the API's routes about runs. A conversation counts when it was last active, however old. */
+export const trafficQuery = (): Query => ({ ...sharedFilters(), ...timeRange(), time: 'end' });
 
 /** Loads the names and rules to choose from. Only the time range applies, so one choice does not hide the others. */
 export function useChoices({ live = false, wanted = true } = {}): Resource<Overview> {
-  const { since, until } = trafficQuery();
-  return useResource<Overview>(wanted ? withQuery('/overview', { since, until }) : null, { live });
+  const { since, until, time } = trafficQuery();
+  return useResource<Overview>(wanted ? withQuery('/overview', { since, until, time }) : null, { live });
 }
 
 export const asChoices = (names: Iterable<string>): Choice[] => [...new Set(names)].map((name) => [name, name]);
@@ -104,10 +104,12 @@ interface FiltersProps {
   readonly defaultSince?: string;
   /** A field that the view itself divides runs by. */
   readonly without?: string;
+  /** Parameters that only make sense for the runs that were shown, and go when another field is chosen. */
+  readonly resets?: Query;
   readonly children?: ComponentChildren;
 }
 
-export function Filters({ choices, defaultSince = DEFAULT_SINCE, without, children }: FiltersProps): VNode {
+export function Filters({ choices, defaultSince = DEFAULT_SINCE, without, resets, children }: FiltersProps): VNode {
   return (
     <search class="filters">
       {children}
@@ -118,7 +120,7 @@ export function Filters({ choices, defaultSince = DEFAULT_SINCE, without, childr
           any="Any"
           value={parameter(name)}
           choices={asChoices(choices?.[list].map((each) => each.name) ?? [])}
-          changes={(value) => ({ [name]: value })}
+          changes={(value) => ({ ...resets, [name]: value })}
         />
       ))}
       <TimeSelect defaultSince={defaultSince} />

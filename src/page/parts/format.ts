@@ -30,6 +30,26 @@ export function leafText(value: Json): string {
   return typeof value === 'bigint' ? `${value}` : JSON.stringify(value);
 }
 
+function* inlinePieces(value: Json): Generator<string> {
+  if (!isList(value) && !isObject(value)) return yield leafText(value);
+  yield isList(value) ? '[' : '{';
+  for (const [i, [key, item]] of Object.entries(value).entries()) {
+    yield (i > 0 ? ', ' : '') + (isList(value) ? '' : `${key}: `);
+    yield* inlinePieces(item);
+  }
+  yield isList(value) ? ']' : '}';
+}
+
+/** Writes a value on one line, at any depth, and ends it with an ellipsis if it goes past `length`. */
+export function inlineText(value: Json, length: number): string {
+  let text = '';
+  for (const piece of inlinePieces(value)) {
+    text += piece;
+    if (text.length > length) return `${text.slice(0, length)}…`;
+  }
+  return text;
+}
+
 const PREVIEW_LENGTH = 160;
 
 function collapsed(value: Json): string {

@@ -7,4 +7,3 @@ export const gravestFirst = (verdicts: readonly VerdictView[]): VerdictView[] =>
       GRADES.indexOf(a.grade) - GRADES.indexOf(b.grade) ||
       SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity),
   );
-

@@ -16,7 +16,10 @@ function move(selector: string, by: 1 | -1): void {
   const isBeyond = (row: HTMLElement): boolean =>
     Boolean((document.activeElement?.compareDocumentPosition(row) ?? 0) & side);
   const next = by === 1 ? rows.find(isBeyond) : rows.findLast(isBeyond);
-  const open = next && selector === FINDINGS ? standIns.get(next) : undefined;
+  const standIn = [document.activeElement, next].find(
+    (row) => row && rows.includes(row as HTMLElement) && standIns.has(row),
+  );
+  const open = standIn && selector === FINDINGS ? standIns.get(standIn) : undefined;
   if (open) {
     open(by);
     return;

@@ -4,6 +4,7 @@ import { computed, signal } from '@preact/signals';
 import { useEffect } from 'preact/hooks';
 import { findingUrl } from '../../../processors/views/links.js';
 import { BASE } from './base.js';
+import { savePlace } from './place.js';
 
 export type Query = Readonly<Record<string, string | null | undefined>>;
 
@@ -52,7 +53,9 @@ export function hrefWith(changes: ListQuery): string {
 
 export function navigate(to: string, { replace = false } = {}): void {
   const next = new URL(to, location.href);
-  const isOtherPage = next.pathname !== location.pathname || next.searchParams.has('cursor');
+  const isOtherPage =
+    next.pathname !== location.pathname || next.searchParams.get('cursor') !== (parameter('cursor') ?? null);
+  savePlace();
   history[replace || next.href === location.href ? 'replaceState' : 'pushState'](null, '', next);
   address.value = next;
   if (!isOtherPage) return;
@@ -71,6 +74,8 @@ export function listenToLinks(): void {
     const isOurs = link?.href.startsWith(location.origin + BASE);
     if (!link || !isOurs || link.target || isModified || event.defaultPrevented) return;
     event.preventDefault();
+    // Safari does not focus a link that is clicked, and Back returns to the one that had the focus.
+    link.focus({ preventScroll: true });
     navigate(link.href);
   });
 }

@@ -18,6 +18,8 @@ const FIELDS = new Map<string, 'versions' | 'agents' | 'services'>([
   ['service', 'services'],
 ]);
 
+const LATEST_RUNS = 200;
+
 /** The values of `by` in natural order, so the last is likely the newest. An attribute's come from the latest runs. */
 function valuesOf(by: string, overview: Overview, latest: readonly SummaryView[]): string[] {
   const field = FIELDS.get(by);
@@ -37,11 +39,13 @@ function LoadedReport({ query, runsOf }: { query: Query; runsOf: RunsOf }): VNod
 
 export function CompareView(): VNode {
   useTitle('Compare agents');
-  const overview = useChoices();
-  const { since, until } = trafficQuery();
-  const latest =
-    useResource<RunList>(withQuery('/trajectories', { since, until, limit: '200' })).data?.trajectories ?? [];
   const by = parameter('by') ?? 'version';
+  // The sides are chosen among the very runs that will be compared.
+  const traffic = { ...trafficQuery(), ...(FIELDS.has(by) && { [by]: null }) };
+  const overview = useResource<Overview>(withQuery('/overview', traffic));
+  const list = useResource<RunList>(withQuery('/trajectories', { ...traffic, limit: `${LATEST_RUNS}` }));
+  const latest = list.data?.trajectories ?? [];
+  const isChoosing = overview.loading || (!FIELDS.has(by) && list.loading);
   const values = overview.data ? valuesOf(by, overview.data, latest) : [];
   const candidate = parameter('candidate') ?? values.findLast((value) => value !== parameter('baseline'));
   const baseline = parameter('baseline') ?? values.findLast((value) => value !== candidate);
@@ -49,12 +53,13 @@ export function CompareView(): VNode {
 
   const choices = asChoices(values);
   const splits = asChoices([...FIELDS.keys(), ...latest.flatMap((run) => Object.keys(run.attributes))]);
-  const query = { ...trafficQuery(), ...(FIELDS.has(by) && { [by]: null }), by, ...sides };
+  const query = { ...traffic, by, ...sides };
+  const runsOf: RunsOf = (side) => (FIELDS.has(by) ? { [by]: sides[side] } : { attribute: `${by}:${sides[side]}` });
   return (
     <>
       <div class="heading">
         <CompareTabs current="agents" />
-        <Filters choices={overview.data} without={by} />
+        <Filters choices={useChoices().data} without={by} resets={{ baseline: null, candidate: null }} />
       </div>
       <div class="filters">
         <Select
@@ -71,14 +76,16 @@ export function CompareView(): VNode {
           changes={(candidate) => ({ baseline, candidate })}
         />
       </div>
-      <Loaded resource={overview}>
+      <Loaded resource={isChoosing ? { loading: true } : overview}>
         {({ trajectories }) => {
           if (trajectories === 0) return <NoRuns />;
           if (baseline && candidate) {
-            return <LoadedReport query={query} runsOf={(side) => (FIELDS.has(by) ? { [by]: sides[side] } : null)} />;
+            return <LoadedReport query={query} runsOf={runsOf} />;
           }
           return (
-            <InfoCard title={`These runs do not differ by ${by}`}>
+            <InfoCard
+              title={`${FIELDS.has(by) || !list.data?.next ? 'These' : `The latest ${LATEST_RUNS}`} runs do not differ by ${by}`}
+            >
               <p>
                 Give each release of an agent its own <code>service.version</code>, or name an attribute that tells them
                 apart under <code>assembly.keep_attributes</code>. Recorded runs are compared on the command line:

@@ -14,14 +14,15 @@ import {
 import { sharedFilters } from '../parts/filters.js';
 import { integer } from '../parts/format.js';
 import { axisLimit, Difference, IntervalAxis, IntervalPlot } from '../parts/interval-plot.js';
+import { Name } from '../parts/name.js';
 import { href, type Query } from '../state/router.js';
 
 const TONES = { worse: 'fail', better: 'pass', unclear: 'unclear' } as const;
 const SIDES = ['baseline', 'candidate'] as const;
 const MAX_ROWS = 8;
 
-/** The filter that lists one side's runs, where there is one. */
-export type RunsOf = (side: 'baseline' | 'candidate') => Query | null;
+/** The filter that lists one side's runs. */
+export type RunsOf = (side: 'baseline' | 'candidate') => Query;
 
 function RuleRow({ row, limit, runsOf }: { row: RuleComparison; limit: number; runsOf: RunsOf }): VNode {
   const { rule, ruleset, conclusion } = row;
@@ -29,20 +30,29 @@ function RuleRow({ row, limit, runsOf }: { row: RuleComparison; limit: number; r
   return (
     <tr>
       <td class="fluid">
-        <code class="clip">{rule}</code>
-        <span class="clip quiet small">
+        <Name text={rule} />
+        <span class="block quiet small">
           {ruleset} · {row.kind}
           {appliedToNeither(row) && <span class="toned inconclusive"> · never applied</span>}
         </span>
       </td>
       {SIDES.map((side, i) => {
-        const filter = row[side] ? runsOf(side) : null;
-        const failures = href('/runs', { ...sharedFilters(), ...filter, ruleset, rule, grade: 'fail' });
+        const failures = href('/runs', { ...sharedFilters(), ...runsOf(side), ruleset, rule, grade: 'fail' });
+        const { pass, fail, not_applicable } = row.grades[side];
         return (
-          <td key={side} class="number">
-            {filter ? <a href={failures}>{percent(row[side])}</a> : percent(row[side])}
+          <td key={side} class="number" data-label={side}>
+            {row[side] ? (
+              <a data-row href={failures}>
+                {percent(row[side])}
+              </a>
+            ) : (
+              percent(row[side])
+            )}
             {undecided[i] ? (
-              <span class="toned inconclusive small block">{integer(undecided[i])} undecided</span>
+              <span class="small block">
+                <span class="quiet block">of {integer(pass + fail + not_applicable)} decided</span>
+                <span class="toned inconclusive">{integer(undecided[i])} undecided</span>
+              </span>
             ) : null}
           </td>
         );
@@ -50,10 +60,10 @@ function RuleRow({ row, limit, runsOf }: { row: RuleComparison; limit: number; r
       <td class="plot-cell optional">
         <IntervalPlot {...row} limit={limit} tone={TONES[conclusion]} />
       </td>
-      <td class="number">
+      <td class="number" data-label="Change">
         <Difference {...row} />
       </td>
-      <td>
+      <td class="last">
         <span class={`badge ${TONES[conclusion]}`}>{conclusion}</span>
       </td>
     </tr>
@@ -84,14 +94,13 @@ interface FiguresProps {
   readonly baseline: number | null;
   readonly candidate: number | null;
   readonly interval?: readonly [number, number] | null;
+  readonly isTool?: boolean;
   format(size: number): string;
 }
 
-const Figures = ({ name, baseline, candidate, interval = null, format }: FiguresProps): VNode => (
+const Figures = ({ name, baseline, candidate, interval = null, isTool, format }: FiguresProps): VNode => (
   <tr>
-    <td class="fluid" title={name}>
-      <span class="clip">{name}</span>
-    </td>
+    <td class="fluid wide">{isTool ? <Name text={name} /> : name}</td>
     <td class="number">{baseline === null ? NONE : format(baseline)}</td>
     <td class="number">{candidate === null ? NONE : format(candidate)}</td>
     <td class="number">
@@ -127,7 +136,7 @@ export function ComparisonReport({ comparison, runsOf }: { comparison: Compariso
             Each line is a 95% interval for its rule alone. A conclusion also allows for the number of rules.
           </span>
         </header>
-        <table>
+        <table class="stacks">
           <thead>
             <tr>
               <th>Rule</th>
@@ -168,7 +177,7 @@ export function ComparisonReport({ comparison, runsOf }: { comparison: Compariso
         </SideTable>
         <SideTable title={tools.length > MAX_ROWS ? 'Tool mix: the greatest changes' : 'Tool mix'} unit="Calls per run">
           {tools.slice(0, MAX_ROWS).map((tool) => (
-            <Figures key={tool.tool} {...tool} name={tool.tool} format={hundredths} />
+            <Figures key={tool.tool} {...tool} name={tool.tool} isTool format={hundredths} />
           ))}
         </SideTable>
       </div>

@@ -8,8 +8,9 @@ import { NONE, percent } from '../../read/reports/figures.js';
 import { Filters, sharedFilters, type Tab, Tabs, trafficQuery, useChoices } from '../parts/filters.js';
 import { classes, integer } from '../parts/format.js';
 import { GradeChart } from '../parts/grade-chart.js';
-import { byKind, failureRate, GRADE_WORDS, GradeBar, KIND_WORDS } from '../parts/grades.js';
+import { byKind, failureRate, GRADE_WORDS, GradeBar, gradedRuns, KIND_WORDS } from '../parts/grades.js';
 import { Loaded } from '../parts/loaded.js';
+import { Name } from '../parts/name.js';
 import { NoRuns } from '../parts/no-runs.js';
 import { type RunList, RunTable } from '../parts/run-table.js';
 import { useResource } from '../state/resource.js';
@@ -19,17 +20,20 @@ type Rule = Overview['rules'][number];
 
 const COLUMNS: readonly Grade[] = ['fail', 'inconclusive', 'error', 'pass', 'not_applicable'];
 
+/** A rule with no verdict at all has not had its turn yet, as while the first run is still going on. */
+const neverAppliedTo = (counts: GradeCounts): boolean => counts.not_applicable > 0 && neverApplied(counts);
+
 function Tile({ title, counts, note }: { title: string; counts: GradeCounts; note: string }): VNode {
   const undecided = counts.inconclusive + counts.error;
   return (
-    <section class="card tile">
+    <section class={classes('card tile', gradedRuns(counts) === 0 && 'blank')}>
       <h2>{title}</h2>
       <p class="figure">
         <strong class={classes(counts.fail > 0 && 'toned fail')}>{percent(failureRate(counts))}</strong>
         {!neverApplied(counts) && (
           <span class="quiet">
-            fail · {plural(counts.fail, 'run')}
-            {undecided > 0 && `, ${integer(undecided)} undecided`}
+            fail · {integer(counts.fail)} of {plural(gradedRuns(counts), 'run')}
+            {undecided > 0 && <span class="toned inconclusive"> · {integer(undecided)} undecided</span>}
           </span>
         )}
       </p>
@@ -39,14 +43,23 @@ function Tile({ title, counts, note }: { title: string; counts: GradeCounts; not
   );
 }
 
+function Rate({ counts }: { counts: GradeCounts }): VNode {
+  if (gradedRuns(counts) === 0) return <span class="chip">no verdict yet</span>;
+  return neverAppliedTo(counts) ? (
+    <span class="chip inconclusive">never applied</span>
+  ) : (
+    <span>{percent(failureRate(counts))}</span>
+  );
+}
+
 function RuleRow({ rule: { ruleset, rule, loaded, grades } }: { rule: Rule }): VNode {
   const runs = (grade?: Grade): string => href('/runs', { ...sharedFilters(), ruleset, rule, grade });
   return (
     <tr>
       <td class="fluid wide">
-        <span class="clip">
+        <span class="block">
           <a data-row href={runs(grades.fail > 0 ? 'fail' : undefined)}>
-            <code>{rule}</code>
+            <Name text={rule} />
           </a>{' '}
           <span class="quiet small">{ruleset}</span>
           {!loaded && <span class="chip">no longer loaded</span>}
@@ -55,11 +68,15 @@ function RuleRow({ rule: { ruleset, rule, loaded, grades } }: { rule: Rule }): V
       <td class="bar-cell optional">
         <GradeBar counts={grades} />
       </td>
-      <td class="number">
-        {neverApplied(grades) ? <span class="chip inconclusive">never applied</span> : percent(failureRate(grades))}
+      <td class="number" data-label="Failure rate">
+        <Rate counts={grades} />
       </td>
       {COLUMNS.map((grade, i) => (
-        <td key={grade} class={classes('number', i > 1 && 'optional')}>
+        <td
+          key={grade}
+          class={classes('number', grades[grade] === 0 && 'nothing', i > 2 && 'optional')}
+          data-label={GRADE_WORDS[grade]}
+        >
           {grades[grade] === 0 ? (
             <span class="faint">{NONE}</span>
           ) : (
@@ -77,14 +94,14 @@ function RuleTable({ rules }: { rules: readonly Rule[] }): VNode {
   const worstFirst = rules.toSorted((a, b) => b.grades.fail - a.grades.fail);
 
   return (
-    <table>
+    <table class="stacks">
       <thead>
         <tr>
           <th>Rule</th>
           <th class="optional">Runs</th>
           <th class="number">Failure rate</th>
           {COLUMNS.map((grade, i) => (
-            <th key={grade} class={classes('number', i > 1 && 'optional')}>
+            <th key={grade} class={classes('number', i > 2 && 'optional')}>
               {GRADE_WORDS[grade]}
             </th>
           ))}
@@ -107,7 +124,7 @@ function RuleTable({ rules }: { rules: readonly Rule[] }): VNode {
 }
 
 function LatestFailures(): VNode | null {
-  const path = withQuery('/trajectories', { ...trafficQuery(), grade: 'fail', limit: '4' });
+  const path = withQuery('/trajectories', { ...trafficQuery(), worst_grade: 'fail', limit: '4' });
   const { data } = useResource<RunList>(path, { live: true });
   if (!data?.trajectories.length) return null;
   return (
@@ -129,11 +146,13 @@ function Summary({ overview }: { overview: Overview }): VNode {
     each === kind,
   ];
   const hasRules = (each: Kind): boolean => overview.rules.some((rule) => rule.kind === each && rule.mode === 'active');
-  const unapplied = overview.rules.filter((rule) => rule.loaded && neverApplied(rule.grades));
+  const unapplied = overview.rules.filter((rule) => rule.loaded && neverAppliedTo(rule.grades));
+  const ungraded = overview.trajectories - gradedRuns(overview.grades);
+  const note = ungraded > 0 ? `${plural(ungraded, 'run')} with no verdict yet` : 'Each run counts by its worst grade.';
   return (
     <>
       <div class="tiles">
-        <Tile title="All rules" counts={overview.grades} note={plural(overview.trajectories, 'run')} />
+        <Tile title="All rules" counts={overview.grades} note={note} />
         {KINDS.map((each) => (
           <Tile
             key={each}

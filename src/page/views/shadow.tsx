@@ -7,12 +7,13 @@ import {
 } from '../../../processors/statistics/shadow-difference.js';
 import { plural } from '../../../processors/util/text.js';
 import { CHANGE_WORDS, NONE } from '../../read/reports/figures.js';
-import { Filters, trafficQuery, useChoices } from '../parts/filters.js';
-import { dateTime, integer } from '../parts/format.js';
+import { Filters, sharedFilters, trafficQuery, useChoices } from '../parts/filters.js';
+import { classes, dateTime, integer } from '../parts/format.js';
 import { axisLimit, Difference, IntervalAxis, IntervalPlot } from '../parts/interval-plot.js';
 import { InfoCard, Loaded } from '../parts/loaded.js';
+import { Name } from '../parts/name.js';
 import { useResource } from '../state/resource.js';
-import { runHref, useTitle, withQuery } from '../state/router.js';
+import { href, type Query, runHref, useTitle, withQuery } from '../state/router.js';
 import { CompareTabs } from './compare-tabs.js';
 
 const TONES: Readonly<Record<GradeChange, string>> = {
@@ -22,25 +23,35 @@ const TONES: Readonly<Record<GradeChange, string>> = {
   still_failing: 'unclear',
 };
 
-function RuleRows({ row, limit }: { row: RuleDifference; limit: number }): VNode {
+function RuleRows({ ruleset, row, limit }: { ruleset: string; row: RuleDifference; limit: number }): VNode {
+  const { rule } = row;
+  const runs = (query: Query): string => href('/runs', { ...sharedFilters(), ruleset, rule, ...query });
+  // What a run no longer fails on is the active rule's finding.
+  const findingOf = (change: GradeChange): Query => (change === 'no_longer_failing' ? { rule } : { ruleset, rule });
   const net = row.newly_failing - row.no_longer_failing;
   const undecided = row.candidate.inconclusive + row.candidate.error;
   return (
     <tbody>
       <tr>
         <td class="fluid">
-          <span class="clip">
-            <code>{row.rule}</code>
+          <span class="block">
+            <Name text={rule} />
             {row.presence !== 'both' && <span class="chip accent">{row.presence}</span>}
           </span>
           {undecided > 0 && <span class="toned inconclusive small">cannot decide {plural(undecided, 'run')}</span>}
         </td>
         {CHANGES.map((change) => (
-          <td key={change} class="number">
+          <td key={change} class={classes('number', row[change] === 0 && 'nothing')} data-label={CHANGE_WORDS[change]}>
             {row[change] === 0 ? (
               <span class="faint">{NONE}</span>
             ) : (
-              <b class={`toned ${TONES[change]}`}>{integer(row[change])}</b>
+              <a
+                class={`count toned ${TONES[change]}`}
+                href={runs({ change })}
+                aria-label={`${integer(row[change])} ${CHANGE_WORDS[change]}`}
+              >
+                {integer(row[change])}
+              </a>
             )}
           </td>
         ))}
@@ -55,7 +66,7 @@ function RuleRows({ row, limit }: { row: RuleDifference; limit: number }): VNode
         <tr class="examples">
           <td class="fluid" colSpan={3 + CHANGES.length}>
             {row.examples.map(({ change, id, trace_id, started_at, message }) => (
-              <a key={trace_id} data-row href={runHref(trace_id ?? id)}>
+              <a key={trace_id} data-row href={runHref(trace_id ?? id, findingOf(change))}>
                 <span class={`toned ${TONES[change]}`}>{CHANGE_WORDS[change]}</span>
                 <code class="clip">{id}</code>
                 <span class="clip">{message}</span>
@@ -96,7 +107,7 @@ function RuleSet({ set }: { set: SetDifference }): VNode {
           )}
         </span>
       </header>
-      <table>
+      <table class="stacks">
         <thead>
           <tr>
             <th>Rule</th>
@@ -114,7 +125,7 @@ function RuleSet({ set }: { set: SetDifference }): VNode {
         {set.rules
           .toSorted((a, b) => changed(b) - changed(a))
           .map((row) => (
-            <RuleRows key={row.rule} row={row} limit={limit} />
+            <RuleRows key={row.rule} ruleset={set.ruleset} row={row} limit={limit} />
           ))}
       </table>
     </section>

@@ -21,7 +21,7 @@ const open = (path, { at = service, ...options } = {}) => openTab(browser, at, p
 describe('the overview', () => {
   it('draws grades over time, names rules that never applied, and leads to the failures', async () => {
     const page = await open('/?version=2');
-    await shows(page, '.tile:has-text("Invariants")', /60\.0%\s+fail · 12 runs/);
+    await shows(page, '.tile:has-text("Invariants")', /60\.0%\s+fail · 12 of 20 runs/);
     await shows(page, 'tr:has-text("misspelt")', 'never applied');
     const hasFailureRed = (canvas) => {
       const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);

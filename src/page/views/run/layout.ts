@@ -89,12 +89,17 @@ type PlacedStep = Pick<StepRow, 'index' | 'step' | 'depth' | 'parallel' | 'leads
  * each sub-agent's calls right under the call that ran it.
  */
 function nested(steps: readonly StepView[]): PlacedStep[] {
-  const children = groupBy([...steps.entries()], ([, { parent }]) => (parent !== null && steps[parent] ? parent : null));
+  const children = groupBy([...steps.entries()], ([, { parent }]) =>
+    parent !== null && steps[parent] ? parent : null,
+  );
   const placed = new Map<number, PlacedStep>();
   const waiting: PlacedStep[] = [];
   const queue = (siblings: readonly [number, StepView][], depth: number, isInCapsule: boolean): void => {
     for (const [at, [index, step]] of [...siblings.entries()].reverse()) {
-      const [joinsLast, joinsNext] = [areParallel(siblings[at - 1]?.[1], step), areParallel(step, siblings[at + 1]?.[1])];
+      const [joinsLast, joinsNext] = [
+        areParallel(siblings[at - 1]?.[1], step),
+        areParallel(step, siblings[at + 1]?.[1]),
+      ];
       const own = joinsLast ? (joinsNext ? 'middle' : 'last') : joinsNext ? 'first' : null;
       waiting.push({ index, step, depth, parallel: isInCapsule ? 'middle' : own, leadsParallel: own === 'first' });
     }
@@ -187,7 +192,11 @@ function traceStart(rows: readonly TimelineRow[], key: string | undefined): numb
  * Folds the stretches of a long run that have no findings, except for the rows whose keys are `wanted`. With `linked`,
  * the traces before that row's are folded too, which brings it up under the top of the page.
  */
-export function folded(rows: readonly TimelineRow[], wanted: ReadonlySet<string>, linked?: string): (TimelineRow | Fold)[] {
+export function folded(
+  rows: readonly TimelineRow[],
+  wanted: ReadonlySet<string>,
+  linked?: string,
+): (TimelineRow | Fold)[] {
   const start = traceStart(rows, linked);
   const inView = new Uint8Array(rows.length).fill(Number(rows.length - start <= MAX_UNFOLDED), start);
   let findings = 0;

@@ -2,12 +2,10 @@
 
 import type { VNode } from 'preact';
 import { parsePath, valueAt } from '../../../../processors/json/path.js';
-import { shortenJson } from '../../../../processors/json/shorten.js';
-import { stringifyJson } from '../../../../processors/json/text.js';
 import { isObject, type Json } from '../../../../processors/json/value.js';
 import { plural } from '../../../../processors/util/text.js';
 import type { StepView } from '../../../../processors/views/types.js';
-import { leafText } from '../../parts/format.js';
+import { inlineText, leafText } from '../../parts/format.js';
 import { LongText } from '../../parts/json-value.js';
 import { ABSENCES } from './step.js';
 
@@ -15,13 +13,6 @@ const MAX_ARGUMENTS = 12;
 const MAX_VALUE_LENGTH = 200;
 
 const isLeaf = (value: Json): boolean => typeof value !== 'object' || value === null;
-
-function shortText(value: Json): string {
-  const start = shortenJson(value, 2 * MAX_VALUE_LENGTH);
-  const text = isLeaf(start) ? leafText(start) : stringifyJson(start);
-  const isWhole = text.length <= MAX_VALUE_LENGTH && stringifyJson(start) === stringifyJson(value);
-  return isWhole ? text : `${text.slice(0, MAX_VALUE_LENGTH)}…`;
-}
 
 /** The value at a finding's path, unless it is a list or an object. */
 function offendingValue({ args, result }: StepView, path: string | null): Json | undefined {
@@ -33,7 +24,7 @@ function Arguments({ step: { args, args_state }, marked }: { step: StepView; mar
   if (args_state === 'not_captured' || args_state === 'redacted') {
     return <span class="quiet">arguments {ABSENCES[args_state]}</span>;
   }
-  if (!isObject(args)) return <span>{shortText(args)}</span>;
+  if (!isObject(args)) return <span>{inlineText(args, MAX_VALUE_LENGTH)}</span>;
   const members = Object.entries(args);
   if (members.length === 0) return <span class="quiet">no arguments</span>;
   const shown = members.filter(([key], i) => i < MAX_ARGUMENTS || key === marked);
@@ -42,7 +33,13 @@ function Arguments({ step: { args, args_state }, marked }: { step: StepView; mar
       {shown.map(([key, value]) => (
         <span key={key}>
           <span class="quiet">{key.slice(0, MAX_VALUE_LENGTH)}: </span>
-          {key === marked ? <mark><LongText text={leafText(value)} limit={MAX_VALUE_LENGTH} /></mark> : shortText(value)}
+          {key === marked ? (
+            <mark>
+              <LongText text={leafText(value)} limit={MAX_VALUE_LENGTH} />
+            </mark>
+          ) : (
+            inlineText(value, MAX_VALUE_LENGTH)
+          )}
         </span>
       ))}
       {shown.length < members.length && <span class="quiet">and {plural(members.length - shown.length, 'other')}</span>}
@@ -54,7 +51,8 @@ function Arguments({ step: { args, args_state }, marked }: { step: StepView; mar
 export function OffendingCall({ step, path }: { step: StepView; path: string | null }): VNode {
   const value = offendingValue(step, path);
   const [root, key, ...deeper] = path === null ? [] : parsePath(path);
-  const isArgument = value !== undefined && root === 'args' && key !== undefined && deeper.length === 0 && isObject(step.args);
+  const isArgument =
+    value !== undefined && root === 'args' && key !== undefined && deeper.length === 0 && isObject(step.args);
   return (
     <code class="offending">
       <Arguments step={step} marked={isArgument ? `${key}` : undefined} />

@@ -13,7 +13,10 @@ export interface Reason {
 
 export const isUndecided = ({ grade }: VerdictView): boolean => grade === 'error' || grade === 'inconclusive';
 
-export const retractedFailure = ({ grade, history }: VerdictView): NonNullable<VerdictView['history']>[number] | undefined =>
+export const retractedFailure = ({
+  grade,
+  history,
+}: VerdictView): NonNullable<VerdictView['history']>[number] | undefined =>
   grade === 'fail' ? undefined : history?.findLast((earlier) => earlier.grade === 'fail');
 
 const kindOf = (verdict: VerdictView): string =>
@@ -30,7 +33,8 @@ export function reasonsOf(
   target: Target | undefined,
 ): { major: Reason[]; minor: Reason[] } {
   const active = gravestFirst(verdicts.filter(({ mode }) => mode === 'active'));
-  const nearness = (finding: FindingView): number => (finding === target?.finding ? 2 : Number(finding.trace_id === linkedId));
+  const nearness = (finding: FindingView): number =>
+    finding === target?.finding ? 2 : Number(finding.trace_id === linkedId);
   const linked = target && (target.finding || isUndecided(target.verdict)) ? [target.verdict] : [];
   const chosen = new Set([
     ...linked,

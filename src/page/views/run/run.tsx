@@ -12,8 +12,8 @@ import { InfoCard, Loaded } from '../../parts/loaded.js';
 import { useResource } from '../../state/resource.js';
 import { href, parameter, useTitle } from '../../state/router.js';
 import { Listed, useListedFindings } from './review-link.js';
-import { type RunLink, targetOf } from './target.js';
 import { RunValue, ShownRun } from './shortened.js';
+import { type RunLink, targetOf } from './target.js';
 import { Timeline } from './timeline.js';
 import { Verdicts } from './verdicts.js';
 import { Why } from './why.js';
@@ -68,25 +68,27 @@ function Run({ run, link }: { run: TrajectoryView; link: RunLink }): VNode {
     run.duration_ms !== null && elapsed(run.duration_ms),
   ];
   return (
-    <ShownRun.Provider value={run}><Listed.Provider value={listed}>
-      <div>
-        <div class="title run-title">
-          <GradeBadge grade={gradeOf(run)} />
-          <h1 class="lines">{run.input?.slice(0, 300) || run.id}</h1>
+    <ShownRun.Provider value={run}>
+      <Listed.Provider value={listed}>
+        <div>
+          <div class="title run-title">
+            <GradeBadge grade={gradeOf(run)} />
+            <h1 class="lines">{run.input?.slice(0, 300) || run.id}</h1>
+          </div>
+          <p class="byline quiet lines">{byline.filter(Boolean).join(' · ')}</p>
         </div>
-        <p class="byline quiet lines">{byline.filter(Boolean).join(' · ')}</p>
-      </div>
-      <Why run={run} linkedId={link.id} target={target} rules={rules} />
-      <div class="run">
-        <Timeline run={run} finding={target?.finding} traceUrl={traceUrl} />
-        <aside class="stack">
-          <Verdicts run={run} />
-          <RunValue path="attributes" value={run.attributes}>
-            {(shown) => <Facts run={run} attributes={shown} />}
-          </RunValue>
-        </aside>
-      </div>
-    </Listed.Provider></ShownRun.Provider>
+        <Why run={run} linkedId={link.id} target={target} rules={rules} />
+        <div class="run">
+          <Timeline run={run} finding={target?.finding} traceUrl={traceUrl} />
+          <aside class="stack">
+            <Verdicts run={run} />
+            <RunValue path="attributes" value={run.attributes}>
+              {(shown) => <Facts run={run} attributes={shown} />}
+            </RunValue>
+          </aside>
+        </div>
+      </Listed.Provider>
+    </ShownRun.Provider>
   );
 }
 

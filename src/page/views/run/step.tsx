@@ -8,9 +8,9 @@ import { classes, dateTime, elapsed, preview } from '../../parts/format.js';
 import { Icon } from '../../parts/icon.js';
 import { JsonValue, LongText } from '../../parts/json-value.js';
 import { Name } from '../../parts/name.js';
-import { ReviewLink } from './review-link.js';
 import { navigate } from '../../state/router.js';
 import { type Flag, type StepRow, timeOf } from './layout.js';
+import { ReviewLink } from './review-link.js';
 import { RunValue } from './shortened.js';
 
 const STATUS_TONES = { error: 'fail', denied: 'inconclusive', pending: 'not_applicable' } as const;
@@ -24,7 +24,8 @@ export const Flags = ({ flags }: { flags: readonly Flag[] }): VNode => (
         <Icon name="fail" />
         <span>
           <Name class="toned" text={verdict.rule} />
-          {verdict.mode === 'shadow' && <span class="chip">shadow</span>} <LongText text={finding.message} /> <ReviewLink id={finding.id} />
+          {verdict.mode === 'shadow' && <span class="chip">shadow</span>} <LongText text={finding.message} />{' '}
+          <ReviewLink id={finding.id} />
         </span>
       </p>
     ))}

@@ -8,7 +8,16 @@ import { LongText } from '../../parts/json-value.js';
 import { Name } from '../../parts/name.js';
 import { standInForFindings } from '../../state/keys.js';
 import { address } from '../../state/router.js';
-import { type Flag, type Fold, folded, isFlagged, rowKeyOf, rowsOf, type TimelineRow, type TimeRange } from './layout.js';
+import {
+  type Flag,
+  type Fold,
+  folded,
+  isFlagged,
+  rowKeyOf,
+  rowsOf,
+  type TimelineRow,
+  type TimeRange,
+} from './layout.js';
 import { RunValue } from './shortened.js';
 import { Flags, Step } from './step.js';
 
@@ -37,7 +46,7 @@ function TraceLine({ traceId, label, range, traceUrl }: TraceProps): VNode {
           Open trace <Icon name="outside" />
         </a>
       )}
-      <span class="scale optional">{range && elapsed(range.endMs - range.startMs)}</span>
+      <span class="scale">{range && elapsed(range.endMs - range.startMs)}</span>
     </li>
   );
 }

@@ -5,10 +5,10 @@ import type { TrajectoryView, VerdictView } from '../../../../processors/views/t
 import { decimal } from '../../../read/reports/figures.js';
 import { dateTime, integer } from '../../parts/format.js';
 import { gravestFirst } from '../../parts/grade-order.js';
-import { Name } from '../../parts/name.js';
 import { byKind, GRADE_WORDS } from '../../parts/grades.js';
 import { Icon } from '../../parts/icon.js';
 import { LongText } from '../../parts/json-value.js';
+import { Name } from '../../parts/name.js';
 import { href } from '../../state/router.js';
 
 /** A rule of trace scope has a verdict for each trace of a conversation, and the worst come first. */
