@@ -9,6 +9,7 @@ const ROWS = {
   'single-spans': ['throughput', 'singleSpans'],
   'long-runs': ['scale', 'longRuns'],
   'large-store': ['scale', 'largeStore'],
+  findings: ['findings', 'findings'],
   'many-open': ['scale', 'manyOpen'],
   'open-memory': ['scale', 'openMemory'],
   'alert-latency': ['latency', 'alertLatency'],

@@ -25,12 +25,18 @@ export function stillFiring(alerts) {
   return [...firing].sort();
 }
 
-/** Holds the verdicts that a rig has stored, and the alerts that it still has firing, against runs graded offline. */
+/** Holds the verdicts and findings that a rig has stored, and the alerts that it still has firing, against runs graded offline. */
 export async function expectAgreement(rig, trajectories) {
   const holding = [];
   for (const expected of trajectories) {
     const { verdicts } = await rig.archive.get(expected.id);
     expect(essence(verdicts)).toEqual(essence(expected.verdicts));
+    const listed = await rig.archive.findings.page({ trajectory: expected.id, status: 'open' }, 10_000);
+    const byId = (findings) => Object.fromEntries(findings.map((finding) => [finding.id, finding]));
+    expect(byId(listed.findings.map(({ view }) => view))).toEqual(byId(verdicts.flatMap(({ findings }) => findings)));
+    for (const { subject, call, view } of listed.findings) {
+      expect([subject.trajectoryId, call?.tool]).toEqual([expected.id, expected.steps[view.step]?.tool]);
+    }
     holding.push(...verdicts.flatMap(({ findings }) => findings.map(({ id }) => id)));
   }
   expect(stillFiring(rig.sent.alerts)).toEqual(holding.sort());

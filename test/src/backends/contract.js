@@ -1,4 +1,5 @@
 // What `src/contracts/` promises of a backend. Each backend's own folder runs this suite.
+import { writeFileSync } from 'node:fs';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { openArchive, openBackend } from '../../../src/backends/open.js';
@@ -32,7 +33,7 @@ async function openRig(settings, limit = { items: 1000 }) {
         ['duplicate', 'late', 'setAside', 'blindSpot'].map((name) => [name, () => counted[name]++]),
       ),
     },
-    grader: () => grader,
+    grader: () => rig.grader,
     onExpired() {},
     onCut() {},
     onDamaged() {},
@@ -42,6 +43,7 @@ async function openRig(settings, limit = { items: 1000 }) {
   const rig = {
     config,
     counted,
+    grader,
     async start() {
       stopping = new AbortController();
       rig.signal = stopping.signal;
@@ -298,6 +300,60 @@ export function backendContract(prepare) {
     expect(await rig.archive.get('c1')).toBeUndefined();
     expect((await rig.archive.get('c2')).trajectory.steps).toHaveLength(1);
     expect(traceIdsOf(await rig.take('alerts', 1))).toEqual([spared.traceId]);
+  });
+
+  test('findings are listed across runs, and follow a trace into its conversation, a retraction and an erasure', async () => {
+    const rig = await open();
+    const listed = async (filter = {}) =>
+      (await rig.archive.findings.page(filter, 10)).findings.map(
+        ({ subject, rule, call, status }) => `${subject.trajectoryId} ${rule} ${call.tool} ${status}`,
+      );
+    const [approve, ...unapproved] = trace(['approve', 'refund'], { conversation: 'c1' }).spans;
+    const moving = trace(['drop'], { conversation: 'c2', idOnRoot: true, startMs: 1000 });
+    await rig.send([...unapproved, moving.spans[0]]);
+    await eventually(async () =>
+      expect(await listed()).toEqual([`${moving.traceId} no-drop drop open`, 'c1 approval refund open']),
+    );
+    await rig.restart();
+    await rig.send([approve, moving.root]);
+    await eventually(async () =>
+      expect(await listed()).toEqual(['c2 no-drop drop open', 'c1 approval refund retracted']),
+    );
+    expect(await listed({ trajectory: 'c2' })).toEqual(['c2 no-drop drop open']);
+
+    const beside = await openArchive(rig.config);
+    onTestFinished(() => beside.close());
+    expect(await beside.findings.tally({ status: 'open' })).toMatchObject([{ rule: 'no-drop', findings: 1 }]);
+    await rig.archive.erase('c2');
+    expect(await listed()).toEqual(['c1 approval refund retracted']);
+  });
+
+  test('a review ends the alert and survives a restart, or else the backend takes none', async () => {
+    const rig = await open();
+    expect(rig.archive.review === undefined).toBe(rig.config.cluster !== undefined);
+    if (!rig.archive.review) return;
+    await rig.send(trace(['drop']).spans);
+    const [{ finding }] = await rig.take('alerts', 1);
+    await rig.archive.review([finding.id], { status: 'accepted', by: 'on-call', note: null });
+    await rig.restart();
+    expect(await rig.take('alerts', 1)).toMatchObject([
+      { status: 'retracted', finding, review: { status: 'accepted' } },
+    ]);
+    expect((await rig.archive.findings.page({ status: 'accepted' }, 10)).total).toBe(1);
+  });
+
+  test('a reload retracts the findings of a rule that was removed, and leaves the others', async () => {
+    const rig = await open();
+    const runs = Array.from({ length: 6 }, (_, i) => trace(['drop', 'refund'], { conversation: `c${i}` }));
+    await rig.send(runs.flatMap(({ spans }) => spans));
+    await rig.take('alerts', 12);
+    writeFileSync(rig.config.rules[0], JSON.stringify({ name: 'test', rules: [SHOP.rules[0]] }));
+    rig.grader = await loadGrader({ ruleFiles: rig.config.rules });
+    rig.backend.noteReload();
+    const told = (await rig.take('alerts', 6)).map(({ status, verdict }) => `${status} ${verdict.rule}`);
+    expect(told).toEqual(Array(6).fill('retracted no-drop'));
+    const { findings } = await rig.archive.findings.page({ status: 'open' }, 20);
+    expect(findings.map(({ rule }) => rule)).toEqual(Array(6).fill('approval'));
   });
 
   test('health counts the traces that are open', async () => {

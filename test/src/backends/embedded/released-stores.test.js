@@ -40,6 +40,11 @@ test.each(readdirSync(STORES))('%s opens whole, delivers what it owed, and goes 
   const [since, until] = [0, 1].map((ms) => new Date(Date.parse(started_at) + duration_ms + ms).toISOString());
   const byEnd = await (await service.get(`/api/v1/trajectories?time=end&since=${since}&until=${until}`)).json();
   expect(byEnd.trajectories).toMatchObject([{ id }]);
+  const { findings } = await service.findings('status=open');
+  expect(findings.map(({ trajectory_id: id, tool, args, service }) => [id, tool, args, service])).toEqual([
+    ['running', 'drop', {}, 'shop'],
+    ['unapproved', 'refund', {}, 'shop'],
+  ]);
   await eventually(() => expect(sink.spans().map((span) => span.spanId)).toEqual(expect.arrayContaining(forwarded)));
 
   await service.send(request(late));

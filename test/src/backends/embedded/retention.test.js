@@ -23,7 +23,7 @@ test('a carried record expires like any other, and a request that is not graded 
   await journal.append('carried', Buffer.alloc(1000));
   const ungraded = await journal.append('traces', Buffer.alloc(1000));
   await journal.append('traces', Buffer.from('last'));
-  const retention = new Retention(journal, catalog, { retentionMs: 1, maxBytes: 2 ** 30 });
+  const retention = new Retention(journal, catalog, { sizeBytes: 0 }, { retentionMs: 1, maxBytes: 2 ** 30 });
   expect(retention.cutoff(Date.now() + 1000)).toEqual({ position: ungraded.position, reason: 'retention' });
   await journal.close();
 });
@@ -63,7 +63,9 @@ test('a trace that never closes keeps only one of its expired pieces, and is cou
     ],
   });
   const cuts = [];
-  const retention = new Retention(journal, catalog, { retentionMs: 1, maxBytes: 2 ** 30 }, (...cut) => cuts.push(cut));
+  const retention = new Retention(journal, catalog, { sizeBytes: 0 }, { retentionMs: 1, maxBytes: 2 ** 30 }, (...cut) =>
+    cuts.push(cut),
+  );
   for (const [position] of pieces.slice(2, 4)) await retention.drop(position, 'retention');
   expect(catalog.trace('t', 0).pieces).toEqual([pieces[0], pieces[3], pieces[4]]);
   expect(cuts).toEqual([[1, 'retention']]);
