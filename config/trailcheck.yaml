@@ -27,6 +27,7 @@ receivers:
 auth:
   # ingest_token: ${env:TRAILCHECK_INGEST_TOKEN} # opens OTLP
   # read_token: ${env:TRAILCHECK_READ_TOKEN} # opens the API, the page's data and /metrics
+  # review_token: ${env:TRAILCHECK_REVIEW_TOKEN} # reads too, and opens reviews, which are refused without it if any token is set
   # admin_token: ${env:TRAILCHECK_ADMIN_TOKEN} # opens erasure, which is refused without one
 
 assembly:
