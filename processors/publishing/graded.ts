@@ -2,6 +2,7 @@ import type { Masker } from '../detectors/masker.js';
 import type { Grader } from '../grading/grader.js';
 import { type Anchor, isAgentsOwn, type Trace, type Trajectory, type Usage } from '../model/trajectory.js';
 import type { Finding, RuleInfo, Verdict } from '../model/verdict.js';
+import type { Standings } from '../quotas/memory-ledger.js';
 import { shortened } from '../util/text.js';
 import { summaryView } from '../views/trajectory-view.js';
 import type { SummaryView } from '../views/types.js';
@@ -14,6 +15,7 @@ const MAX_LISTED_TEXT = 300;
 /** All that publishing needs of a graded trajectory. It is small, and keeping it saves grading again at the close. */
 export interface GradedRun {
   readonly rules: readonly RuleInfo[];
+  readonly quotas: Grader['quotas'];
   readonly verdicts: readonly Verdict[];
   /** The calls that its findings are about, by the index of their step. */
   readonly calls?: ReadonlyMap<number, OffendingCall> | undefined;
@@ -76,7 +78,12 @@ export function subjectOf(trace: Trace, run: Trajectory, whole: Subject, masker:
   return { trajectoryId: whole.trajectoryId, service: shown(trace.service), agent, version: shown(trace.version) };
 }
 
-export function gradeForPublishing(trajectory: Trajectory, grader: Grader, expiry: Expiry): GradedRun {
+export function gradeForPublishing(
+  trajectory: Trajectory,
+  grader: Grader,
+  expiry: Expiry,
+  standings?: Standings,
+): GradedRun {
   const whole = summaryView(grader.annotate(trajectory), [], grader.masker);
   const summary = Object.assign(whole, {
     input: listed(whole.input),
@@ -86,9 +93,10 @@ export function gradeForPublishing(trajectory: Trajectory, grader: Grader, expir
     version: listed(whole.version),
   });
   const subject = subjectIn(summary);
-  const verdicts = grader.grade(trajectory);
+  const verdicts = grader.grade(trajectory, standings);
   return {
     rules: grader.rules,
+    quotas: grader.quotas,
     verdicts,
     calls: offendingCalls(trajectory, verdicts, grader.masker),
     subject,

@@ -48,6 +48,15 @@ export function publishConsulted(input: PublishInput, verdicts: readonly Verdict
   return publisher.finish([]);
 }
 
+/** Publishes again the verdicts of the quotas on a conversation whose traces have all closed, and leaves all others. */
+export function publishQuotas(input: PublishInput): Publication {
+  const publisher = new Publisher(input, true, () => true);
+  publisher.replace(
+    input.graded.verdicts.filter(({ rule }) => input.graded.quotas.some((quota) => quota.rule === rule)),
+  );
+  return publisher.finish([]);
+}
+
 /** Retracts the findings that changed rules no longer support, and gives their number. It publishes nothing else. */
 export function publishRechecked(input: PublishInput, asked: Recheck): { publication: Publication; retracted: number } {
   const publisher = new Publisher(input, true, () => false);
@@ -86,6 +95,17 @@ class Publisher {
     conversation.verdicts = this.#updated(conversation.verdicts, byOwner.get(null) ?? [], null, consulted);
     for (const trace of traces) {
       trace.verdicts = this.#updated(trace.verdicts, byOwner.get(trace.traceId) ?? [], trace, consulted);
+    }
+  }
+
+  replace(verdicts: readonly Verdict[]): void {
+    const { conversation, traces } = this.input;
+    for (const verdict of verdicts) {
+      const trace = traces.find(({ traceId }) => traceId === verdict.traceId) ?? null;
+      const owner = trace ?? conversation;
+      const [published, key] = [byRule(owner.verdicts), ruleKey(verdict.rule.ruleset, verdict.rule.id)];
+      const revised = this.#revise(published.get(key), verdict, this.#contextOf(trace, false), false);
+      if (revised) owner.verdicts = [...published.set(key, revised).values()];
     }
   }
 
@@ -149,15 +169,8 @@ class Publisher {
     trace: TraceState | null,
     consulted: boolean,
   ): readonly PublishedVerdict[] {
-    const { graded, deadlines } = this.input;
-    const context: RevisionContext = {
-      nowMs: deadlines.times.wallMs,
-      closing: consulted || (this.closing && (trace?.closed ?? true)),
-      partial: trace ? graded.traces.get(trace.traceId)?.partial === true : graded.partial,
-      unmaskedId: trace ? null : graded.unmaskedId,
-      isDue: this.isDue,
-      settingOf: (finding) => settingOf(finding, graded),
-    };
+    const { graded } = this.input;
+    const context = this.#contextOf(trace, consulted);
     if (before.length === 0)
       return mapDefined(verdicts, (verdict) => this.#revise(undefined, verdict, context, consulted));
     const ungraded = byRule(before);
@@ -176,6 +189,18 @@ class Publisher {
       return !rule;
     });
     return consulted ? kept.concat(after) : after.concat(kept);
+  }
+
+  #contextOf(trace: TraceState | null, consulted: boolean): RevisionContext {
+    const { graded, deadlines } = this.input;
+    return {
+      nowMs: deadlines.times.wallMs,
+      closing: consulted || (this.closing && (trace?.closed ?? true)),
+      partial: trace ? graded.traces.get(trace.traceId)?.partial === true : graded.partial,
+      unmaskedId: trace ? null : graded.unmaskedId,
+      isDue: this.isDue,
+      settingOf: (finding) => settingOf(finding, graded),
+    };
   }
 
   #revise(

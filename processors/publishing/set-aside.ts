@@ -68,6 +68,7 @@ export function setAsideForPublishing(run: SetAsideRun, { rules, masker }: Grade
   const usage = { inputTokens: 0, outputTokens: 0 };
   return {
     rules,
+    quotas: [],
     verdicts: setAsideVerdicts(rules, run.ungradedTraceIds),
     subject,
     summary,

@@ -31,6 +31,9 @@ export interface Position {
 /** The time of a step in a run that has no times at all. Such a step may lie in any window. */
 export const TIMELESS = Number.NEGATIVE_INFINITY;
 
+/** This is later than any time that OTLP can carry. */
+export const END_OF_TIME_US = 2 ** 55;
+
 /** The group of a step whose `per` values cannot be read. Such a step may belong to any group. */
 export const ANY_GROUP = '';
 

@@ -10,6 +10,7 @@ import type { PublishedVerdict } from '../../processors/publishing/state.js';
 import type { Batch } from '../otlp/batch.js';
 import type { Clock } from '../util/clock.js';
 import type { Piece, RequestStore } from './pieces.js';
+import type { QuotaStore } from './quotas.js';
 import type { Changes, StoredConversation, TraceRecord } from './records.js';
 
 export interface LiveSettings extends AssemblySettings, Waits {
@@ -91,6 +92,8 @@ export interface Partition {
 export interface PartitionStore {
   readonly partition: Partition;
   readonly requests: RequestStore;
+  /** A cluster refuses quotas, and its commits have no place for them. */
+  readonly quotas: QuotaStore;
   /** Every request up to this position is accounted for; -1 in a new store. */
   position(): number;
   /** Gives those of these traces that are stored. */

@@ -11,6 +11,8 @@ export type Piece = readonly [position: number, signal: number, ...extents: numb
 export interface RequestStore {
   /** Set where facts that were read from a request keep its bytes in memory. */
   readonly inMemory?: true;
+  /** Gives the time of day from which every request is still kept. */
+  sinceMs?(): number;
   /** Gives undefined once the request has expired. */
   open(position: number): Promise<ByteSource | undefined> | ByteSource | undefined;
 }

@@ -5,6 +5,7 @@ import type { Alert, Evaluation } from '../../processors/publishing/notices.js';
 import { type ConversationState, newTraceState, type TraceState } from '../../processors/publishing/state.js';
 import type { SummaryView } from '../../processors/views/types.js';
 import type { Piece } from './pieces.js';
+import type { QuotaChanges } from './quotas.js';
 
 export interface TraceRecord extends TraceState {
   /** The key of its conversation. Until it has a conversation id, this is its own trace id. */
@@ -63,6 +64,7 @@ export interface Changes {
   readonly removed: string[];
   readonly alerts: Alert[];
   readonly evaluations: Evaluation[];
+  readonly quotas?: QuotaChanges | undefined;
 }
 
 export type ChangeLists = Omit<Changes, 'position'>;

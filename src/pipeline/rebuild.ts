@@ -71,6 +71,10 @@ export async function loadTrace(
 const withGap = <T extends Run>(run: T, gap: Gap, applies: boolean): T =>
   applies && !run.gaps.includes(gap) ? (spread<Run>(run, { gaps: [...run.gaps, gap] }) as T) : run;
 
+/** Gives the ids of the traces of which some spans could no longer be read. */
+export const cutTraceIds = (traces: readonly LoadedTrace[]): string[] =>
+  traces.filter((trace) => !trace.isWhole).map((trace) => trace.record.traceId);
+
 /** Gives undefined when no trace shows an agent at work. */
 export function trajectoryOf(
   conversation: ConversationRecord,
@@ -79,7 +83,7 @@ export function trajectoryOf(
 ): Trajectory | undefined {
   const gradable = traces.filter((trace) => trace.facts.gradable);
   if (gradable.length === 0) return undefined;
-  const cut = new Set(traces.filter((trace) => !trace.isWhole).map((trace) => trace.record.traceId));
+  const cut = new Set(cutTraceIds(traces));
   const trajectory = assemble(
     gradable.map(({ record, facts }) => ({ facts, idle: record.closed })),
     settings,

@@ -4,7 +4,8 @@ import type { Logger } from 'pino';
 import type { Grader } from '../../processors/grading/grader.js';
 import { damageFolder } from '../backends/embedded/damage-log.js';
 import { Embedded } from '../backends/embedded/embedded.js';
-import { setIndexAside } from '../backends/storage/database.js';
+import { Database, setIndexAside } from '../backends/storage/database.js';
+import { QuotaTables } from '../backends/storage/quota-tables.js';
 import { feedsOf } from '../export/exporters/config.js';
 import type { Config } from '../loading/config/config.js';
 import { systemClock } from '../util/clock.js';
@@ -16,6 +17,18 @@ export interface Rebuilt {
   readonly oldIndex: string | undefined;
 }
 
+/** A quota's sums can be older than the journal, and then only the old index has them. */
+function keepQuotaSums(path: string, oldIndex: string, log: Logger): void {
+  const database = Database.open(path);
+  try {
+    new QuotaTables(database).takeOver(oldIndex);
+  } catch (error) {
+    log.error(`quotas start again from the stored traffic, since the old index cannot be read: ${messageOf(error)}`);
+  } finally {
+    database.close();
+  }
+}
+
 export async function rebuildIndex(
   config: Config,
   grader: Grader,
@@ -24,6 +37,7 @@ export async function rebuildIndex(
 ): Promise<Rebuilt> {
   const { path } = config.storage;
   const oldIndex = setIndexAside(path, damageFolder(path));
+  if (oldIndex && grader.quotas.length > 0) keepQuotaSums(path, oldIndex, log);
   const ignore = (): void => {};
   const failing = new AbortController();
   const backend = await Embedded.open(config.storage, {

@@ -31,7 +31,10 @@ export async function openRig(ruleSet, overrides = {}) {
   const catalog = new Catalog(Database.open(`${folder.path}/store`));
   const settings = { ...loadConfig().assembly, ...WAITS, ...overrides };
   const batches = [];
-  const requests = { open: (at) => ({ read: (offset, length) => batches[at].body.subarray(offset, offset + length) }) };
+  const requests = {
+    open: (at) => ({ read: (offset, length) => batches[at].body.subarray(offset, offset + length) }),
+    sinceMs: () => rig.storedSinceMs,
+  };
   const sent = { alerts: [], evaluations: [], events: [], blindSpots: [], late: 0, duplicates: 0, setAside: 0 };
   const clock = manualClock();
   const partition = { id: 0, epoch: 0, of: () => 0, watermarkMs: (nowMs) => nowMs };
@@ -70,6 +73,7 @@ export async function openRig(ruleSet, overrides = {}) {
     rulesFile,
     grader,
     refusedMs: 0,
+    storedSinceMs: 0,
     /** What the crash log says of each conversation, by key. */
     standings: new Map(),
     /** The key of each job that a crash would have been counted against. */
@@ -107,6 +111,14 @@ export async function openRig(ruleSet, overrides = {}) {
       if (failure) throw failure;
       await rig.writeBehind.flushOverdue();
     },
+    /** Changes the catalog as a backend does: while grading waits, and with nothing in memory. */
+    exclusively: (job) => live.exclusively(Infinity, () => rig.writeBehind.flush().then(job)),
+    erase: (keys) =>
+      rig.exclusively(() =>
+        catalog.database.transaction(() => {
+          for (const key of keys) catalog.remove(key);
+        }),
+      ),
     /** Loses all that is not written, and starts again after `downMs`. */
     async crash(downMs = 0) {
       live?.halt();

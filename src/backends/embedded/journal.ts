@@ -131,7 +131,10 @@ export class Journal {
   requests(trustMs: number): RequestStore {
     const holdsRecord = (position: number): boolean =>
       this.holds(position) && this.entryAt(position, trustMs).kind !== 'damage';
-    return { open: (position) => (holdsRecord(position) ? this.segments.open(position, Infinity) : undefined) };
+    return {
+      open: (position) => (holdsRecord(position) ? this.segments.open(position, Infinity) : undefined),
+      sinceMs: () => (this.segments.all[0] ?? this.active.segment).createdMs,
+    };
   }
 
   /** Starts a new segment if the present one was begun before `beforeMs`, so that a quiet journal can expire too. */

@@ -3,6 +3,7 @@
  * open, and then closed. In heavy traffic the first write is held here instead, and the second replaces it.
  *
  * - Only a new conversation of one trace is held, and only until it publishes anything, so no notice is ever delayed.
+ * - One that contributes to a quota is not held, since the verdicts of others rest on it.
  * - The position that is written stays behind every held run. After a crash, the journal plays those runs again.
  * - The live grader cannot tell, since its reads see what is held. Whoever reads the catalog itself calls `flush` first.
  */
@@ -49,9 +50,15 @@ const copyOf = (run: HeldRun): HeldRun => ({
 const hasPublishedNothing = ({ record }: ConversationRow, trace: TraceRecord): boolean =>
   !trace.closed && record.verdicts.length + trace.verdicts.length === 0;
 
+function withoutContributors({ conversations, quotas }: Changes): readonly ConversationRow[] {
+  const keys = quotas && new Set(quotas.saved.map(({ key }) => key));
+  return keys ? conversations.filter(({ record }) => !keys.has(record.key)) : conversations;
+}
+
 export class WriteBehind implements PartitionStore {
   readonly partition: PartitionStore['partition'];
   readonly requests: PartitionStore['requests'];
+  readonly quotas: PartitionStore['quotas'];
   readonly #byKey = new Map<string, HeldRun>();
   readonly #byTrace = new Map<string, HeldRun>();
   readonly #mutex = new Mutex();
@@ -71,6 +78,7 @@ export class WriteBehind implements PartitionStore {
   ) {
     this.partition = store.partition;
     this.requests = store.requests;
+    this.quotas = store.quotas;
     this.#position = store.position();
     this.#writtenPosition = this.#position;
   }
@@ -130,7 +138,7 @@ export class WriteBehind implements PartitionStore {
       const unchanged = replaced.map(({ trace }) => trace).filter(({ traceId }) => !changedIds.has(traceId));
       const traces = [...unchanged, ...changes.traces];
 
-      const held = this.#isActive() ? this.#runsToHold(changes.conversations, traces) : [];
+      const held = this.#isActive() ? this.#runsToHold(withoutContributors(changes), traces) : [];
       const heldKeys = new Set(held.map(({ trace }) => trace.key));
       const written = {
         ...changes,
@@ -190,7 +198,8 @@ export class WriteBehind implements PartitionStore {
     }
     const { traces, conversations, removed, alerts, evaluations } = changes;
     const isEmpty = [traces, conversations, removed, alerts, evaluations].every((list) => list.length === 0);
-    if (!isEmpty || position !== this.#writtenPosition) await this.store.commit({ ...changes, position }, []);
+    if (!isEmpty || changes.quotas || position !== this.#writtenPosition)
+      await this.store.commit({ ...changes, position }, []);
     [this.#position, this.#writtenPosition] = [changes.position, position];
     for (const { trace } of released) {
       this.#byKey.delete(trace.key);

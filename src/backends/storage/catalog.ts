@@ -13,6 +13,7 @@ import type { Database } from './database.js';
 import { FindingTable } from './finding-table.js';
 import { GradeSets } from './grade-sets.js';
 import { packRecord, unpackRecord } from './packing.js';
+import { QuotaTables } from './quota-tables.js';
 import { StockVerdicts } from './stock-verdicts.js';
 import { Tombstones } from './tombstones.js';
 
@@ -39,12 +40,14 @@ function remainsOf(trace: TraceRecord, position: number): TraceRecord[] {
 export class Catalog {
   readonly findings: FindingTable;
   readonly gradeSets: GradeSets;
+  readonly quotas: QuotaTables;
   readonly tombstones: Tombstones;
   readonly #stock: StockVerdicts;
 
   constructor(readonly database: Database) {
     this.findings = new FindingTable(database);
     this.gradeSets = new GradeSets(database);
+    this.quotas = new QuotaTables(database);
     this.tombstones = new Tombstones(database);
     this.#stock = new StockVerdicts(database);
   }
@@ -95,10 +98,14 @@ export class Catalog {
     return this.database.get<[string]>(sql, conversationKey(id), id.toLowerCase())?.[0];
   }
 
-  /** Like `keyOf`, but also finds spans that are in no trajectory, such as the rest of a trace that has half expired. */
+  /** Like `keyOf`, but also finds spans that are in no trajectory, such as the rest of a trace that has half expired, and shares of quotas. */
   keyToErase(id: string): string | undefined {
     const sql = 'SELECT key FROM traces WHERE key = ? OR trace_id = ? LIMIT 1';
-    return this.keyOf(id) ?? this.database.get<[string]>(sql, conversationKey(id), id.toLowerCase())?.[0];
+    return (
+      this.keyOf(id) ??
+      this.database.get<[string]>(sql, conversationKey(id), id.toLowerCase())?.[0] ??
+      this.quotas.keyOf(id)
+    );
   }
 
   /** The partition that grades, or last graded, the conversation. */
@@ -137,6 +144,7 @@ export class Catalog {
       for (const key of changes.removed) this.database.run('DELETE FROM conversations WHERE key = ?', key);
       this.#saveConversations(changes.conversations, partition);
       this.findings.update({ ...changes, conversations: changes.conversations.map(({ record }) => record) });
+      if (changes.quotas) this.quotas.apply(changes.quotas);
       this.database.run('INSERT OR REPLACE INTO progress VALUES (?, ?)', partition, changes.position);
       alongside();
     });
@@ -158,6 +166,7 @@ export class Catalog {
   /** Removes a conversation and its traces. Call inside a transaction. */
   remove(key: string): void {
     this.findings.removeConversations([key]);
+    this.quotas.erase(key);
     this.database.run('DELETE FROM traces WHERE trace_id IN (SELECT trace_id FROM traces WHERE key = ?)', key);
     this.database.run('DELETE FROM conversations WHERE key = ?', key);
   }
@@ -218,6 +227,7 @@ export class Catalog {
         rows.map(([key]) => key),
       );
       this.findings.removeConversations(removed.flat());
+      this.quotas.expire(rows.map(([, , , traceId]) => traceId));
       this.tombstones.add(removed.flat().filter(isConversationKey));
       gone = removed.length;
       this.database.run(`UPDATE conversations SET expired = 1 WHERE ${KEY_IN_LIST}`, keys);

@@ -144,6 +144,37 @@ export const MIGRATIONS: readonly string[] = [
   ) WITHOUT ROWID;
   CREATE INDEX reviewed_by_alias ON review_aliases (alias);
 
+  CREATE TABLE quotas (
+    id INTEGER PRIMARY KEY,
+    record TEXT NOT NULL
+  );
+
+  CREATE TABLE contributions (
+    quota_id INTEGER NOT NULL,
+    group_hash TEXT NOT NULL,
+    at_us INTEGER NOT NULL,
+    trace_id TEXT NOT NULL,
+    ordinal INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    amount TEXT,
+    sure INTEGER NOT NULL,
+    standing TEXT,
+    judged_by TEXT,
+    expired INTEGER NOT NULL,
+    PRIMARY KEY (quota_id, group_hash, at_us, trace_id, ordinal)
+  ) WITHOUT ROWID;
+  CREATE INDEX contributions_by_trace ON contributions (trace_id);
+  CREATE INDEX contributions_by_key ON contributions (key);
+  CREATE INDEX contributions_by_time ON contributions (quota_id, expired, at_us, trace_id, ordinal);
+
+  CREATE TABLE quota_sweeps (
+    quota_id INTEGER NOT NULL,
+    group_hash TEXT NOT NULL,
+    from_us INTEGER NOT NULL,
+    to_us INTEGER NOT NULL,
+    PRIMARY KEY (quota_id, group_hash)
+  ) WITHOUT ROWID;
+
   -- The findings of the runs that are stored already are filled in after the start, in the order of their keys.
   INSERT INTO marks SELECT 'findings', 'backfill', '""' FROM conversations LIMIT 1;
   `,

@@ -11,6 +11,7 @@ export const partitionStore = (
 ): PartitionStore => ({
   partition,
   requests,
+  quotas: catalog.quotas,
   commit,
   position: () => catalog.position(partition.id),
   traces: (ids) => [...catalog.tracesAmong(ids, partition.id)].flatMap((id) => catalog.trace(id, partition.id) ?? []),

@@ -23,6 +23,7 @@ const MAX_REMEMBERED_KEYS = 10_000;
 const WORK_BETWEEN_RESTS_MS = 10;
 const MAX_REST_MS = 1000;
 const RETRY_MS = 5000;
+const BACKFILL_POLL_MS = 100;
 /** Stands in the store for the hash of a set that a reload removed, until its findings have been gone through. */
 const REMOVED = 'removed';
 
@@ -99,6 +100,8 @@ export class Rechecker {
     };
     // This waits for what the old rules have graded to be committed.
     await this.amend([], publishWith);
+    // Until a changed quota has counted the stored traffic, it would seem not to support its findings.
+    while (this.catalog.quotas.isBackfilling && !isOutdated()) await sleep(BACKFILL_POLL_MS, stop);
     let restedMs = performance.now();
     for await (const key of this.#staleConversations(rulesets, stop)) {
       if (isOutdated()) return;

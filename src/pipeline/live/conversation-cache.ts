@@ -13,7 +13,6 @@ import {
   type StoredConversation,
   type TraceRecord,
 } from '../../contracts/records.js';
-import type { BlindSpotReporter } from './blind-spot-reporter.js';
 import { Conversation, type ConversationHost, type PendingCommit } from './conversation.js';
 
 const MAX_UNUSED_MS = 60_000;
@@ -41,13 +40,15 @@ export class ConversationCache {
   constructor(
     private readonly store: PartitionStore,
     private readonly context: LiveContext,
-    blindSpots: BlindSpotReporter,
+    blindSpots: ConversationHost['blindSpots'],
+    quotas: ConversationHost['quotas'],
   ) {
     this.addedPosition = store.position();
     this.#host = {
       store,
       context,
       blindSpots,
+      quotas,
       reportedAsSetAside: new LRUCache({ max: MAX_REMEMBERED_SET_ASIDE }),
       onDirty: (conversation) => this.#dirty.set(conversation, this.addedPosition),
     };

@@ -6,7 +6,7 @@
  *                   └──────────── update()
  *
  * - `clean`: all of it has been put in a commit, so it may leave memory.
- * - `touched`: a known span came again, or a deadline passed. Its grades still hold, and it must be saved.
+ * - `touched`: a known span came again, a deadline passed, or a quota's sum changed. Its facts hold, and it must be saved.
  * - `grown`: a new span or a trace joined it, so it must also be graded again.
  * - `split`: a trace left it, so the verdicts of its closed traces must also be published again at once.
  *
@@ -21,7 +21,7 @@ import type { Deadlines } from '../../../processors/publishing/deadlines.js';
 import { type GradedRun, gradeForPublishing } from '../../../processors/publishing/graded.js';
 import { divide, merge } from '../../../processors/publishing/move.js';
 import type { MetricEvent, Publication } from '../../../processors/publishing/publication.js';
-import { type PublishInput, publish, publishConsulted } from '../../../processors/publishing/publish.js';
+import { type PublishInput, publish, publishConsulted, publishQuotas } from '../../../processors/publishing/publish.js';
 import { setAsideForPublishing } from '../../../processors/publishing/set-aside.js';
 import { newConversationState, type PublishedVerdict } from '../../../processors/publishing/state.js';
 import { flatMap } from '../../../processors/util/lists.js';
@@ -36,7 +36,8 @@ import {
   type TraceRecord,
 } from '../../contracts/records.js';
 import type { Item } from '../../otlp/batch.js';
-import { type LoadedTrace, trajectoryOf } from '../rebuild.js';
+import { LedgerError, type LiveQuotas } from '../quotas/live-quotas.js';
+import { cutTraceIds, type LoadedTrace, trajectoryOf } from '../rebuild.js';
 import type { BlindSpotReporter } from './blind-spot-reporter.js';
 import { LiveTrace } from './trace.js';
 
@@ -66,6 +67,7 @@ export interface ConversationHost {
   readonly store: Pick<PartitionStore, 'partition' | 'requests'>;
   readonly context: LiveContext;
   readonly blindSpots: BlindSpotReporter;
+  readonly quotas: Pick<LiveQuotas, 'enter'>;
   /** By key, so that a conversation is counted once however often it is updated or loaded. */
   readonly reportedAsSetAside: LRUCache<string, true>;
   /** Called each time that a conversation leaves `clean` for a state that needs an update. */
@@ -82,6 +84,7 @@ export class Conversation {
   #graded: GradedRun | undefined;
   #consulted: ConsultResult | undefined;
   #amendment: PublishWith | undefined;
+  #isRevising = false;
 
   constructor(
     private readonly record: ConversationRecord,
@@ -100,6 +103,11 @@ export class Conversation {
 
   get phase(): Phase {
     return this.#phase;
+  }
+
+  /** It has yet to be updated after a call of `revise`. */
+  get isRevising(): boolean {
+    return this.#isRevising;
   }
 
   get traces(): Readonly<TraceRecord>[] {
@@ -175,6 +183,13 @@ export class Conversation {
     this.#amendment = publishWith;
   }
 
+  /** Call when a step in another conversation has changed the sum of a quota at one of its own. */
+  revise(): void {
+    this.#advance('touched');
+    this.#graded = undefined;
+    this.#isRevising = true;
+  }
+
   /** The trace takes its findings along, so that they are not retracted here and raised again there. */
   moveTrace(traceId: string, to: Conversation): void {
     const verdicts = this.#passTrace(traceId, to);
@@ -214,7 +229,12 @@ export class Conversation {
     const isDue = deadlines.hasPassed(deadlines.wakeMs(this.record, this.#records()));
     const closed = this.#closeQuietTraces(deadlines);
     const firstClosed = closed.filter(({ verdictSpan }) => verdictSpan === 'unsent');
-    if (isDue || this.#phase !== 'touched') {
+    // A closed run answers only to the rules that it closed under, so a revision there is kept to the quotas.
+    const revisesClosedRun = this.#isRevising && closed.length === 0 && this.#records().every((trace) => trace.closed);
+    if (revisesClosedRun) {
+      await this.#publish(deadlines, commit, publishQuotas);
+    }
+    if (isDue || this.#phase !== 'touched' || (this.#isRevising && !revisesClosedRun)) {
       await this.#publish(deadlines, commit, (input) => publish(input, closed, this.#phase === 'split'));
     }
     for (const { traceId } of firstClosed) {
@@ -225,6 +245,7 @@ export class Conversation {
     if (consulted.length > 0) await this.#publish(deadlines, commit, (input) => publishConsulted(input, consulted));
     if (this.#amendment) await this.#publish(deadlines, commit, this.#amendment);
     this.#amendment = undefined;
+    this.#isRevising = false;
     this.#freeMemory();
     const dropped = this.#save(deadlines, commit.changes);
     this.#linked.clear();
@@ -324,13 +345,14 @@ export class Conversation {
       return this.#setAside(traces, grader, new Error('the process kept ending while it was being graded'));
     }
     return crashLog.during('grading', this.key, async () => {
-      // A failure to read the store is not this conversation's fault, so it is not caught below.
+      // A failure to read the store is not this conversation's fault, so it never sets it aside.
       const loaded: LoadedTrace[] = [];
       for (const trace of traces) loaded.push(await trace.load(grader));
       try {
         this.#graded = this.#grade(loaded, grader);
         return this.#graded;
       } catch (error) {
+        if (error instanceof LedgerError) throw error.cause;
         return this.#setAside(traces, grader, error);
       }
     });
@@ -377,8 +399,9 @@ export class Conversation {
     const trajectory = trajectoryOf(record, traces, settings);
     if (!trajectory) return undefined;
     for (const trace of trajectory.traces) this.#trace(trace.traceId).outline = outlineOf(trace);
-    const cut = traces.filter((trace) => !trace.isWhole).map((trace) => trace.record.traceId);
-    const graded = gradeForPublishing(trajectory, grader, { wholeTraces: record.expired, cut });
+    const cut = cutTraceIds(traces);
+    const standings = grader.quotas.length > 0 ? this.host.quotas.enter(grader, this.key, trajectory, cut) : undefined;
+    const graded = gradeForPublishing(trajectory, grader, { wholeTraces: record.expired, cut }, standings);
     record.summary = graded.summary;
     record.startMs = Math.floor(graded.startMs ?? traces[0]?.record.lastSpanMs ?? 0);
     return graded;

@@ -15,6 +15,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Deadlines } from '../../../processors/publishing/deadlines.js';
 import type { LiveContext, PartitionStore, StoredRequest } from '../../contracts/partition.js';
 import { Mutex } from '../../util/mutex.js';
+import { LiveQuotas } from '../quotas/live-quotas.js';
 import { BlindSpotReporter } from './blind-spot-reporter.js';
 import { ConsultQueue } from './consult-queue.js';
 import type { ConsultResult, Conversation, PendingCommit, PublishWith } from './conversation.js';
@@ -35,6 +36,7 @@ export class LiveGrader {
   readonly #slicer: TimeSlicer;
   readonly #cache: ConversationCache;
   readonly #blindSpots: BlindSpotReporter;
+  readonly #quotas: LiveQuotas;
   readonly #inbox: Inbox;
   readonly #router: Router;
   readonly #updater: Updater;
@@ -53,7 +55,8 @@ export class LiveGrader {
   ) {
     this.#slicer = new TimeSlicer(context.clock);
     this.#blindSpots = new BlindSpotReporter(context);
-    this.#cache = new ConversationCache(store, context, this.#blindSpots);
+    this.#quotas = new LiveQuotas(store, context, (key) => this.#revise(key));
+    this.#cache = new ConversationCache(store, context, this.#blindSpots, this.#quotas);
     this.#inbox = new Inbox(context.clock, (position) => {
       this.#cache.addedPosition = position;
     });
@@ -98,8 +101,9 @@ export class LiveGrader {
     for (let hasMore = true; hasMore && !this.#isHalted; ) {
       await this.#enqueue(async (deadlines) => {
         await this.#updater.updateAll(deadlines);
+        const hasQuotaWork = await this.#quotas.work(TURN_MS, { mayRest: false });
         await this.#wakeDue(deadlines);
-        hasMore = this.#cache.dirty.size > 0;
+        hasMore = hasQuotaWork || this.#cache.dirty.size > 0;
       });
     }
   }
@@ -131,6 +135,7 @@ export class LiveGrader {
   /** Amends these conversations, and resolves once they and all earlier updates are committed. Rejects after a halt. */
   async amend(keys: readonly string[], publishWith: PublishWith): Promise<void> {
     await this.#enqueue((deadlines) => {
+      this.#quotas.followRules();
       const conversations = keys.map((key) => this.#cache.get(key));
       for (const conversation of conversations) conversation.amend(publishWith);
       return this.#updater.updateNow(conversations, deadlines);
@@ -224,7 +229,8 @@ export class LiveGrader {
       await this.#enqueue(async (deadlines) => {
         // A service that has rested is updated before more of it is routed, while the large value it read is still parsed.
         this.#slicer.endRestsThatAreOver();
-        isMoreDue = await this.#wakeDue(deadlines);
+        const hasQuotaWork = await this.#quotas.work(TURN_MS, { mayRest: true });
+        isMoreDue = (await this.#wakeDue(deadlines)) || hasQuotaWork;
         await this.#updater.takeTurn(deadlines);
         this.#consultQueue.startSome();
         this.#blindSpots.reportIdle(deadlines);
@@ -258,14 +264,22 @@ export class LiveGrader {
   async #commit({ changes, events }: PendingCommit, updated: readonly Conversation[]): Promise<void> {
     const position = this.#cache.committablePosition;
     const relays = this.#router.takeRelays();
-    const isEmpty = updated.length + relays.length === 0 && position === this.#committedPosition;
+    const quotas = this.#quotas.takeChanges();
+    const isEmpty = updated.length + relays.length === 0 && !quotas && position === this.#committedPosition;
     if (isEmpty || this.#isHalted) return;
-    await this.store.commit({ ...changes, position }, relays);
+    await this.store.commit({ ...changes, position, quotas }, relays);
     this.#committedPosition = position;
     this.context.counters.published(events);
     for (const conversation of updated) this.#cache.evictIfDone(conversation);
     // The exporters get to send the alerts before the next turn begins.
     if (changes.alerts.length > 0) await setImmediate();
+  }
+
+  #revise(key: string): Conversation {
+    const conversation = this.#cache.get(key);
+    conversation.revise();
+    this.#updater.schedule(conversation.service, conversation);
+    return conversation;
   }
 
   /** The result is committed at once, or the queue would find the conversation unconsulted and ask again. */

@@ -49,6 +49,37 @@ const run = fc.record({
   ended: fc.constantFrom(true, true, true, false),
   tenant: fc.constantFrom('a', 'a', 'b', undefined),
 });
+
+const QUOTAS = {
+  rules: [
+    { id: 'window', type: 'quota', calls: 'refund', per: 'args.order', sum: 'args.amount', max: 1, window: '2m' },
+    { id: 'for-ever', type: 'quota', calls: { status: ['ok', 'error'] }, max: 3, on_inconclusive: 'fail' },
+    { id: 'tenant', type: 'quota', calls: 'refund', per: 'attributes["tenant.id"]', max: 2, scope: 'trace' },
+    { id: 'asked', type: 'quota', max: 2, window: '1m', when: 'input == "yes"' },
+    { id: 'excepted', type: 'quota', max: 2, except: [{ where: 'attributes["tenant.id"] == "b"', reason: 'Agreed' }] },
+    { id: 'mailed', type: 'must_call', calls: ['mail'], scope: 'conversation' },
+  ],
+};
+const refund = fc.record({
+  tool: fc.constantFrom('refund', 'refund', 'refund', 'mail'),
+  args: fc.oneof(
+    { weight: 12, arbitrary: fc.record({ order: fc.constantFrom(1, 1, 2), amount: fc.constantFrom(0.3, 0.7, 0.1) }) },
+    fc.constantFrom({ order: 1, amount: -1 }, { amount: 1 }, null),
+  ),
+  error: fc.constantFrom(false, false, false, false, true),
+  shape: fc.oneof(
+    { weight: 4, arbitrary: fc.constantFrom('span', 'asked') },
+    step.map(({ shape }) => shape),
+  ),
+});
+/** Runs of several conversations, which may start together, and in any order. */
+const refunds = fc
+  .tuple(run, fc.array(refund, { minLength: 1, maxLength: 2 }), fc.constantFrom('a', 'b', 'c'), fc.nat(3))
+  .map(([rest, steps, customer, minute]) => ({ ...rest, steps, customer, startMs: minute * 60_000 }));
+
+const WITHIN_CONVERSATIONS = { rules: RULES, runs: fc.array(run, { minLength: 1, maxLength: 2 }), numRuns: 80 };
+const ACROSS_CONVERSATIONS = { rules: QUOTAS, runs: fc.array(refunds, { minLength: 3, maxLength: 5 }), numRuns: 25 };
+
 const pause = fc.constantFrom('none', 'none', 0, 0, WAITS.settleMs, WAITS.idleMs, WAITS.conversationIdleMs, 'crash');
 const delivery = fc.record({
   order: fc.infiniteStream(fc.nat()),
@@ -60,8 +91,9 @@ const delivery = fc.record({
   patience: fc.infiniteStream(fc.constantFrom('routed', 0, 0, 0, 0, 1, 3)),
 });
 
-function spansOf(runs, conversation) {
-  return runs.flatMap(({ steps, input, id, ended, tenant }, r) => {
+function spansOf(runs, prefix) {
+  return runs.flatMap(({ steps, input, id, ended, tenant, customer = '', startMs }, r) => {
+    const conversation = prefix + customer;
     const built = steps.flatMap(({ tool, args, error, shape }, s) => {
       const made = call(tool, args, { id: `call-${r}-${s}`, error });
       if (shape === 'span') return [made];
@@ -75,7 +107,13 @@ function spansOf(runs, conversation) {
       return [agent('helper', [made], { attributes })];
     });
     const placing = { conversation: id === 'nowhere' ? undefined : conversation, idOnRoot: id === 'on the root' };
-    return trace(built, { input, ended, startMs: r * 60_000, attributes: { 'tenant.id': tenant }, ...placing }).spans;
+    return trace(built, {
+      input,
+      ended,
+      startMs: startMs ?? r * 60_000,
+      attributes: { 'tenant.id': tenant },
+      ...placing,
+    }).spans;
   });
 }
 
@@ -115,10 +153,16 @@ test.each([
   ['in heavy traffic, with room for one conversation', { isHeavy: true, maxMemoryBytes: 25_000 }],
   ['behind a backlog', { isSlow: true }],
   ['behind a backlog, in heavy traffic, with little room', { isSlow: true, isHeavy: true, maxMemoryBytes: 25_000 }],
+  ['with quotas', { scenario: ACROSS_CONVERSATIONS }],
+  [
+    'with quotas, in heavy traffic, with little room',
+    { scenario: ACROSS_CONVERSATIONS, isHeavy: true, maxMemoryBytes: 25_000 },
+  ],
+  ['with quotas, behind a backlog', { scenario: ACROSS_CONVERSATIONS, isSlow: true }],
 ])(
   'any order, batching, repetition, delay, crash and mix of services ends in the grades of `grade`, %s',
-  async (_name, { isHeavy, isSlow, ...settings }) => {
-    const rig = await openRig(RULES, settings);
+  async (_name, { isHeavy, isSlow, scenario = WITHIN_CONVERSATIONS, ...settings }) => {
+    const rig = await openRig(scenario.rules, settings);
     const assembly = { conversation_namespace: settings.conversationNamespace };
     const offline = await createGrader({ rules: rig.rulesFile, config: scratch().write('config.json', { assembly }) });
     const seen = new Set();
@@ -154,8 +198,8 @@ test.each([
       for (const ms of [WAITS.settleMs, 0, WAITS.idleMs, WAITS.conversationIdleMs]) {
         await rig.wait(ms);
         rig.isHeavy = false;
-        // One tick of a slow grader leaves work undone.
-        if (isSlow) await rig.live().publishDue();
+        // One tick leaves work undone if the grader is slow, or a quota has steps to judge again.
+        if (isSlow || rig.grader.quotas.length > 0) await rig.live().publishDue();
       }
       if (isSlow) await rig.wait(0);
 
@@ -168,10 +212,13 @@ test.each([
       await expectAgreement(rig, trajectories);
       for (const { grade } of trajectories.flatMap(({ verdicts }) => verdicts)) seen.add(grade);
       for (const { status } of rig.sent.alerts) seen.add(status);
+      // `grade` knows nothing of the cases before, so their shares go.
+      const keys = rig.catalog.database.all('SELECT DISTINCT key FROM contributions').flat();
+      if (keys.length > 0) await rig.erase(keys);
     };
 
-    const numRuns = Number(process.env.FUZZ_RUNS ?? 80);
-    await fc.assert(fc.asyncProperty(fc.array(run, { minLength: 1, maxLength: 2 }), delivery, agree), {
+    const numRuns = Number(process.env.FUZZ_RUNS ?? scenario.numRuns);
+    await fc.assert(fc.asyncProperty(scenario.runs, delivery, agree), {
       seed: 2,
       numRuns,
     });

@@ -1,0 +1,79 @@
+/** What is stored of quotas. Contributions outlast the spans that they came from, so they hold no text from a trace. */
+
+import type { Contribution, Position } from '../../processors/quotas/contribution.js';
+import type { Standing, Total } from '../../processors/quotas/total.js';
+
+export interface QuotaRecord {
+  /** This is the quota's `series`, as a number. */
+  readonly id: number;
+  readonly edition: string;
+  /** The key with which its groups are hashed. */
+  readonly salt: string;
+  /** Steps up to this time may be missing from its sums. */
+  readonly knownSinceUs: number;
+  /** It is among the rules in force. */
+  readonly isLoaded: boolean;
+  /** Traffic from this time on has not all been counted, because the quota was not loaded. Null if there is no such gap. */
+  readonly gapSinceMs: number | null;
+  /** While the stored conversations are being counted, in the order of their keys, this is the last that was. */
+  readonly backfillAfter: string | null;
+}
+
+/** A stored contribution is identified by its quota, its hashed group and its position. */
+export interface StoredContribution extends Contribution {
+  readonly quotaId: number;
+  /** The key of its conversation. */
+  readonly key: string;
+  /** The standing that its step was last graded with, or null if it has not been. */
+  readonly standing: Standing | null;
+  /** Names the edition, `max` and `window` under which it had that standing. */
+  readonly judgedBy: string | null;
+  /** Its spans are gone. It counts as it last was, and its step is never graded again. */
+  readonly isExpired: boolean;
+}
+
+/** In a sweep, this stands for all the groups of a quota whose backfill has just finished. */
+export const AFTER_BACKFILL = '*';
+
+/** The steps of a group whose standings may have changed. A change in `ANY_GROUP` reaches the steps of every group. */
+export interface SweepRecord {
+  readonly quotaId: number;
+  readonly group: string;
+  /** The times of the earliest and the latest change. Each affects the steps up to one window after it. */
+  readonly fromUs: number;
+  readonly toUs: number;
+}
+
+/** These go into the same commit as the verdicts that rest on them. */
+export interface QuotaChanges {
+  readonly quotas: readonly QuotaRecord[];
+  readonly droppedQuotaIds: readonly number[];
+  readonly saved: readonly StoredContribution[];
+  readonly removed: readonly StoredContribution[];
+  readonly sweeps: readonly SweepRecord[];
+  readonly finishedSweeps: readonly Pick<SweepRecord, 'quotaId' | 'group'>[];
+}
+
+/** The contributions that come after one position, up to and with another. */
+export interface Stretch {
+  readonly quotaId: number;
+  readonly group: string;
+  readonly after: Position;
+  readonly upTo: Position;
+}
+
+/** Reads show all earlier commits. Lists are in the order of positions. */
+export interface QuotaStore {
+  /** It rises whenever an erasure has removed contributions, and added sweeps, outside a commit. */
+  readonly erasures: number;
+  quotas(): QuotaRecord[];
+  sweeps(): SweepRecord[];
+  ofTraces(traceIds: readonly string[]): StoredContribution[];
+  total(stretch: Stretch): { readonly total: Total; readonly count: number };
+  list(stretch: Stretch, limit: number): StoredContribution[];
+  /** Lists the contributions of every group, apart from those that have expired. */
+  listUnexpired(stretch: Omit<Stretch, 'group'>, limit: number): StoredContribution[];
+  listExpired(quotaId: number, upToUs: number, limit: number): StoredContribution[];
+  /** Gives the next keys of stored conversations, in their order. */
+  conversationKeys(after: string, limit: number): string[];
+}

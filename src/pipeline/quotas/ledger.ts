@@ -1,0 +1,302 @@
+/**
+ * The quotas of the live grader. Each time that a conversation is graded, its contributions replace those that its traces
+ * had, and it learns the standing of each. A change shows in the very next standing, before it is committed.
+ *
+ * Use it only under the live grader's mutex, and put `takeChanges` in every commit.
+ */
+
+import type { Trajectory } from '../../../processors/model/trajectory.js';
+import type { RuleInfo } from '../../../processors/model/verdict.js';
+import {
+  ANY_GROUP,
+  comparePositions,
+  END_OF_TIME_US,
+  endOf,
+  isJudged,
+  type Quota,
+  type StepContribution,
+} from '../../../processors/quotas/contribution.js';
+import type { Contributions, Standings } from '../../../processors/quotas/memory-ledger.js';
+import { plus, type Standing, standingOf, type Total } from '../../../processors/quotas/total.js';
+import { getOrCreate, groupBy } from '../../../processors/util/lists.js';
+import { stableId } from '../../../processors/views/verdict-view.js';
+import type { LiveContext } from '../../contracts/partition.js';
+import {
+  AFTER_BACKFILL,
+  type QuotaChanges,
+  type QuotaRecord,
+  type QuotaStore,
+  type StoredContribution,
+} from '../../contracts/quotas.js';
+import { isAbandoned, leftOver, outOfReach } from './pruning.js';
+import { hashGroup, QuotaRegistry } from './registry.js';
+import { haveSameShare, idOf, type Reader, StoredSums } from './stored-sums.js';
+import { type Revising, Sweeper } from './sweeper.js';
+
+/** What one conversation contributes now. */
+export interface Entry {
+  readonly key: string;
+  readonly trajectory: Trajectory;
+  /** The ids of the traces that have lost their first spans. */
+  readonly cut: readonly string[];
+  readonly contributions: Contributions;
+}
+
+/** One of a conversation's contributions, beside the one that it replaces. */
+interface Replacement {
+  readonly step: number;
+  readonly old: StoredContribution | undefined;
+  row: StoredContribution;
+}
+
+interface Difference {
+  readonly replacements: readonly Replacement[];
+  readonly withdrawn: readonly StoredContribution[];
+  /** The contributions that came, went or changed their share, earliest first. */
+  readonly changes: readonly StoredContribution[];
+}
+
+const labelOf = ({ edition, max, windowUs }: Quota): string => stableId(edition, `${max}`, `${windowUs}`).slice(0, 8);
+
+/** A reload must raise no alert on a closed run, so a backfill revises only the steps that were judged during it. */
+const awaitsBackfill = ({ standing, judgedBy }: StoredContribution, label: string): boolean =>
+  judgedBy === label || (standing?.type === 'within' && standing.isProvisional === true);
+
+const areSame = (a: Standing | null, b: Standing | null): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+const isSaved = (row: StoredContribution, old: StoredContribution | undefined): boolean =>
+  old !== undefined &&
+  haveSameShare(old, row) &&
+  areSame(old.standing, row.standing) &&
+  old.judgedBy === row.judgedBy &&
+  old.key === row.key &&
+  !old.isExpired;
+
+export class Ledger {
+  readonly #registry: QuotaRegistry;
+  readonly #sums: StoredSums;
+  readonly #sweeper: Sweeper;
+  /** The standings that a sweep has found to be new, by conversation key and then by `idOf`, until they are graded with. */
+  readonly #swept = new Map<string, Map<string, Standing>>();
+  #quotas: readonly Quota[] | undefined;
+  #erasures: number | undefined;
+
+  /** `storedSinceMs` gives the time from which the store holds all traffic. */
+  constructor(
+    private readonly store: QuotaStore,
+    private readonly context: Pick<LiveContext, 'clock' | 'wallMs'>,
+    private readonly storedSinceMs: () => number,
+    private readonly revise: (key: string) => Revising,
+  ) {
+    this.#registry = new QuotaRegistry(store);
+    this.#sums = new StoredSums(store);
+    this.#sweeper = new Sweeper(store, context.clock, {
+      readyQuota: (id) => {
+        const quota = this.#registry.quota(id);
+        return quota && this.#registry.recordOf(quota).backfillAfter === null ? quota : undefined;
+      },
+      reviseChanged: (...page) => this.#reviseChanged(...page),
+    });
+  }
+
+  /** The store has no quota, and the rules have none. */
+  get isEmpty(): boolean {
+    return this.#registry.isEmpty;
+  }
+
+  /** While some quota has yet to count the stored conversations, this is the key after which to go on. */
+  get backfillAfter(): string | undefined {
+    return this.#registry.backfilling.map(({ backfillAfter }) => backfillAfter as string).sort()[0];
+  }
+
+  /** Call with the quotas in force before each use. It also takes note of erasures. */
+  follow(quotas: readonly Quota[]): void {
+    this.#followErasures();
+    if (quotas === this.#quotas) return;
+    this.#quotas = quotas;
+    this.#sums.forgetWindows();
+    this.#swept.clear();
+    const hasBegun = this.#registry.load(quotas, this.context.wallMs());
+    if (hasBegun && this.store.conversationKeys('', 1).length === 0) this.finishBackfill();
+  }
+
+  /** Replaces a conversation's contributions, and gives their standings. */
+  enter(entry: Entry): Standings {
+    const swept = this.#swept.get(entry.key);
+    this.#swept.delete(entry.key);
+    const standings = new Map<RuleInfo, Map<number, Standing>>();
+    for (const [quota, difference] of this.#differences(entry)) {
+      this.#sweepAfter(quota, difference.changes);
+      this.#apply(difference);
+      const judged = difference.replacements.filter(({ row }) => isJudged(row));
+      this.#judge(quota, judged, difference.changes[0], swept);
+      standings.set(quota.rule, new Map(judged.map(({ step, row }) => [step, row.standing as Standing])));
+    }
+    return standings;
+  }
+
+  /** Replaces a stored conversation's contributions to the quotas that are being backfilled, and judges nothing. */
+  backfill(entry: Entry): void {
+    for (const [quota, difference] of this.#differences(entry)) {
+      if (this.#registry.recordOf(quota).backfillAfter !== null) this.#apply(difference);
+    }
+  }
+
+  /** Call once every conversation up to `key` has been given to `backfill`. */
+  advanceBackfill(key: string): void {
+    for (const { id, backfillAfter } of this.#registry.backfilling) {
+      if (key > (backfillAfter as string)) this.#registry.update(id, { backfillAfter: key });
+    }
+  }
+
+  finishBackfill(): void {
+    for (const record of this.#registry.backfilling) {
+      this.#registry.finishBackfill(record, this.storedSinceMs());
+      this.#sweeper.add({ quotaId: record.id, group: AFTER_BACKFILL, fromUs: 0, toUs: END_OF_TIME_US });
+    }
+  }
+
+  /** See `Sweeper.work`. All earlier changes must have been committed. */
+  sweep(endMs: number, mayRest: boolean): boolean {
+    return this.#sweeper.work(endMs, mayRest);
+  }
+
+  /** Drops some of the contributions that can no longer matter. Gives true if there may be more. */
+  prune(): boolean {
+    const times = { storedSinceMs: this.storedSinceMs(), nowMs: this.context.wallMs() };
+    let hasPruned = false;
+    for (const record of this.#registry.records) {
+      const { id, knownSinceUs } = record;
+      const quota = this.#registry.quota(id);
+      if (!quota && !isAbandoned(record, times)) continue;
+      const rows = quota ? outOfReach(this.store, id, quota, times) : leftOver(this.store, id);
+      for (const row of rows) this.#sums.remove(row);
+      if (rows.length > 0) {
+        this.#registry.update(id, { knownSinceUs: Math.max(knownSinceUs, ...rows.map(({ atUs }) => atUs)) });
+      } else if (!quota) {
+        this.#registry.drop(id);
+        this.#sweeper.drop(id);
+      }
+      hasPruned ||= rows.length > 0 || !quota;
+    }
+    return hasPruned;
+  }
+
+  takeChanges(): QuotaChanges | undefined {
+    if (this.isEmpty) return undefined;
+    this.#followErasures();
+    const changes = { ...this.#registry.takeChanges(), ...this.#sums.takeChanges(), ...this.#sweeper.takeChanges() };
+    return Object.values(changes).some((list) => list.length > 0) ? changes : undefined;
+  }
+
+  #followErasures(): void {
+    if (this.#erasures === this.store.erasures) return;
+    this.#erasures = this.store.erasures;
+    this.#sums.forgetWindows();
+    for (const sweep of this.store.sweeps()) this.#sweeper.add(sweep);
+  }
+
+  *#differences({ key, trajectory, cut, contributions }: Entry): Generator<[Quota, Difference]> {
+    const stored = this.#sums.ofTraces(trajectory.traces.map(({ traceId }) => traceId));
+    const overflowed = trajectory.traces.filter(({ gaps }) => gaps.includes('overflow')).map(({ traceId }) => traceId);
+    const partial = new Set([...cut, ...overflowed]);
+    for (const [quota, own] of contributions) {
+      const record = this.#registry.recordOf(quota);
+      const replacements = own.map((each) => replacementOf(each, key, record, stored));
+      const withdrawn: StoredContribution[] = [];
+      for (const old of stored.values()) {
+        if (old.quotaId !== record.id || (old.isExpired && old.key === key)) continue;
+        // That a step is no longer found proves nothing once its spans are gone.
+        if (!old.isExpired && !partial.has(old.traceId)) withdrawn.push(old);
+        else this.#sums.save({ ...old, key, standing: null, judgedBy: null, isExpired: true }, old);
+      }
+      const changed = replacements.filter(({ row, old }) => !old || !haveSameShare(old, row)).map(({ row }) => row);
+      yield [quota, { replacements, withdrawn, changes: [...changed, ...withdrawn].sort(comparePositions) }];
+    }
+  }
+
+  #apply({ replacements, withdrawn }: Difference): void {
+    for (const row of withdrawn) this.#sums.remove(row);
+    for (const { row, old } of replacements) if (!isSaved(row, old)) this.#sums.save(row, old);
+  }
+
+  /** Steps that come in order have none after them, and need no sweep. Call before the changes are applied. */
+  #sweepAfter(quota: Quota, changes: readonly StoredContribution[]): void {
+    for (const [group, own] of groupBy(changes, (each) => each.group)) {
+      const [first, last] = [own[0], own.at(-1)] as [StoredContribution, StoredContribution];
+      const { quotaId } = first;
+      const stretch = { quotaId, group, after: first, upTo: endOf(last.atUs + quota.windowUs) };
+      if (group !== ANY_GROUP && !this.#sums.hasAny(stretch)) continue;
+      this.#sweeper.add({ quotaId, group, fromUs: first.atUs, toUs: last.atUs });
+    }
+  }
+
+  /**
+   * A step before the conversation's first change keeps the standing that it had, unless a sweep has found a new one. So
+   * a long conversation pays only for its latest steps.
+   */
+  #judge(
+    quota: Quota,
+    judged: readonly Replacement[],
+    firstChange: StoredContribution | undefined,
+    swept: ReadonlyMap<string, Standing> | undefined,
+  ): void {
+    const judgedBy = labelOf(quota);
+    const isOutdated = ({ row }: Replacement): boolean =>
+      row.judgedBy !== judgedBy || (firstChange !== undefined && comparePositions(row, firstChange) >= 0);
+    const outdated = judged.filter(isOutdated).map(({ row }) => row);
+    const fresh = this.#standingsOf(quota, outdated, 'grading');
+    for (const replacement of judged) {
+      const { row } = replacement;
+      const standing = fresh.get(row) ?? swept?.get(idOf(row)) ?? row.standing;
+      replacement.row = { ...row, standing, judgedBy };
+      if (!isSaved(replacement.row, row)) this.#sums.save(replacement.row, row);
+    }
+  }
+
+  #standingsOf(quota: Quota, steps: readonly StoredContribution[], reader: Reader): Map<StoredContribution, Standing> {
+    const { id: quotaId, knownSinceUs, backfillAfter } = this.#registry.recordOf(quota);
+    const totalsAt = (group: string, positions: readonly StoredContribution[]): Map<StoredContribution, Total> => {
+      const totals = this.#sums.totalsAt({ quotaId, group, windowUs: quota.windowUs }, positions, reader);
+      return new Map(positions.map((each, at) => [each, totals[at] as Total]));
+    };
+    const sorted = steps.toSorted(comparePositions);
+    const standings = new Map<StoredContribution, Standing>();
+    if (sorted.length === 0) return standings;
+    const ofAnyGroup = totalsAt(ANY_GROUP, sorted);
+    for (const [group, own] of groupBy(sorted, (each) => each.group)) {
+      for (const [step, total] of totalsAt(group, own)) {
+        const standing = standingOf(plus(total, ofAnyGroup.get(step) as Total), step, quota, knownSinceUs);
+        const isProvisional = standing.type === 'within' && backfillAfter !== null;
+        standings.set(step, isProvisional ? { type: 'within', isProvisional } : standing);
+      }
+    }
+    return standings;
+  }
+
+  #reviseChanged(quota: Quota, steps: readonly StoredContribution[], isAfterBackfill: boolean): Revising[] {
+    const label = labelOf(quota);
+    const graded = steps.filter((step) => step.standing !== null && (!isAfterBackfill || awaitsBackfill(step, label)));
+    const keys = new Set<string>();
+    for (const [step, standing] of this.#standingsOf(quota, graded, 'sweeping')) {
+      if (areSame(standing, step.standing)) continue;
+      getOrCreate(this.#swept, step.key, () => new Map()).set(idOf(step), standing);
+      keys.add(step.key);
+    }
+    return [...keys].map(this.revise);
+  }
+}
+
+/** Takes the contribution that is replaced out of `stored`. The new one inherits its standing if nothing else differs. */
+function replacementOf(
+  { step, group, atUs, traceId, ordinal, amount, isSure }: StepContribution,
+  key: string,
+  record: QuotaRecord,
+  stored: Map<string, StoredContribution>,
+): Replacement {
+  const own = { quotaId: record.id, group: hashGroup(group, record), atUs, traceId, ordinal, amount, isSure, key };
+  const old = stored.get(idOf(own));
+  stored.delete(idOf(own));
+  const { standing = null, judgedBy = null } = old?.key === key && haveSameShare(old, own) ? old : {};
+  return { step, old, row: Object.assign(own, { standing, judgedBy, isExpired: false }) };
+}
