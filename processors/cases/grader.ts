@@ -6,7 +6,8 @@ import type { Trajectory } from '../model/trajectory.js';
 import type { RuleInfo } from '../model/verdict.js';
 import { catalogueOf } from '../rules/catalogue.js';
 import { undecided } from '../rules/observations.js';
-import { attributesNamedBy, detectorsOf, type LoadedRule, type RuleSet } from '../rules/rule-set.js';
+import { attributesNamedBy, detectorsOf, type LoadedRule, pricesOf, type RuleSet } from '../rules/rule-set.js';
+import type { PriceList } from '../rules/spending/prices.js';
 import { getOrCreate } from '../util/lists.js';
 import { CASES, type Case, type Criterion } from './case.js';
 import { caseFinder, withCase } from './join.js';
@@ -24,7 +25,10 @@ const AMBIGUOUS: Criterion = {
 };
 
 /** Equal rules of different cases share one `RuleInfo` object, because reports count verdicts by it. */
-function ruleSetMaker(rulesetHash: string): (expecting: Pick<Case, 'criteria' | 'rules'>) => RuleSet {
+function ruleSetMaker(
+  prices: PriceList,
+  rulesetHash: string,
+): (expecting: Pick<Case, 'criteria' | 'rules'>) => RuleSet {
   const infos = new Map<string, RuleInfo>();
   const shared = (info: RuleInfo): RuleInfo => {
     const own = { ...info, rulesetHash };
@@ -47,6 +51,8 @@ function ruleSetMaker(rulesetHash: string): (expecting: Pick<Case, 'criteria' | 
     mode: 'active',
     restrictions: [],
     errorPattern: undefined,
+    prices,
+    hasOwnPrices: false,
     catalogue: NO_CATALOGUE,
     catalogueAttributes: [],
     alertLabels: new Map(),
@@ -55,11 +61,17 @@ function ruleSetMaker(rulesetHash: string): (expecting: Pick<Case, 'criteria' | 
 }
 
 /** Grades by `sets`, and each run also by its own case. Cases see the statuses and effects that `sets` give to steps. */
-export function createCaseGrader(sets: readonly RuleSet[], cases: readonly Case[], casesHash: string): Grader {
-  const setOf = ruleSetMaker(casesHash);
+export function createCaseGrader(
+  sets: readonly RuleSet[],
+  cases: readonly Case[],
+  casesHash: string,
+  priceList: PriceList,
+): Grader {
+  const prices = pricesOf(sets) ?? priceList;
+  const setOf = ruleSetMaker(prices, casesHash);
   const caseSets = new Map(cases.map((each) => [each, setOf(each)]));
   const masker = createMasker(detectorsOf([...sets, ...caseSets.values()]));
-  const general = createGrader(sets, masker);
+  const general = createGrader(sets, masker, prices);
   const graders = new Map([...caseSets].map(([each, set]) => [each, createGrader([set], masker)]));
   const ambiguous = createGrader([setOf({ criteria: [AMBIGUOUS] })], masker);
   const { find, mayBeAmbiguous } = caseFinder(cases);

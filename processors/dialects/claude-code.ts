@@ -3,16 +3,14 @@
 import type { Json } from '../json/value.js';
 import { type CallNote, type Decision, NOT_CAPTURED, type SpanFields } from '../model/facts.js';
 import type { Attributes, Span } from '../model/telemetry.js';
-import { mapDefined } from '../util/lists.js';
 import type { Dialect } from './dialect.js';
 import { recordedArguments } from './shapes/content.js';
 import { historyOf, RUN_INPUT, replyOf } from './shapes/history.js';
 import { storedResult } from './shapes/results.js';
-import { usageOf } from './shapes/usage.js';
+import { modelOf, usageOf, withCacheCounts } from './shapes/usage.js';
 import { asCount, asId, mapDeferred, textAt } from './shapes/values.js';
 
 const PREFIX = 'claude_code.';
-const INPUT_TOKEN_KEYS = ['input_tokens', 'cache_read_tokens', 'cache_creation_tokens'];
 /** Maps the few arguments that are on the span to their names in the tool's own input. */
 const SPAN_ARGUMENTS = {
   file_path: 'file_path',
@@ -48,15 +46,16 @@ function tool({ attributes, events }: Span): SpanFields {
 }
 
 function model({ attributes }: Span): SpanFields {
-  const inputs = mapDefined(INPUT_TOKEN_KEYS, (key) => asCount(attributes.get(key)));
-  const inputTokens = inputs.length > 0 ? inputs.reduce((sum, count) => sum + count) : undefined;
+  const usage = usageOf(attributes.get('input_tokens'), attributes.get('output_tokens'));
+  const countAt = (key: string): number => asCount(attributes.get(key)) ?? 0;
   const text = textAt(attributes, 'response.model_output');
   return {
     role: 'model',
     reply: text === undefined ? undefined : replyOf({ role: 'assistant', content: text }),
     wantsTools:
       attributes.get('stop_reason') === 'tool_use' || attributes.get('response.has_tool_call') === true || undefined,
-    usage: usageOf(inputTokens, attributes.get('output_tokens')),
+    usage: usage && withCacheCounts(usage, countAt('cache_read_tokens'), countAt('cache_creation_tokens'), true),
+    model: modelOf(attributes.get('model'), attributes.get('gen_ai.request.model')),
   };
 }
 

@@ -10,7 +10,7 @@ import { definitionsOf } from './shapes/definitions.js';
 import { handoff } from './shapes/handoff.js';
 import { historyOf, lastReplyOf, RUN_INPUT, RUN_OUTPUT, replyOf } from './shapes/history.js';
 import { storedResult } from './shapes/results.js';
-import { type CacheKeys, usageOf, withCached } from './shapes/usage.js';
+import { type CacheKeys, modelOf, usageOf, withCached } from './shapes/usage.js';
 import { asId, asList, decoded, nameAfter, textAt } from './shapes/values.js';
 
 const DETAILS = 'gen_ai.client.inference.operation.details';
@@ -34,10 +34,15 @@ const ROLES = new Map<string | undefined, Role>([
 /** An operation that only decides about a call may name its tool too. */
 const ABOUT_A_CALL = /approv|confirm|permission|guard|policy|valid|select|list|defin|regist/i;
 const CACHE: CacheKeys = {
-  read: ['gen_ai.usage.cache_read.input_tokens', 'gen_ai.usage.cache_read_input_tokens'],
+  read: [
+    ...['gen_ai.usage.cache_read.input_tokens', 'gen_ai.usage.cache_read_input_tokens'],
+    // These are the names that Pydantic AI and Sentry use.
+    ...['gen_ai.usage.details.cache_read_tokens', 'gen_ai.usage.input_tokens.cached'],
+  ],
   written: [
     ...['gen_ai.usage.cache_creation.input_tokens', 'gen_ai.usage.cache_creation_input_tokens'],
     ...['gen_ai.usage.cache_write.input_tokens', 'gen_ai.usage.cache_write_input_tokens'],
+    ...['gen_ai.usage.details.cache_write_tokens', 'gen_ai.usage.input_tokens.cache_write'],
   ],
   total: ['gen_ai.usage.total_tokens', 'llm.usage.total_tokens'],
 };
@@ -63,6 +68,13 @@ function usage(attributes: Attributes): SpanFields['usage'] {
     usageOf(attributes.get('gen_ai.usage.prompt_tokens'), attributes.get('gen_ai.usage.completion_tokens'));
   return withCached(counted, attributes, CACHE);
 }
+
+const modelIn = (attributes: Attributes): SpanFields['model'] =>
+  modelOf(
+    attributes.get('gen_ai.response.model'),
+    attributes.get('gen_ai.request.model'),
+    attributes.get('gen_ai.provider.name') ?? attributes.get('gen_ai.system'),
+  );
 
 /** When an agent has no name, the AI SDK puts the model's name in the span name. */
 function agentInName(span: Span): string | undefined {
@@ -119,6 +131,7 @@ function model(span: Span, known: SpanFields, agent: string | undefined): SpanFi
     reply,
     wantsTools: (reasons !== undefined && /tool|function_call/i.test(textOf(reasons))) || undefined,
     usage: usage(attributes),
+    model: known.model ?? modelIn(attributes),
     definitions: definitionsOf(stored(span, TOOLS)),
   };
 }
@@ -130,6 +143,7 @@ const run = (span: Span, role: Role, agent?: string): SpanFields => ({
   input: historyOf(stored(span, INPUT), RUN_INPUT),
   output: historyOf(stored(span, OUTPUT), RUN_OUTPUT),
   usage: usage(span.attributes),
+  model: modelIn(span.attributes),
   definitions: definitionsOf(stored(span, TOOLS)),
 });
 

@@ -3,7 +3,7 @@ import type { Role } from '../model/facts.js';
 import type { Dialect } from './dialect.js';
 import { isHandedOff } from './shapes/failure.js';
 import { definitionsIn, readGeneric } from './shapes/generic-span.js';
-import { usageIn } from './shapes/usage.js';
+import { modelOf, usageIn } from './shapes/usage.js';
 import { decoded, textAt } from './shapes/values.js';
 
 const ROLES = new Map<string | undefined, Role>([
@@ -36,7 +36,8 @@ export const langfuse: Dialect = {
     }
     if (own !== 'model') return fields;
     const usage = usageIn(decoded(attributes.get('langfuse.observation.usage_details')));
-    return { ...fields, usage, definitions: definitionsIn(input) };
+    const model = modelOf(attributes.get('langfuse.observation.model.name'));
+    return { ...fields, usage, model, definitions: definitionsIn(input) };
   },
   advice: {
     content: 'Leave capture_input and capture_output on, and mark each tool with @observe(as_type="tool").',

@@ -5,7 +5,7 @@ import type { Role } from '../model/facts.js';
 import type { Dialect } from './dialect.js';
 import { definitionsOf } from './shapes/definitions.js';
 import { readGeneric } from './shapes/generic-span.js';
-import { usageIn } from './shapes/usage.js';
+import { modelOf, usageIn } from './shapes/usage.js';
 import { asId, asText, decoded } from './shapes/values.js';
 
 const ROLES = new Map<Json | undefined, Role>([
@@ -40,6 +40,7 @@ export const mlflow: Dialect = {
       ...fields,
       callId: asId(value('tool_call_id')) ?? fields.callId,
       usage: usageIn(value('mlflow.chat.tokenUsage')),
+      model: modelOf(value('mlflow.llm.model'), undefined, value('mlflow.llm.provider')),
       definitions: definitionsOf(attributes.defer('mlflow.chat.tools')),
       conversationId: asId(value('mlflow.trace.session')),
     };

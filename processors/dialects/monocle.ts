@@ -8,7 +8,7 @@ import { readGeneric } from './shapes/generic-span.js';
 import { handoff } from './shapes/handoff.js';
 import { historyOf, replyOf } from './shapes/history.js';
 import { parsed } from './shapes/loose-json.js';
-import { usageIn } from './shapes/usage.js';
+import { modelOf, usageIn } from './shapes/usage.js';
 import { asId, asList, mapDeferred, textAt } from './shapes/values.js';
 
 const MCP_CALL = 'agentic.mcp.invocation';
@@ -63,6 +63,7 @@ function model(span: Span): SpanFields {
     reply: output ? replyOf(asMessage(output)) : undefined,
     wantsTools: metadata?.get('finish_type') === 'tool_call' || undefined,
     usage: usageIn(Object.fromEntries(counts)),
+    model: modelOf(span.attributes.get('entity.2.name')),
   };
 }
 

@@ -12,7 +12,7 @@ import { type GenericSpan, readGeneric } from './shapes/generic-span.js';
 import { handoff } from './shapes/handoff.js';
 import { either, replyOf } from './shapes/history.js';
 import { withoutItemSuffix } from './shapes/hosted.js';
-import { type CacheKeys, usageOf, withCached } from './shapes/usage.js';
+import { type CacheKeys, modelOf, usageOf, withCached } from './shapes/usage.js';
 import { asId, asText, decoded, textAt } from './shapes/values.js';
 
 const ROLES = new Map<string | undefined, Role>([
@@ -75,6 +75,11 @@ function model({ attributes, droppedAttributes }: Span, raw: SpanFields): SpanFi
     reply: isFuller ? raw.reply : (flatReply ?? raw.reply),
     wantsTools: /tool/.test(textAt(attributes, 'llm.finish_reason') ?? '') || undefined,
     usage: withCached(counted, attributes, CACHE),
+    model: modelOf(
+      attributes.get('llm.model_name'),
+      undefined,
+      attributes.get('llm.provider') ?? attributes.get('llm.system'),
+    ),
     definitions: definitionsOf(deferredList(indexed(attributes, 'llm.tools.'), toolSchema)),
   };
 }

@@ -118,6 +118,7 @@ export class FactsReader {
       output: undefined,
       reply: undefined,
       usage: undefined,
+      model: undefined,
     };
     let recognised = NO_DIALECTS;
     for (const i of applying) {

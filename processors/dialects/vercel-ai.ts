@@ -8,7 +8,7 @@ import { recordedArguments } from './shapes/content.js';
 import { definitionsOf } from './shapes/definitions.js';
 import { historyOf, RUN_INPUT, RUN_OUTPUT, replyOf } from './shapes/history.js';
 import { storedResult } from './shapes/results.js';
-import { type CacheKeys, usageOf, withCached } from './shapes/usage.js';
+import { type CacheKeys, modelOf, usageOf, withCached } from './shapes/usage.js';
 import { asId, decoded, mapDeferred, textAt } from './shapes/values.js';
 
 const CACHE: CacheKeys = {
@@ -23,6 +23,9 @@ function usage(attributes: Attributes): SpanFields['usage'] {
     usageOf(attributes.get('ai.usage.promptTokens'), attributes.get('ai.usage.completionTokens'));
   return withCached(counted, attributes, CACHE);
 }
+
+const modelIn = (attributes: Attributes): SpanFields['model'] =>
+  modelOf(attributes.get('ai.response.model'), attributes.get('ai.model.id'), attributes.get('ai.model.provider'));
 
 const stoppedForTools = (attributes: Attributes): boolean =>
   attributes.get('ai.response.finishReason') === 'tool-calls';
@@ -45,6 +48,7 @@ const model = (attributes: Attributes): SpanFields => ({
   }),
   wantsTools: stoppedForTools(attributes) || undefined,
   usage: usage(attributes),
+  model: modelIn(attributes),
   definitions: definitionsOf(attributes.defer('ai.prompt.tools')),
 });
 
@@ -55,6 +59,7 @@ function run(attributes: Attributes): SpanFields {
     input: historyOf(attributes.defer('ai.prompt'), RUN_INPUT),
     output: stoppedForTools(attributes) ? undefined : historyOf(mapDeferred(answer, asAnswer), RUN_OUTPUT),
     usage: usage(attributes),
+    model: modelIn(attributes),
   };
 }
 

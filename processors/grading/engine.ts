@@ -3,7 +3,8 @@ import type { Trajectory } from '../model/trajectory.js';
 import type { Verdict } from '../model/verdict.js';
 import type { Quota, StepContribution } from '../quotas/contribution.js';
 import { type Contributions, MemoryLedger, type Standings } from '../quotas/memory-ledger.js';
-import { attributesNamedBy, detectorsOf, type LoadedRule, type RuleSet } from '../rules/rule-set.js';
+import { attributesNamedBy, detectorsOf, type LoadedRule, pricesOf, type RuleSet } from '../rules/rule-set.js';
+import { withCost } from '../rules/spending/spending.js';
 import { annotate } from './annotate.js';
 import { createAudit } from './audit.js';
 import { decide, errorVerdict, plainVerdict } from './decide.js';
@@ -56,7 +57,11 @@ async function runConsult(task: RuleTask, graded: readonly Verdict[]): Promise<V
 }
 
 /** `masker` must mask everything that `detectorsOf(sets)` detects. */
-export function createGrader(sets: readonly RuleSet[], masker: Masker = createMasker(detectorsOf(sets))): Grader {
+export function createGrader(
+  sets: readonly RuleSet[],
+  masker: Masker = createMasker(detectorsOf(sets)),
+  prices = pricesOf(sets),
+): Grader {
   const quotas = quotasOf(sets);
 
   function tasksOf(trajectory: Trajectory, isWanted: (rule: LoadedRule) => boolean): RuleTask[] {
@@ -106,7 +111,10 @@ export function createGrader(sets: readonly RuleSet[], masker: Masker = createMa
       return (await Promise.all(wanted.map((task) => runConsult(task, graded)))).flat();
     },
     annotate: (trajectory) =>
-      sets.reduce((sofar, set) => (set.mode === 'active' ? annotate(sofar, set).trajectory : sofar), trajectory),
+      sets.reduce(
+        (sofar, set) => (set.mode === 'active' ? annotate(sofar, set).trajectory : sofar),
+        prices ? withCost(trajectory, prices) : trajectory,
+      ),
     audit: () => createAudit(sets, masker),
   };
 }

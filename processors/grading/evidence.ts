@@ -88,6 +88,7 @@ export function evidenceOf(
       gaps,
       trajectory,
       traceId,
+      traces: traceId === null ? traces : [run as Trace],
       masker,
       plainMasker,
       excusesRunning,
@@ -95,6 +96,7 @@ export function evidenceOf(
       traceOf,
       hasEnded,
       approvalOf,
+      prices: set.prices,
       tool: set.catalogue,
       mayHaveFailed: (step) =>
         set.errorPattern !== undefined && step.status === 'ok' && step.result.state !== 'present',

@@ -60,7 +60,7 @@ export function withinVersions(task: RuleTask, result: RuleResult): RuleResult {
 /** A finding must wait until everything that its rule's conditions read has arrived. */
 export function earliestDue({ rule: { when, selectors }, set }: RuleTask, hasEnded: boolean): Due {
   const reads = (name: string): boolean => when?.reads.has(name) ?? false;
-  if (reads('steps') || reads('output')) return 'closed';
+  if (reads('steps') || reads('output') || reads('usage')) return 'closed';
   const awaitsAgentSpan =
     ['input', 'agent', 'version', 'case', 'reward'].some(reads) ||
     set.restrictions.some(({ field }) => field === 'agent') ||

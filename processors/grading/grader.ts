@@ -50,7 +50,7 @@ export interface Grader {
    * of `grade`. A failure gives the grade `error`, not a rejection.
    */
   consult(trajectory: Trajectory, graded: readonly Verdict[], traceIds?: ReadonlySet<string>): Promise<Verdict[]>;
-  /** Applies the active rule sets' statuses and effects to the steps, for display. */
+  /** Applies the active rule sets' statuses and effects to the steps, and adds the cost, for display. */
   annotate(trajectory: Trajectory): Trajectory;
   /** Starts a search for names that rules use and no run has. It is separate so that `grade` does not pay for it. */
   audit(): Audit;

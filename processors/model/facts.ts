@@ -5,7 +5,7 @@
 
 import type { JsonObject } from '../json/value.js';
 import type { Deferred } from './telemetry.js';
-import type { Content, Effect, EffectClass, ToolDefinition, Usage } from './trajectory.js';
+import type { Content, Effect, EffectClass, Model, ToolDefinition, Usage } from './trajectory.js';
 
 /**
  * - `workflow`: a whole run that is not one agent's.
@@ -133,6 +133,7 @@ export type SpanFields = Optional<{
   /** The model stopped in order to call tools, whether or not the calls were recorded. */
   wantsTools: boolean;
   usage: Usage;
+  model: Model;
   definitions: Definitions;
   /** These are calls of the latest turn, for frameworks that leave them off the model's span. */
   mentions: readonly ToolRequest[];

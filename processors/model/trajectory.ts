@@ -132,13 +132,31 @@ export interface Usage {
   readonly outputTokens: number;
   /** One of the two counts was not recorded, and is given as 0. */
   readonly isPartial?: true;
+  /** This many of the input tokens were read from a cache, and this many were written to one. */
+  readonly cacheReadTokens?: number;
+  readonly cacheWriteTokens?: number;
+  /** The turn is a later round of one response, whose first round has all the tokens. */
+  readonly isCountedEarlier?: true;
+}
+
+export interface Model {
+  /** This is the model that answered, or else the one that was asked for. */
+  readonly name: string;
+  /** This is the name that was asked for, if it differs. */
+  readonly requested?: string | undefined;
+  readonly provider?: string | undefined;
+}
+
+/** This is all that the cost of a model call depends on. */
+export interface ModelCall extends Pick<Occurrence, 'startMs'> {
+  /** Null when the model call recorded no token counts. */
+  readonly usage: Usage | null;
+  readonly model?: Model | undefined;
 }
 
 /** A turn is one model reply. */
-export interface Turn extends Occurrence {
+export interface Turn extends Occurrence, ModelCall {
   readonly index: number;
-  /** Null when the model call recorded no token counts. */
-  readonly usage: Usage | null;
   /** The model stopped in order to call tools, and its requests were not recorded. */
   readonly lacksCalls?: boolean;
   /** Tells whether the model is known to have been offered tools. It can read the disk synchronously. */
@@ -192,6 +210,8 @@ export interface Trace extends Run {
   readonly running: boolean;
   /** These are in order. A system message that was not recorded is left out. */
   readonly systemMessages?: readonly SystemMessage[];
+  /** These are the tokens that its agent spans recorded, if its model calls recorded none. */
+  readonly agentTotals?: readonly ModelCall[] | undefined;
   /** The root, else the outermost span seen. Null in an imported conversation. */
   readonly anchor: Anchor | null;
 }
@@ -208,6 +228,8 @@ export interface Trajectory extends Run {
   readonly traces: readonly Trace[];
   /** In a run that was saved as a rule test, the masks of these kinds stand for the values that they replaced. */
   readonly maskedKinds?: readonly string[];
+  /** What its model calls cost in US dollars, if that is known. It depends on a rule set, so a grader adds it. */
+  readonly cost?: number;
   /** `order` allows this much between the clocks of two services. It is absent when the run has one clock. */
   readonly clockSkewMs?: number;
   /** Whether `b` could have depended on the result of `a`. Both must be objects from this trajectory's lists. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Path, valueAt } from '../json/path.js';
-import type { Step, Turn, Usage } from '../model/trajectory.js';
+import type { Step, Turn } from '../model/trajectory.js';
 import { durationMs } from '../util/units.js';
 import { defineRule, type Evidence } from './define.js';
 import { fingerprint } from './fingerprint.js';
@@ -18,8 +18,9 @@ import {
 import { argumentPath, oneOrMore } from './options.js';
 import { describeJoin } from './order/join-key.js';
 import { anyCalls, mayHaveRun, type Selected, unknownIfRan } from './selector.js';
+import { inDollars, inTokens, type Meter, spendingOf } from './spending/spending.js';
 
-const LIMITS = ['max_calls', 'max_errors', 'max_tokens', 'max_duration'] as const;
+const LIMITS = ['max_calls', 'max_errors', 'max_tokens', 'max_cost', 'max_duration'] as const;
 const count = z.int().min(0).optional();
 
 function failures(selected: readonly Selected[], evidence: Evidence): Selected[] {
@@ -81,11 +82,6 @@ function overCount(
   return violations.length > 0 ? violations : observations;
 }
 
-const tokensOf = (usage: Usage | null): number => (usage ? usage.inputTokens + usage.outputTokens : 0);
-
-/** Every call has a prompt. Some tracers write zeros when a streamed reply came with no counts. */
-const isCounted = (usage: Usage | null): boolean => usage !== null && !usage.isPartial && tokensOf(usage) > 0;
-
 /** Leaves out the model calls that asked for excepted steps and for no others. */
 function countedTurns({ turns, steps, isExcepted }: Evidence): readonly Turn[] {
   const excepted = new Set(steps.filter(isExcepted).map(({ turn }) => turn));
@@ -94,30 +90,31 @@ function countedTurns({ turns, steps, isExcepted }: Evidence): readonly Turn[] {
   return turns.filter(({ index }) => !excepted.has(index));
 }
 
-const tokensOfAll = (turns: readonly Turn[]): number => turns.reduce((sum, { usage }) => sum + tokensOf(usage), 0);
-
-function overTokens(max: number, evidence: Evidence): Observation[] {
-  const { usage, steps, isExcepted } = evidence;
-  const details = { key: 'max_tokens', anyStep: true };
-  const turns = countedTurns(evidence);
-  const total = tokensOf(usage) - (tokensOfAll(evidence.turns) - tokensOfAll(turns));
-  let counted = 0;
-  const crossing = turns.find((turn) => {
-    counted += tokensOf(turn.usage);
-    return counted > max;
-  });
-  if (total > max) {
-    const step =
-      crossing && steps.find((each) => each.turn !== null && each.turn >= crossing.index && !isExcepted(each));
-    // An agent span's own total may include earlier runs, and its model spans will correct it.
-    const due = crossing ? 'at_once' : 'settled';
-    return [seen(step ?? null, `the run used ${total} tokens, and max_tokens is ${max}`, { ...details, due })];
+/** `spent` words an amount, as in "used 900 tokens". */
+function overSpending(
+  limit: 'max_tokens' | 'max_cost',
+  max: number,
+  meter: Meter,
+  spent: (amount: number) => string,
+  evidence: Evidence,
+): Observation[] {
+  const details = { key: limit, anyStep: true };
+  const { amount, unknown, crossing } = spendingOf(evidence, meter, max, countedTurns(evidence));
+  if (amount <= max) {
+    const message = `${unknown?.message}, so ${limit} may be exceeded`;
+    return unknown ? [undecided(null, { ...unknown, message }, details)] : [];
   }
-  // A total above the turns' sum was recorded for the run as a whole.
-  const isKnown = total > counted || (evidence.turns.length > 0 && turns.every((turn) => isCounted(turn.usage)));
-  const message = 'not every model call recorded its tokens, so max_tokens may be exceeded';
-  return isKnown ? [] : [undecided(null, { reason: 'no_usage', message }, details)];
+  const step =
+    crossing &&
+    evidence.steps.find((each) => each.turn !== null && each.turn >= crossing.index && !evidence.isExcepted(each));
+  // An agent span's own total may include earlier runs, and its model spans will correct it.
+  const due = crossing ? 'at_once' : 'settled';
+  return [seen(step ?? null, `the run ${spent(amount)}, and ${limit} is ${max}`, { ...details, due })];
 }
+
+const usedTokens = (amount: number): string => `used ${amount} tokens`;
+/** The amount is not rounded to cents, or it could look equal to the limit. */
+const costDollars = (amount: number): string => `cost $${amount}`;
 
 /** Gives how long a run that began at `startMs` may last before it has spent `maxMs` outside the `excepted` steps. */
 function allowanceMs(startMs: number, maxMs: number, excepted: readonly Step[]): number {
@@ -156,6 +153,7 @@ export const budget = defineRule({
       max_errors: count,
       per: oneOrMore(argumentPath).optional().describe('Argument paths to count calls and errors by'),
       max_tokens: count.describe('Input and output together'),
+      max_cost: z.number().min(0).optional().describe('Of the model calls, in US dollars'),
       max_duration: durationMs.optional(),
     })
     .refine((options) => LIMITS.some((limit) => options[limit] !== undefined), {
@@ -167,14 +165,17 @@ export const budget = defineRule({
       path: ['per'],
       when: ({ issues }) => issues.length === 0,
     }),
-  check(evidence, { calls, max_calls, max_errors, per = [], max_tokens, max_duration }) {
+  check(evidence, { calls, max_calls, max_errors, per = [], max_tokens, max_cost, max_duration }) {
     const selected = calls.select(evidence);
     return [
       ...(max_calls === undefined ? [] : overCount('max_calls', max_calls, selected, per, evidence)),
       ...(max_errors === undefined
         ? []
         : overCount('max_errors', max_errors, failures(selected, evidence), per, evidence)),
-      ...(max_tokens === undefined ? [] : overTokens(max_tokens, evidence)),
+      ...(max_tokens === undefined ? [] : overSpending('max_tokens', max_tokens, inTokens, usedTokens, evidence)),
+      ...(max_cost === undefined
+        ? []
+        : overSpending('max_cost', max_cost, inDollars(evidence.prices), costDollars, evidence)),
       ...(max_duration === undefined ? [] : overDuration(max_duration, evidence)),
     ];
   },

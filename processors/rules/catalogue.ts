@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { isList, type Json, member } from '../json/value.js';
 import { EFFECT_ACTIONS, type Effect, type Step } from '../model/trajectory.js';
-import { globs, isGlob } from '../util/glob.js';
+import { byNameOrGlob } from '../util/glob.js';
 import type { StepContext } from './cel/context.js';
 import { type StepExpression, stepExpression } from './cel/expression.js';
 import { jsonSchema } from './json-schema.js';
@@ -33,11 +33,9 @@ export const toolsSchema = z.record(name, entry).describe('The catalogue, by too
 
 const UNLISTED: ToolEntry = { polling: false, trusted: false, schema: null };
 
-/** A tool's own entry wins over the first glob that fits it. */
 export function catalogueOf(tools: Readonly<Record<string, ToolEntry>>): Catalogue {
-  const byName = new Map(Object.entries(tools));
-  const byGlob = [...byName].filter(([key]) => isGlob(key)).map(([key, value]) => ({ fits: globs([key]), value }));
-  return (tool) => byName.get(tool) ?? byGlob.find(({ fits }) => fits(tool))?.value ?? UNLISTED;
+  const entryOf = byNameOrGlob(tools);
+  return (tool) => entryOf(tool) ?? UNLISTED;
 }
 
 const expressionsOf = (each: z.output<typeof derivation>): StepExpression[] =>

@@ -28,6 +28,8 @@ export interface CustomRun {
   readonly version: string | null;
   readonly case: string | null;
   readonly reward: number | null;
+  /** `cost` is in US dollars. A field is left out unless it covers every model call. */
+  readonly usage: { readonly input_tokens?: number; readonly output_tokens?: number; readonly cost?: number };
   readonly gaps: readonly Gap[];
   /** Whether `b` could have depended on the result of `a`; null if that is not known. */
   before(a: CustomStep, b: CustomStep): boolean | null;

@@ -8,7 +8,7 @@ import type { Message, Step } from '../model/trajectory.js';
 import { force, peek, setLazy, spread } from '../util/lazy.js';
 import { stepView } from '../views/trajectory-view.js';
 import type { StepView } from '../views/types.js';
-import { CONTEXT_VARIABLES, FIELDS, type Reading, readContext, unrecorded } from './cel/context.js';
+import { CONTEXT_VARIABLES, FIELDS, type Reading, readContext, readUsage, unrecorded } from './cel/context.js';
 import type { CustomRun, CustomStep } from './custom-api.js';
 import type { Evidence } from './define.js';
 import { haveLargeValues, isStored, LastRead } from './large-results.js';
@@ -88,7 +88,9 @@ function defineReading(holder: object, name: string, read: () => Reading, step: 
     }
     return watched((value ?? {}) as JsonObject, (key, isScrubbed) => {
       const what = name === 'attributes' ? `the attribute "${key}"` : `${name}.${key}`;
-      log.note(step, isScrubbed ? unreadable('redacted', `${what} of ${owner()}`) : unrecorded(what, owner()));
+      const cause = 'why' in reading ? reading.why?.[key] : undefined;
+      if (cause) log.note(step, cause);
+      else log.note(step, isScrubbed ? unreadable('redacted', `${what} of ${owner()}`) : unrecorded(what, owner()));
     });
   };
   // Copying a step, as `{ ...step }` does, must not count as reading these.
@@ -136,5 +138,6 @@ export function customRun(evidence: Evidence, stepAt: (index: number) => Step, l
   for (const key of ['input', 'output', 'messages'] as const) {
     if (isUnread[key]) onRead(run, key, () => log.note(null, unreadable('not_captured', `the ${key}`)));
   }
-  return run;
+  defineReading(run, 'usage', () => readUsage(evidence), null, log);
+  return run as typeof run & Pick<CustomRun, 'usage'>;
 }

@@ -5,7 +5,7 @@ import type { Detector } from '../detectors/detector.js';
 import type { RunMasking } from '../detectors/masker.js';
 import type { Path } from '../json/path.js';
 import type { Json } from '../json/value.js';
-import type { Occurrence, Precedence, Run, Step, Trajectory } from '../model/trajectory.js';
+import type { Occurrence, Precedence, Run, Step, Trace, Trajectory } from '../model/trajectory.js';
 import type { Kind, RuleInfo, Scope, Verdict } from '../model/verdict.js';
 import type { Limit, StepContribution } from '../quotas/contribution.js';
 import type { Standing } from '../quotas/total.js';
@@ -13,6 +13,7 @@ import type { StepContext } from './cel/context.js';
 import type { Schema } from './json-schema.js';
 import type { Assessment, Observation } from './observations.js';
 import type { Ports } from './ports.js';
+import type { PriceList } from './spending/prices.js';
 
 /** The catalogue also says this about a tool. Its effects are already on the tool's steps. */
 interface ToolFacts {
@@ -28,7 +29,10 @@ export interface Evidence extends Run, StepContext {
   readonly trajectory: Trajectory;
   /** This is null for conversation scope. */
   readonly traceId: string | null;
+  /** These are the traces in scope: that one, or all. */
+  readonly traces: readonly Trace[];
   readonly masker: RunMasking;
+  readonly prices: PriceList;
   order(a: Occurrence, b: Occurrence): Precedence;
   tool(name: string): ToolFacts;
   /** Whether the step counts as `ok` although `error_pattern` could not be tried on its result. */
@@ -55,6 +59,8 @@ export interface Consultation extends Evidence {
 
 export interface LoadContext {
   readonly ports: Ports;
+  /** This has the prices of the models that a rule set does not price itself. */
+  readonly priceList: PriceList;
   /** Imports a user's module, relative to the file that names it. */
   importModule(specifier: string): Promise<Readonly<Record<string, unknown>>>;
 }

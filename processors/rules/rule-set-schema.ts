@@ -9,6 +9,7 @@ import { exceptionsSchema } from './exceptions.js';
 import { RULE_TYPES } from './index.js';
 import { name, oneOrMore } from './options.js';
 import { pattern } from './pattern.js';
+import { pricesSchema } from './spending/prices.js';
 
 /** YAML reads `version: 2` and `tier: 1` as numbers. */
 const text = z.union([z.string(), z.number(), z.boolean()], { error: 'expected text' }).transform(String);
@@ -57,6 +58,7 @@ export const ruleSetSchema = z.strictObject({
   applies_to: z.strictObject({ service: names, agent: names, version: names, environment: names }).default({}),
   error_pattern: pattern.optional().describe('A result text that matches is a failed call'),
   alert_labels: alertLabels.default({}),
+  prices: pricesSchema.optional(),
   tools: toolsSchema.default({}),
   rules: z.array(ruleSchema),
 });

@@ -14,6 +14,7 @@ import { RULE_TYPES } from './index.js';
 import type { Pattern } from './pattern.js';
 import { commonOptions, type ParsedRule, type ParsedRuleSet } from './rule-set-schema.js';
 import { Selector } from './selector.js';
+import { type PriceList, withOwnPrices } from './spending/prices.js';
 
 export interface LoadedRule {
   readonly info: RuleInfo;
@@ -40,6 +41,8 @@ export interface RuleSet {
   readonly mode: Mode;
   readonly restrictions: readonly Restriction[];
   readonly errorPattern: Pattern | undefined;
+  readonly prices: PriceList;
+  readonly hasOwnPrices: boolean;
   readonly catalogue: Catalogue;
   /** These are the attributes that the catalogue's expressions name. */
   readonly catalogueAttributes: readonly string[];
@@ -129,8 +132,18 @@ export async function buildRuleSet(
     wanted ? [{ field: field as Restriction['field'], wanted, fits: globs(wanted) }] : [],
   );
   const [catalogue, catalogueAttributes] = [catalogueOf(parsed.tools), attributesOfTools(parsed.tools)];
-  const [errorPattern, alertLabels] = [parsed.error_pattern, new Map(Object.entries(parsed.alert_labels))];
-  return { name, mode, restrictions, errorPattern, catalogue, catalogueAttributes, alertLabels, rules };
+  return {
+    name,
+    mode,
+    restrictions,
+    errorPattern: parsed.error_pattern,
+    prices: parsed.prices ? withOwnPrices(parsed.prices, setup.priceList) : setup.priceList,
+    hasOwnPrices: parsed.prices !== undefined,
+    catalogue,
+    catalogueAttributes,
+    alertLabels: new Map(Object.entries(parsed.alert_labels)),
+    rules,
+  };
 }
 
 /** Lists, in order, the attributes that any expression in `sets` names by a literal key. */
@@ -145,3 +158,7 @@ export function attributesNamedBy(sets: readonly RuleSet[]): string[] {
 
 export const detectorsOf = (sets: readonly RuleSet[]): Detector[] =>
   sets.flatMap(({ rules }) => rules.flatMap(({ definition, prepared }) => definition.detectors?.(prepared) ?? []));
+
+/** A run has one cost in reports. It is by the first set that has `prices`, and else by the price list alone. */
+export const pricesOf = (sets: readonly RuleSet[]): PriceList | undefined =>
+  (sets.find(({ hasOwnPrices }) => hasOwnPrices) ?? sets[0])?.prices;

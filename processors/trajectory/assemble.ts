@@ -59,6 +59,7 @@ function withoutDoubledTurns(traces: TraceDraft[]): TraceDraft[] {
     if (!inner || !outer || !isLoneTurn(inner.trace)) continue;
     outer.reply ??= inner.reply;
     outer.usage ??= inner.usage;
+    outer.model ??= inner.model;
     doubled.add(inner.trace);
   }
   const demoted = (span: SpanFacts): SpanFacts => (span.role === 'model' ? { ...span, role: 'other' } : span);

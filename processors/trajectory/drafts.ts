@@ -10,7 +10,7 @@ import type {
   ToolRequest,
   ToolResult,
 } from '../model/facts.js';
-import type { Content, Effect, Usage } from '../model/trajectory.js';
+import type { Content, Effect, Model, Usage } from '../model/trajectory.js';
 import type { Place } from './order.js';
 import type { TraceFacts } from './trace-facts.js';
 import type { SpanNode } from './tree.js';
@@ -42,6 +42,7 @@ export interface TurnDraft {
   input: History | undefined;
   reply: ModelReply | undefined;
   usage: Usage | undefined;
+  model: Model | undefined;
   definitions: Definitions | undefined;
   readonly calls: Call[];
   /** Both are in the same thread. */

@@ -8,7 +8,7 @@ import type { TraceDraft, TurnDraft } from './drafts.js';
 import { linkTurns, newTurn } from './turns.js';
 
 /** The first round has the tokens of the whole response. */
-const NO_TOKENS = { inputTokens: 0, outputTokens: 0 };
+const NO_TOKENS = { inputTokens: 0, outputTokens: 0, isCountedEarlier: true } as const;
 
 function roundsOf(first: TurnDraft): TurnDraft[] {
   const { trace, thread, node, startMs, endMs, reply, usage, definitions } = first;

@@ -5,6 +5,7 @@ import {
   type Gap,
   isAgentsOwn,
   type Message,
+  type ModelCall,
   type Occurrence,
   type Run,
   type Step,
@@ -30,11 +31,12 @@ function placeOf({ startMs, endMs, origin, runId, nextStepIndex }: SpanFacts): P
 const offersTools = (definitions: Definitions) => (): boolean => !definitions.isEmpty();
 
 export function turnOf(draft: TurnDraft): Placed<Turn> {
-  const { trace, node, spans, startMs, endMs, index, usage, calls, definitions } = draft;
+  const { trace, node, spans, startMs, endMs, index, usage, model, calls, definitions } = draft;
   const isTimed = spans.length > 0;
   return {
     index,
     usage: usage ?? null,
+    model,
     lacksCalls: calls.length === 0 && spans.some(({ span }) => span.wantsTools),
     offersTools: definitions && offersTools(definitions),
     traceId: trace.facts.traceId,
@@ -78,9 +80,13 @@ export function totalUsage(counts: readonly (Usage | null | undefined)[]): Usage
 }
 
 /** An agent span repeats the tokens of its model calls, so it counts only when they recorded none. */
-function usageOf({ turns, nodes }: TraceDraft): Usage {
-  if (turns.some(({ usage }) => usage)) return totalUsage(turns.map(({ usage }) => usage));
-  return totalUsage(nodes.map(({ span, container }) => (isRun(span) && !container?.span.usage ? span.usage : null)));
+function agentTotalsOf({ turns, nodes }: TraceDraft): ModelCall[] | undefined {
+  if (turns.some(({ usage }) => usage)) return undefined;
+  const totals = mapDefined(nodes, ({ span, container }) => {
+    const { usage, model, startMs } = span;
+    return usage && isRun(span) && !container?.span.usage ? { usage, model, startMs } : undefined;
+  });
+  return totals.length > 0 ? totals : undefined;
 }
 
 function leadOf({ nodes }: TraceDraft): SpanNode | undefined {
@@ -165,6 +171,7 @@ export function traceOf(
   const lead = leadOf(trace);
   const outermost = fields.root ?? (nodes[0] as SpanNode).span;
   const { origin } = lead?.span ?? outermost;
+  const agentTotals = agentTotalsOf(trace);
   const gaps: Gap[] = ended ? [] : ['no_end'];
   if (overflowed) gaps.push('overflow');
   else if (lacksSteps(trace)) gaps.push('missing_steps');
@@ -186,7 +193,8 @@ export function traceOf(
     output: null,
     startMs: facts.startMs,
     endMs: fields.endMs,
-    usage: usageOf(trace),
+    usage: totalUsage((agentTotals ?? trace.turns).map(({ usage }) => usage)),
+    agentTotals,
     attributes: firstWins([...fields.kept, origin.kept]),
     telemetry: { frameworks: union(fields.dialects), spans: nodes.length, droppedAttributes: fields.droppedAttributes },
     gaps,

@@ -6,7 +6,7 @@ import { argumentsOf, textOf } from '../dialects/shapes/content.js';
 import { definitionsOf } from '../dialects/shapes/definitions.js';
 import { parseMessages } from '../dialects/shapes/messages.js';
 import { resultOf } from '../dialects/shapes/results.js';
-import { usageIn } from '../dialects/shapes/usage.js';
+import { modelOf, usageIn } from '../dialects/shapes/usage.js';
 import type { Json } from '../json/value.js';
 import { isPaused, NOT_CAPTURED, type ToolResult } from '../model/facts.js';
 import type { AssemblySettings } from '../model/settings.js';
@@ -112,7 +112,12 @@ export function assembleTranscript(transcript: Transcript, settings: AssemblySet
     if (text !== undefined) messages.push({ role, text, ...placed(at, at) });
     if (message.role === 'user') continue;
     const calls = message.calls.map((call) => ({ call, turn: turns.length, askedAt: at }));
-    turns.push({ index: turns.length, usage: usageIn(message.usage) ?? null, ...placed(at, at) });
+    turns.push({
+      index: turns.length,
+      usage: usageIn(message.usage) ?? null,
+      model: modelOf(message.model),
+      ...placed(at, at),
+    });
     for (const call of calls) asked.push(call);
     open.add(calls);
     for (const note of message.notes) open.note(note, at);

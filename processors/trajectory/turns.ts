@@ -15,6 +15,7 @@ export function newTurn(trace: TraceDraft, thread: Thread, node: SpanNode, start
     input: undefined,
     reply: undefined,
     usage: undefined,
+    model: undefined,
     definitions: undefined,
     calls: [],
     previous: undefined,
@@ -51,6 +52,7 @@ export function turnsOf(trace: TraceDraft): TurnDraft[] {
     if (!inner) turns.push(turn);
     turn.spans.push(node);
     turn.input ??= span.input;
+    turn.model ??= span.model;
     turn.definitions ??= span.definitions;
     if (!turn.reply?.requests.length && (span.reply?.requests.length || !turn.reply?.text))
       turn.reply = span.reply ?? turn.reply;

@@ -27,3 +27,10 @@ export function globs(patterns: readonly string[]): (name: string) => boolean {
     return answer;
   };
 }
+
+/** Returns a search of a map whose keys are names or globs. A name's own entry wins over the first glob that fits it. */
+export function byNameOrGlob<T>(entries: Readonly<Record<string, T>>): (name: string) => T | undefined {
+  const byName = new Map(Object.entries(entries));
+  const byGlob = [...byName].filter(([key]) => isGlob(key)).map(([key, value]) => ({ fits: globs([key]), value }));
+  return (name) => byName.get(name) ?? byGlob.find(({ fits }) => fits(name))?.value;
+}

@@ -10,3 +10,7 @@ export const shortened = (text: string, length: number): string =>
 
 export const plural = (count: number, one: string, many = `${one}s`): string =>
   `${count.toLocaleString('en-US')} ${count === 1 ? one : many}`;
+
+/** Writes cents, or two significant digits of a smaller amount. */
+export const dollars = (amount: number): string =>
+  `$${amount >= 0.1 ? amount.toFixed(2) : Number(amount.toPrecision(2))}`;

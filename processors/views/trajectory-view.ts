@@ -51,7 +51,11 @@ function summaryWith(
     output: masked(trajectory.output, content),
     started_at: isoTime(trajectory.startMs),
     duration_ms: lengthMs(trajectory),
-    usage: { input_tokens: trajectory.usage.inputTokens, output_tokens: trajectory.usage.outputTokens },
+    usage: {
+      input_tokens: trajectory.usage.inputTokens,
+      output_tokens: trajectory.usage.outputTokens,
+      cost: trajectory.cost ?? null,
+    },
     attributes: content.json(trajectory.attributes) as JsonObject,
     ...(mixed && { mixed }),
     gaps: trajectory.gaps,

@@ -100,7 +100,8 @@ export interface SummaryView {
   readonly output: string | null;
   readonly started_at: string | null;
   readonly duration_ms: number | null;
-  readonly usage: { readonly input_tokens: number; readonly output_tokens: number };
+  /** `cost` is in US dollars. It is null unless every model call has a price, and absent from older stored runs. */
+  readonly usage: { readonly input_tokens: number; readonly output_tokens: number; readonly cost?: number | null };
   readonly attributes: JsonObject;
   /** The values of `service`, `agent`, `version` or a kept attribute, where its traces differ. Absent if they do not. */
   readonly mixed?: Readonly<Record<string, readonly string[]>>;

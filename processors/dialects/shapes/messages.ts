@@ -25,7 +25,9 @@ export interface AssistantMessage {
   readonly calls: CallPart[];
   /** These results, pauses and decisions came before the assistant's next message. */
   readonly notes: NotePart[];
-  readonly usage: Json | undefined;
+  /** A provider's response has these beside its content. */
+  readonly usage?: Json | undefined;
+  readonly model?: Json | undefined;
 }
 
 export type ChatMessage = UserMessage | AssistantMessage;
@@ -100,7 +102,7 @@ class MessageParser {
     // Strands gives the role `tool` to the call on a tool's span.
     if (role === 'assistant' || (role === 'tool' && parts[0]?.type === 'call')) {
       const all = withCalls(withHosted(parts, hostedBeside(message)), callsBeside(message));
-      this.#assistant(all, false, message.usage);
+      this.#assistant(all, false, message);
       return true;
     }
     const notes = parts.filter((part) => part.type !== 'text' && part.type !== 'call');
@@ -117,8 +119,8 @@ class MessageParser {
   }
 
   /** One message may hold a whole run, so whatever follows a result is the next reply. */
-  #assistant(parts: readonly MessagePart[], continues: boolean, usage?: Json): void {
-    let reply = continues ? this.#last : this.#open(usage);
+  #assistant(parts: readonly MessagePart[], continues: boolean, response?: JsonObject): void {
+    let reply = continues ? this.#last : this.#open(response);
     for (const part of parts) {
       if (part.type === 'call' && part.isResumed && this.#held?.has(part.callId)) {
         this.#assistant(part.notes ?? [], true);
@@ -144,8 +146,15 @@ class MessageParser {
     if (last?.type === 'pause') this.#held = (this.#held ?? new Set()).add(call.callId);
   }
 
-  #open(usage?: Json): AssistantMessage {
-    this.#last = { role: 'assistant', text: undefined, calls: [], notes: [], usage };
+  #open(response?: JsonObject): AssistantMessage {
+    this.#last = {
+      role: 'assistant',
+      text: undefined,
+      calls: [],
+      notes: [],
+      usage: response?.usage,
+      model: response?.model,
+    };
     this.#isAnswered = false;
     this.messages.push(this.#last);
     return this.#last;
@@ -203,7 +212,5 @@ export function parseMessages(raw: Json | undefined, speaker: Speaker, anyValue 
   if (!anyValue || parser.recognised) return parser.messages;
   const text = speaker === 'user' ? questionIn(value) : answerIn(value);
   if (text === undefined) return [];
-  return [
-    speaker === 'user' ? { role: speaker, text } : { role: speaker, text, calls: [], notes: [], usage: undefined },
-  ];
+  return [speaker === 'user' ? { role: speaker, text } : { role: speaker, text, calls: [], notes: [] }];
 }

@@ -13,7 +13,7 @@ import { peek } from '../../util/lazy.js';
 import { isSlowToRead } from '../large-results.js';
 import { type Truth, unknownFromGap } from '../observations.js';
 import { compiledBy } from '../pattern.js';
-import { readContext, type StepContext } from './context.js';
+import { type RunContext, readContext, readUsage, type StepContext } from './context.js';
 import { compileParts } from './environment.js';
 import { Expression, type Program, programOf, unknownOf } from './expression.js';
 import { keyTestOf, stableValueOf } from './syntax.js';
@@ -86,7 +86,7 @@ export class StepCondition extends Condition {
     const fields = (Object.keys(step) as (keyof Step)[])
       .map((key) => peek(step, key))
       .map((field) => (field instanceof Object ? null : field));
-    const maps = this.context.map((name) => readContext(name, step, context) as Json);
+    const maps = this.context.map((name) => readContext(name, step, context) as unknown as Json);
     if (this.reads.has('attributes')) maps.push(step.attributes);
     const inputs = [context.hasEnded(step.traceId), status, step.args, shortKey(stringifyJson(maps)), ...fields];
     const known = this.#known.get(step.result);
@@ -109,6 +109,7 @@ export class StepCondition extends Condition {
 
 /** Whether what `gap` hides could change a variable other than `steps`. */
 function couldChange(gap: Gap, name: string, run: Run): boolean {
+  if (name === 'usage') return true;
   if (name === 'output') return gap === 'no_end' || gap === 'missing_traces';
   if (name === 'input' && gap === 'missing_traces') return true;
   return (
@@ -121,7 +122,7 @@ function couldChange(gap: Gap, name: string, run: Run): boolean {
 
 export class RunCondition extends Condition {
   /** The result is unknown when one of `gaps` could change it, so true and false need no further check. */
-  holds(run: Run & StepContext, extra: Readonly<Record<string, Json>> = {}, gaps = run.gaps): Truth {
+  holds(run: RunContext, extra: Readonly<Record<string, Json>> = {}, gaps = run.gaps): Truth {
     const variables = runVariables(run, this);
     for (const [name, value] of Object.entries(extra)) setVariable(variables, name, value);
     const truth = this.logic(({ reads, stable, evaluate }) => {
@@ -131,7 +132,9 @@ export class RunCondition extends Condition {
         const value = withinBudget(runBudget(run), () => preferringUnreadable(evaluate, variables));
         return gaps[0] && reads.has('steps') && value !== stable ? unknownFromGap(gaps[0]) : value;
       } catch (error) {
-        return this.unrecordedIn(error, 'a step') ?? unknownOf(error, `\`${this.source}\``);
+        const { variable, key = '' } = this.failedRead(error) ?? {};
+        const cause = variable === 'usage' ? readUsage(run).why?.[key] : this.unrecordedIn(error, 'a step');
+        return cause ?? unknownOf(error, `\`${this.source}\``);
       }
     });
     return truth ?? false;

@@ -1,11 +1,14 @@
 /**
  * Some of what a rule sees of a step lies outside the step: its conversation, its approval and its tool's definition.
+ * A run's usage, likewise, is worked out from its parts.
  * Expressions and `custom` rules both read them here, so that the two cannot differ.
  */
 
 import type { Json, JsonObject } from '../../json/value.js';
-import type { Approval, Step, Trajectory } from '../../model/trajectory.js';
+import type { Approval, Run, Step, Trajectory } from '../../model/trajectory.js';
 import { cite, type Unknown, unknownFromGap } from '../observations.js';
+import type { PriceList } from '../spending/prices.js';
+import { inDollars, inTokens, type SpendingRun, spendingOf } from '../spending/spending.js';
 
 /** A rule's evidence is one of these. */
 export interface StepContext {
@@ -16,8 +19,10 @@ export interface StepContext {
   approvalOf(step: Step): Approval | null | Unknown;
 }
 
-/** The value is null when nothing of it was recorded. A map leaves out each field that was not. */
-export type Reading = { readonly value: Json } | Unknown;
+export type RunContext = Run & StepContext & SpendingRun & { readonly prices: PriceList };
+
+/** The value is null when nothing of it was recorded. A map leaves out each field that was not, and `why` may say more. */
+export type Reading = { readonly value: Json; readonly why?: Readonly<Record<string, Unknown | undefined>> } | Unknown;
 
 export function recordedFields(fields: Readonly<Record<string, Json | undefined>>): JsonObject | null {
   const recorded = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
@@ -57,6 +62,7 @@ export const CONTEXT_VARIABLES = Object.keys(READERS) as ContextVariable[];
 export const FIELDS: ReadonlyMap<string, readonly string[]> = new Map([
   ['approval', ['approver', 'decision']],
   ['definition', ['description', 'schema']],
+  ['usage', ['input_tokens', 'output_tokens', 'cost']],
 ]);
 
 /** Until its trace has ended, what a step lacks may still come. */
@@ -64,6 +70,16 @@ export function readContext(name: ContextVariable, step: Step, context: StepCont
   const reading = READERS[name](step, context);
   const mayStillCome = 'value' in reading && reading.value === null && !context.hasEnded(step.traceId);
   return mayStillCome ? unknownFromGap('no_end') : reading;
+}
+
+/** A count that leaves out some model call is not given at all. */
+export function readUsage(run: RunContext): Exclude<Reading, Unknown> {
+  const [tokens, cost] = [spendingOf(run, inTokens), spendingOf(run, inDollars(run.prices))];
+  const counts = { input_tokens: run.usage.inputTokens, output_tokens: run.usage.outputTokens };
+  return {
+    value: recordedFields({ ...(!tokens.unknown && counts), ...(!cost.unknown && { cost: cost.amount }) }),
+    why: { input_tokens: tokens.unknown, output_tokens: tokens.unknown, cost: cost.unknown },
+  };
 }
 
 /** `what` is a name such as `approval.approver`, and `owner` a phrase such as "step 3". */

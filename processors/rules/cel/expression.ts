@@ -93,9 +93,14 @@ export class Expression implements Wanted {
     return this.meaning === null ? `\`${this.source}\`` : `"${this.meaning}"`;
   }
 
+  /** Gives the field or attribute that was missing, if that is what `error` is about. */
+  protected failedRead(error: unknown): FieldRead | undefined {
+    return isMissingKey(error) ? this.#fieldReads.get((error as { node?: ASTNode }).node) : undefined;
+  }
+
   /** Says what was not recorded, if that is what `error` is about. `owner` is a phrase such as "step 3". */
   protected unrecordedIn(error: unknown, owner: string): Unknown | undefined {
-    const read = isMissingKey(error) ? this.#fieldReads.get((error as { node?: ASTNode }).node) : undefined;
+    const read = this.failedRead(error);
     if (!read) return undefined;
     const { variable, key } = read;
     if (variable !== 'attributes') return unrecorded(`${variable}.${key ?? '*'}`, owner);

@@ -1,7 +1,7 @@
 import { formatPath, type Path } from '../../json/path.js';
 import { holdsScrubbed, isScrubbed } from '../../json/scrubbed.js';
 import { isList, isObject, type Json, type JsonObject } from '../../json/value.js';
-import { lengthMs, type Run, type Step } from '../../model/trajectory.js';
+import { lengthMs, type Step } from '../../model/trajectory.js';
 import { hasLazyFields } from '../../util/lazy.js';
 import { haveLargeValues, isStored, LastRead, storedBytes } from '../large-results.js';
 import { cite, type Unknown, unreadable, unreadableName, unreadablePart } from '../observations.js';
@@ -10,7 +10,9 @@ import {
   type ContextVariable,
   FIELDS,
   type Reading,
+  type RunContext,
   readContext,
+  readUsage,
   type StepContext,
   unrecorded,
 } from './context.js';
@@ -20,7 +22,7 @@ export type Variables = Record<string, unknown>;
 
 const OWN_VARIABLES = ['tool', 'args', 'result', 'status', 'agent', 'service', 'duration_ms', 'attributes'];
 export const STEP_VARIABLES = [...OWN_VARIABLES, ...CONTEXT_VARIABLES];
-export const RUN_VARIABLES = ['steps', 'input', 'output', 'agent', 'service', 'version', 'case', 'reward'];
+export const RUN_VARIABLES = ['steps', 'input', 'output', 'agent', 'service', 'version', 'case', 'reward', 'usage'];
 
 /** An expression says which variables it needs. The others are left out, and so need not be parsed or searched for. */
 export interface Wanted {
@@ -164,7 +166,7 @@ export function stepVariables(step: Step, context: StepContext, wanted: Wanted):
 const LARGE_PARTS = ['args', 'result', 'attributes'] as const;
 
 /** In a large run, a stored value is read when the expression comes to it, and that counts as work. */
-function variablesOfSteps(run: Run & StepContext, { context, nullable }: Wanted): Variables[] {
+function variablesOfSteps(run: RunContext, { context, nullable }: Wanted): Variables[] {
   const variablesWith = (step: Step, parts: readonly string[], more: Wanted['context'] = []): Variables =>
     stepVariables(step, run, { reads: new Set(parts), context: more, nullable });
   if (!haveLargeValues(run.steps)) {
@@ -187,10 +189,11 @@ function variablesOfSteps(run: Run & StepContext, { context, nullable }: Wanted)
 }
 
 /** An unknown `input` or `output` is unreadable, unless the expression asks whether it is `null`. */
-export function runVariables(run: Run & StepContext, wanted: Wanted): Variables {
+export function runVariables(run: RunContext, wanted: Wanted): Variables {
   const { agent, service, version, reward } = run;
   const variables: Variables = { agent, service, version, reward, case: run.caseId };
   if (wanted.reads.has('steps')) variables.steps = variablesOfSteps(run, wanted);
+  if (wanted.reads.has('usage')) setReading(variables, 'usage', readUsage(run), 'the run', wanted);
   for (const name of ['input', 'output'] as const) {
     if (run[name] !== null || wanted.nullable.has(name)) variables[name] = run[name];
     else throwOnRead(variables, name, () => unreadable('not_captured', `the ${name}`));

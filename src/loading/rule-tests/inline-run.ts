@@ -1,5 +1,6 @@
 /** Builds a trajectory from an inline run. Its steps are ordered by the same code as real spans. */
 
+import { modelOf, withCacheCounts } from '../../../processors/dialects/shapes/usage.js';
 import { stringifyJson } from '../../../processors/json/text.js';
 import type { Json } from '../../../processors/json/value.js';
 import type { Mutable } from '../../../processors/model/facts.js';
@@ -17,7 +18,7 @@ import type {
 } from '../../../processors/model/trajectory.js';
 import { orderWith, PLACE, type Place, type Placed } from '../../../processors/trajectory/order.js';
 import { inputOf, outputOf, totalUsage } from '../../../processors/trajectory/runs.js';
-import type { InlineCall, InlineEvent, InlineRun, InlineTrace } from './inline-schema.js';
+import type { InlineCall, InlineEvent, InlineModelCall, InlineRun, InlineTrace } from './inline-schema.js';
 
 const DEFAULT_CALL_MS = 10;
 const PAUSE_MS = 10;
@@ -45,7 +46,7 @@ class TraceBuilder {
     this.#nowMs = startMs;
   }
 
-  build({ input, steps = [], output, gaps = [], usage }: InlineTrace, number: number): Trace {
+  build({ input, steps = [], output, gaps = [], usage = [] }: InlineTrace, number: number): Trace {
     this.#traceId = (number + 1).toString(16).padStart(32, '0');
     this.#lists = { steps: [], messages: [], approvals: [], visits: [] };
     this.#openVisits.clear();
@@ -53,11 +54,21 @@ class TraceBuilder {
     if (input !== undefined) this.#addEvent({ user: input });
     for (const event of steps) this.#addEvent(event);
     if (output !== undefined) this.#addEvent({ assistant: output });
-    const counts = { inputTokens: usage?.input_tokens ?? 0, outputTokens: usage?.output_tokens ?? 0 };
-    const turns: Turn[] = usage ? [{ ...this.#place(undefined, 0), index: this.#turns++, usage: counts }] : [];
+    const turns = usage.map((call) => this.#turnOf(call));
+    const counts = totalUsage(turns.map((turn) => turn.usage));
     const whole = { ...this.#lists, turns, usage: counts, gaps, startMs, endMs: this.#nowMs };
     const ended = !gaps.includes('no_end');
     return { ...runOf(this.run, whole), traceId: this.#traceId, ended, running: false, anchor: null };
+  }
+
+  #turnOf(call: InlineModelCall): Turn {
+    const counts = { inputTokens: call.input_tokens, outputTokens: call.output_tokens };
+    return {
+      ...this.#place(undefined, 0),
+      index: this.#turns++,
+      usage: withCacheCounts(counts, call.cached_input_tokens, call.cache_write_tokens, false),
+      model: modelOf(call.model, call.requested_model, call.provider),
+    };
   }
 
   #addEvent(event: InlineEvent): void {

@@ -5,7 +5,7 @@ import { CONTENT_STATES, GAPS } from '../../../processors/model/trajectory.js';
 import { effectAction } from '../../../processors/rules/catalogue.js';
 import { timeMs } from '../../../processors/rules/exceptions.js';
 import { expectedCalls } from '../../../processors/rules/match.js';
-import { json, mapping, name } from '../../../processors/rules/options.js';
+import { json, mapping, name, oneOrMore } from '../../../processors/rules/options.js';
 import { effectClass, stepStatus } from '../../../processors/rules/selector.js';
 import { durationMs } from '../../../processors/util/units.js';
 
@@ -56,14 +56,24 @@ const event = z.union([
   z.strictObject({ wait: durationMs }),
 ]);
 
+const tokens = z.int().min(0).default(0);
+
+const modelCall = z.strictObject({
+  model: name.optional(),
+  requested_model: name.optional().describe('The model that was asked for, if another answered'),
+  provider: name.optional(),
+  input_tokens: tokens,
+  output_tokens: tokens,
+  cached_input_tokens: tokens.describe('The part of the input that was read from a cache'),
+  cache_write_tokens: tokens.describe('The part of the input that was written to a cache'),
+});
+
 const traceShape = {
   input: text.nullable().optional().describe("The user's message; null if it was not captured"),
   steps: z.array(event).optional(),
   output: text.nullable().optional().describe('The answer; null if it was not captured'),
   gaps: z.array(z.enum(GAPS)).optional(),
-  usage: z
-    .strictObject({ input_tokens: z.int().min(0).default(0), output_tokens: z.int().min(0).default(0) })
-    .optional(),
+  usage: oneOrMore(modelCall).optional().describe('The tokens of one model call, or of each'),
 };
 
 const trace = z.strictObject(traceShape);
@@ -91,4 +101,5 @@ export const TRACE_KEYS = Object.keys(traceShape) as (keyof InlineTrace)[];
 export type InlineRun = z.output<typeof inlineRunSchema>;
 export type InlineTrace = z.output<typeof trace>;
 export type InlineEvent = z.output<typeof event>;
+export type InlineModelCall = z.output<typeof modelCall>;
 export type InlineCall = z.output<typeof call>;

@@ -48,9 +48,9 @@ const test = inlineRunSchema
     error: `a test has one of \`steps\`, \`traces\`, \`conversations\` and \`files\`; ${BESIDE_STEPS}`,
   });
 
-const { tools, error_pattern, applies_to, rules } = ruleSetSchema.shape;
+const { tools, prices, error_pattern, applies_to, rules } = ruleSetSchema.shape;
 
-export const INLINE_SET_KEYS = ['tools', 'error_pattern', 'applies_to', 'rules'];
+export const INLINE_SET_KEYS = ['tools', 'prices', 'error_pattern', 'applies_to', 'rules'];
 
 export const testFileSchema = z.strictObject({
   $schema: z.string().optional(),
@@ -60,6 +60,7 @@ export const testFileSchema = z.strictObject({
   case_files: oneOrMore(name).optional(),
   config: name.optional().describe("A service's config, whose `assembly` settings are used to read `files`"),
   tools,
+  prices,
   error_pattern,
   applies_to,
   rules: rules.optional(),

@@ -3,7 +3,7 @@
 import { stringify } from 'yaml';
 import type { Masker, Masking } from '../../../processors/detectors/masker.js';
 import type { Json } from '../../../processors/json/value.js';
-import type { Step, Trace, Trajectory } from '../../../processors/model/trajectory.js';
+import type { ModelCall, Step, Trace, Trajectory } from '../../../processors/model/trajectory.js';
 import { worstGrade } from '../../../processors/model/verdict.js';
 import { findLastIndexSorted, groupBy } from '../../../processors/util/lists.js';
 import { trajectoryView } from '../../../processors/views/trajectory-view.js';
@@ -91,11 +91,27 @@ function eventsOf(run: Trajectory, view: TrajectoryView, masker: Masking): Map<s
   return groupBy(events, ({ trace_id }) => trace_id);
 }
 
-const totalsOf = ({ gaps, usage: { inputTokens, outputTokens } }: Trace): YamlMap =>
+const inlineUsage = ({ usage, model }: Omit<ModelCall, 'startMs'>, masker: Masking): YamlMap =>
   withoutNulls({
-    gaps: gaps.length > 0 ? gaps : null,
-    usage: inputTokens + outputTokens > 0 ? { input_tokens: inputTokens, output_tokens: outputTokens } : null,
+    model: model && masker.text(model.name),
+    requested_model: model?.requested && masker.text(model.requested),
+    provider: model?.provider && masker.text(model.provider),
+    input_tokens: usage?.inputTokens,
+    output_tokens: usage?.outputTokens,
+    cached_input_tokens: usage?.cacheReadTokens || null,
+    cache_write_tokens: usage?.cacheWriteTokens || null,
   });
+
+/** Each model call has its own price, so they are listed one by one if their models are known. */
+function usageOf({ usage, turns, agentTotals }: Trace, masker: Masking): YamlMap | YamlMap[] | null {
+  if (usage.inputTokens + usage.outputTokens === 0) return null;
+  const calls = (agentTotals ?? turns).filter((call) => !call.usage?.isCountedEarlier);
+  const isPlain = calls.every((call) => call.usage && !call.model);
+  return isPlain ? inlineUsage({ usage }, masker) : calls.map((call) => inlineUsage(call, masker));
+}
+
+const totalsOf = (trace: Trace, masker: Masking): YamlMap =>
+  withoutNulls({ gaps: trace.gaps.length > 0 ? trace.gaps : null, usage: usageOf(trace, masker) });
 
 export function expectationsOf(verdicts: readonly VerdictView[]): YamlMap {
   const isQualified = new Set(verdicts.map(({ ruleset }) => ruleset)).size > 1;
@@ -110,7 +126,7 @@ export function testOf(run: Trajectory, plainMasker: Masker): YamlMap {
   const events = eventsOf(run, view, masker);
   const traces = run.traces.map((trace) => ({
     steps: events.get(trace.traceId)?.map(({ event }) => event) ?? [],
-    ...totalsOf(trace),
+    ...totalsOf(trace, masker),
   }));
   const { service, agent, version, reward, started_at } = view;
   const [environment, expected_calls] = [run.environment, run.expectedCalls].map((each) => masker.json(each as Json));

@@ -12,6 +12,7 @@ import { suggestion } from '../../../processors/util/nearest.js';
 import { createPorts } from '../../pipeline/consult/ports.js';
 import { UserError } from '../../util/errors.js';
 import { type Document, readDocument } from '../documents/document.js';
+import { listedPrice } from './price-list.js';
 import { ruleFilesOf } from './sources.js';
 
 export interface GraderSources {
@@ -30,6 +31,7 @@ const BUILT_IN_RULES = ['pack:default'];
 
 const contextFor = (file: string, ports: Ports): LoadContext => ({
   ports,
+  priceList: listedPrice,
   importModule: (specifier) => import(pathToFileURL(resolve(dirname(file), specifier)).href),
 });
 
@@ -96,5 +98,5 @@ export async function loadGrader(sources: GraderSources): Promise<Grader> {
   }
   const { loadCases } = await import('../cases/load.js');
   const { cases, hash } = await loadCases(caseFiles, (file) => contextFor(file, ports));
-  return createCaseGrader(sets, cases, hash);
+  return createCaseGrader(sets, cases, hash, listedPrice);
 }

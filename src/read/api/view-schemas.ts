@@ -87,7 +87,7 @@ const summaryShape = {
   output: text.describe('The last answer.'),
   started_at: instant.nullable(),
   duration_ms: z.number().nullable(),
-  usage: z.object({ input_tokens: z.number(), output_tokens: z.number() }),
+  usage: z.object({ input_tokens: z.number(), output_tokens: z.number(), cost: z.number().nullable().optional() }),
   attributes: z.record(z.string(), json).describe('Those that a rule or `keep_attributes` names.'),
   mixed: z
     .record(z.string(), z.array(z.string()))

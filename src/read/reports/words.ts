@@ -2,7 +2,7 @@ import { stringifyJson } from '../../../processors/json/text.js';
 import { isObject, type Json } from '../../../processors/json/value.js';
 import type { Grade } from '../../../processors/model/verdict.js';
 import type { Summary } from '../../../processors/statistics/totals.js';
-import { plural } from '../../../processors/util/text.js';
+import { dollars, plural } from '../../../processors/util/text.js';
 import type { StepView, SummaryView } from '../../../processors/views/types.js';
 import { safeLine } from './terminal.js';
 
@@ -32,6 +32,7 @@ export function runFacts(run: SummaryView): string[] {
     run.trace_ids.length > 1 && plural(run.trace_ids.length, 'trace'),
     run.duration_ms !== null && duration(run.duration_ms),
     tokens > 0 && plural(tokens, 'token'),
+    typeof run.usage.cost === 'number' && dollars(run.usage.cost),
   ];
   return facts.flatMap((fact) => (fact ? [safeLine(fact, 60)] : []));
 }

@@ -1,7 +1,9 @@
 import { BUILT_IN_MASKER, REVEAL } from '../../../../processors/detectors/masker.js';
 import { DEFAULT_ASSEMBLY } from '../../../../processors/model/settings.js';
+import { withCost } from '../../../../processors/rules/spending/spending.js';
 import { Totals } from '../../../../processors/statistics/totals.js';
 import { trajectoryView } from '../../../../processors/views/trajectory-view.js';
+import { listedPrice } from '../../../loading/rules/price-list.js';
 import { jsonReport } from '../../../read/reports/json.js';
 import { fullReport } from '../../../read/reports/pretty.js';
 import { styleFor } from '../../../read/reports/terminal.js';
@@ -22,7 +24,7 @@ export async function show(files: readonly string[], { format, config, reveal }:
   const report = format === 'json' ? jsonReport() : fullReport(styleFor(process.stdout));
   const totals = new Totals();
   for await (const trajectory of io.read(files, setup?.assembly ?? DEFAULT_ASSEMBLY)) {
-    const view = trajectoryView(setup?.grader.annotate(trajectory) ?? trajectory, [], masker);
+    const view = trajectoryView(setup?.grader.annotate(trajectory) ?? withCost(trajectory, listedPrice), [], masker);
     totals.add(view);
     if (!(await io.printBuffered(report.add(view)))) return;
   }

@@ -59,3 +59,47 @@ it.each([
 ])("reads a provider's counts %j in a list of messages", (usage, inputTokens) => {
   expect(ofMessages([{ role: 'assistant', content: 'Hi', usage }]).usage).toEqual({ inputTokens, outputTokens: 10 });
 });
+
+describe('the tokens that a cache served, and the model', () => {
+  const CACHED = { inputTokens: 3000, cacheReadTokens: 900, cacheWriteTokens: 100 };
+  const turnOf = (attributes, name = 'llm') => ofBare(span(name, attributes)).turns[0];
+
+  it.each([
+    ['GenAI', { 'gen_ai.request.model': 'a', 'gen_ai.response.model': 'a-1', 'gen_ai.provider.name': 'p' }],
+    ['AI SDK', { 'ai.model.id': 'a', 'ai.response.model': 'a-1', 'ai.model.provider': 'p' }],
+    ['OpenInference', { 'llm.model_name': 'a-1', 'llm.provider': 'p' }],
+  ])('are read from %s, with the input counted either way', (tracer, named) => {
+    for (const input of [2000, 3000]) {
+      const turn = turnOf({ ...TRACERS[tracer](input, 900, 100, 3010), ...named });
+      expect(turn).toMatchObject({ usage: CACHED, model: { name: 'a-1', provider: 'p' } });
+    }
+  });
+
+  it('are read from Claude Code, which counts them apart', () => {
+    const counts = { input_tokens: 2000, output_tokens: 10, cache_read_tokens: 900, cache_creation_tokens: 100 };
+    const turn = turnOf({ ...counts, model: 'a' }, 'claude_code.llm_request');
+    expect(turn).toMatchObject({ usage: CACHED, model: { name: 'a' } });
+  });
+
+  it.each([
+    { input: 2000, output: 10, input_cache_read: 900, input_cache_creation: 100, total: 3010 },
+    { input: 2000, output: 10, cache_read_input_tokens: 900, cache_creation_input_tokens: 100, total: 3010 },
+  ])("are read from Langfuse's %j", (counts) => {
+    const turn = turnOf({
+      'langfuse.observation.type': 'generation',
+      'langfuse.observation.model.name': 'a',
+      'langfuse.observation.usage_details': counts,
+    });
+    expect(turn).toMatchObject({ usage: CACHED, model: { name: 'a' } });
+  });
+
+  it.each([
+    { input_tokens: 2100, output_tokens: 10, cache_read_input_tokens: 900 },
+    { prompt_tokens: 3000, completion_tokens: 10, prompt_tokens_details: { cached_tokens: 900 } },
+    { input_tokens: 3000, output_tokens: 10, input_tokens_details: { cached_tokens: 900 } },
+    { input_tokens: 3000, output_tokens: 10, input_token_details: { cache_read: 900 } },
+  ])("are read from a provider's %j", (usage) => {
+    const [turn] = ofMessages([{ role: 'assistant', content: 'Hi', model: 'a', usage }]).turns;
+    expect(turn).toMatchObject({ usage: { inputTokens: 3000, cacheReadTokens: 900 }, model: { name: 'a' } });
+  });
+});
