@@ -11,7 +11,7 @@
 import type { Step } from '../model/trajectory.js';
 import type { RuleResult } from '../rules/define.js';
 import type { Exception } from '../rules/exceptions.js';
-import { assessmentOf, both, isUnknown, type Observation, type Truth } from '../rules/observations.js';
+import { ANY_GAP, assessmentOf, both, isUnknown, type Observation, type Truth } from '../rules/observations.js';
 import { spread } from '../util/lazy.js';
 import { getOrCreate } from '../util/lists.js';
 import type { ScopedEvidence } from './evidence.js';
@@ -53,6 +53,9 @@ export class Excepting {
   /** Takes away what the exceptions cover, and says how much that was. */
   apply(result: RuleResult): RuleResult {
     const { observations: reported = [], ...rest } = assessmentOf(result);
+    // If the whole run is excepted, so is whatever a gap in it may hide.
+    const isGapExcepted = this.evidence.gaps.length > 0 && this.#coverOfRun({}) === 'excepted';
+    const despite = isGapExcepted ? ANY_GAP : rest.despite;
     const covers = reported.map((each) => (each.step ? this.#coverOfStep(each.step) : this.#coverOfRun(each)));
     const asked = [...this.#steps.values()];
     const isAnyUndecided = asked.includes('undecided');
@@ -65,10 +68,10 @@ export class Excepting {
     const stepless = covers.filter((_, at) => !reported[at]?.step);
     const excepted = [...asked, ...stepless].filter((cover) => cover === 'excepted').length;
     if (!reported.some((each, at) => covers[at] === 'excepted' && each.basis !== 'undecided')) {
-      return { ...rest, observations, excepted };
+      return { ...rest, despite, observations, excepted };
     }
     // The rule's own score and explanation speak of findings that are now gone.
-    return { applies: true, despite: rest.despite, observations, excepted };
+    return { applies: true, despite, observations, excepted };
   }
 
   /** An unknown that bears on the whole run stays, since what it hides may be a finding at some other step. */
@@ -96,7 +99,7 @@ export class Excepting {
   }
 
   /** Only an exception with no `where` can cover what has no step. It goes by the start of the trace concerned. */
-  #coverOfRun({ traceId }: Observation): Cover {
+  #coverOfRun({ traceId }: Pick<Observation, 'traceId'>): Cover {
     const { evidence } = this;
     const trace = evidence.traceOf(evidence.traceId ?? traceId ?? '') ?? evidence.trajectory.traces.at(-1);
     const current = this.exceptions.filter((each) => !each.where && beganInTime(each, trace?.startMs ?? null));

@@ -7,10 +7,11 @@ import { readFile } from '../../src/ingest/importers/file.js';
 /** Grades and findings, without the ids and revisions that depend on how the spans came. */
 export const essence = (verdicts) =>
   verdicts
-    .map(({ rule, trace_id, grade, reason, findings }) => ({
+    .map(({ rule, trace_id, grade, reason, excepted, findings }) => ({
       name: `${rule} ${trace_id}`,
       grade,
       reason,
+      excepted,
       findings: findings.map(({ id: _, ...finding }) => finding),
     }))
     .sort((a, b) => a.name.localeCompare(b.name));
