@@ -21,8 +21,10 @@ type Side = 'input' | 'output';
 const roleOf = (entry: Json): Json => member(entry, 'role') ?? null;
 const contentOf = (entry: Json): Json => member(entry, 'content') ?? null;
 
-const entriesOf = (body: Json, side: Side): Json[] =>
-  asList(member(member(decoded(body), side), 'messages')).filter((entry) => roleOf(entry) !== 'system');
+const allEntries = (body: Json, side: Side): readonly Json[] => asList(member(member(decoded(body), side), 'messages'));
+const isSystem = (entry: Json): boolean => roleOf(entry) === 'system';
+
+const entriesOf = (body: Json, side: Side): Json[] => allEntries(body, side).filter((entry) => !isSystem(entry));
 
 /** An attribute's content is its value. An event's content is an object of its attributes. */
 const asMessage = (entry: Json): Json =>
@@ -73,13 +75,19 @@ class MovedContent {
     const isRun = span.role !== 'model';
     const input = this.#side('input', (body) => messagesIn(entriesOf(body, 'input'), unwrapInput, isRun));
     const output = this.#side('output', (body) => messagesIn(repliesIn(body), unwrapOutput, isRun));
+    const system = span.system ?? this.#side('input', (body) => allEntries(body, 'input').filter(isSystem));
     if (isRun)
-      return { input: historyOf(input, RUN_INPUT) ?? span.input, output: historyOf(output, RUN_OUTPUT) ?? span.output };
+      return {
+        input: historyOf(input, RUN_INPUT) ?? span.input,
+        system,
+        output: historyOf(output, RUN_OUTPUT) ?? span.output,
+      };
     // Flattened messages leave their calls on the span, and lose only their text.
     const reply = replyOf(output?.read());
     const keepsCalls = span.reply && (reply?.requests.length ?? 0) < span.reply.requests.length;
     return {
       input: historyOf(input) ?? span.input,
+      system,
       reply: keepsCalls ? { ...span.reply, text: reply?.text } : (reply ?? span.reply),
     };
   }

@@ -9,7 +9,7 @@ import { parseMessages } from './shapes/messages.js';
 import { decoded, firstMember } from './shapes/values.js';
 
 const CHOICE = 'gen_ai.choice';
-const ROLES = new Map(['user', 'assistant', 'tool'].map((role) => [`gen_ai.${role}.message`, role]));
+const ROLES = new Map(['system', 'user', 'assistant', 'tool'].map((role) => [`gen_ai.${role}.message`, role]));
 /** Azure puts the whole body in the last of these. */
 const FIELDS = ['content', 'message', 'id', 'tool_calls', 'finish_reason', 'gen_ai.event.content'];
 
@@ -76,6 +76,7 @@ export const genAiEvents: Dialect = {
   },
   readLog({ eventName, body }) {
     const role = ROLES.get(eventName);
+    if (role === 'system') return body && { system: body };
     // An assistant message only replays a choice that was logged before.
     if (eventName !== CHOICE && role !== 'user' && role !== 'tool') return undefined;
     const message = messageOf(role ?? 'assistant', decoded(body?.read()));

@@ -16,6 +16,7 @@ import { asId, asList, decoded, nameAfter, textAt } from './shapes/values.js';
 const DETAILS = 'gen_ai.client.inference.operation.details';
 const INPUT = 'gen_ai.input.messages';
 const OUTPUT = 'gen_ai.output.messages';
+const SYSTEM = 'gen_ai.system_instructions';
 const TOOLS = 'gen_ai.tool.definitions';
 
 const ROLES = new Map<string | undefined, Role>([
@@ -128,6 +129,7 @@ function model(span: Span, known: SpanFields, agent: string | undefined): SpanFi
     role: 'model',
     agent,
     input: historyOf(stored(span, INPUT)),
+    system: stored(span, SYSTEM),
     reply,
     wantsTools: (reasons !== undefined && /tool|function_call/i.test(textOf(reasons))) || undefined,
     usage: usage(attributes),
@@ -141,6 +143,7 @@ const run = (span: Span, role: Role, agent?: string): SpanFields => ({
   agent,
   agentVersion: asId(span.attributes.get('gen_ai.agent.version')),
   input: historyOf(stored(span, INPUT), RUN_INPUT),
+  system: stored(span, SYSTEM),
   output: historyOf(stored(span, OUTPUT), RUN_OUTPUT),
   usage: usage(span.attributes),
   model: modelIn(span.attributes),
@@ -186,6 +189,7 @@ export const genAi: Dialect = {
     if (eventName !== DETAILS) return undefined;
     return {
       input: historyOf(attributes.defer(INPUT)),
+      system: attributes.defer(SYSTEM),
       reply: replyOf(attributes.get(OUTPUT)),
       definitions: definitionsOf(attributes.defer(TOOLS)),
     };

@@ -8,7 +8,7 @@ import { recordedArguments } from './shapes/content.js';
 import { handoff } from './shapes/handoff.js';
 import { historyOf, replyOf } from './shapes/history.js';
 import { storedResult } from './shapes/results.js';
-import { asId, asText, decoded, textAt } from './shapes/values.js';
+import { asId, asText, decoded, mapDeferred, textAt } from './shapes/values.js';
 
 const TEMPLATE = 'logfire.msg_template';
 /** Logfire writes Python's None as this text. */
@@ -37,7 +37,8 @@ function fieldsOf(span: Span, template: string): SpanFields | undefined {
   if (template.startsWith('Responses API') || template.startsWith('Chat completion')) {
     const input = attributes.defer('raw_input') ?? attributes.defer('input');
     const output = attributes.get('response') ?? attributes.get('output');
-    return { role: 'model', input: historyOf(input), reply: replyOf(output) };
+    const system = mapDeferred(attributes.defer('response'), (raw) => member(decoded(raw), 'instructions'));
+    return { role: 'model', input: historyOf(input), system, reply: replyOf(output) };
   }
   const successor = template.startsWith('Handoff') ? textAt(attributes, 'to_agent') : undefined;
   return successor === undefined || successor === NONE ? undefined : handoff(span, successor);

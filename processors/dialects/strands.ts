@@ -39,8 +39,9 @@ export const strands: Dialect = {
   ],
   read(span) {
     const isTool = span.attributes.has('gen_ai.tool.name');
-    if (!wasInterrupted(span)) return isTool ? tool(span) : {};
-    return isTool ? { ...tool(span), signal: 'paused' } : { notes: [{ type: 'pause' }] };
+    const system = span.attributes.defer('system_prompt');
+    if (!wasInterrupted(span)) return isTool ? tool(span) : { system };
+    return isTool ? { ...tool(span), signal: 'paused' } : { system, notes: [{ type: 'pause' }] };
   },
   advice: { conversation: "Give the agent traceAttributes: { 'session.id': id } (Python: trace_attributes)." },
 };

@@ -3,7 +3,7 @@
  * their JSON, so renaming a field, even of a stored history, can change which of two copies of a span is kept.
  */
 
-import type { JsonObject } from '../json/value.js';
+import type { Json, JsonObject } from '../json/value.js';
 import type { Deferred } from './telemetry.js';
 import type { Content, Effect, EffectClass, Model, ToolDefinition, Usage } from './trajectory.js';
 
@@ -78,6 +78,8 @@ export interface History {
   recent(count: number): readonly ModelReply[];
   /** Returns the notes of the last reply that has calls or notes. */
   lastNotes(): readonly CallNote[];
+  /** Returns the stored values that may hold system messages. This alone is not cached. */
+  withSystem(): readonly Json[];
 }
 
 export interface Definitions {
@@ -127,6 +129,8 @@ export type SpanFields = Optional<{
   nextStepIndex: number;
 
   input: History;
+  /** This is the system message, where it is recorded apart from the input. */
+  system: Deferred;
   /** Only a run has an `output`. A model span has a `reply`. */
   output: History;
   reply: ModelReply;
@@ -191,7 +195,7 @@ export interface SpanFacts extends SpanFields {
 }
 
 /** A dialect reads these from a log record. All but `notes` and `userText` describe the span that it names. */
-export type LogFields = Pick<SpanFields, 'input' | 'reply' | 'notes' | 'definitions'> & {
+export type LogFields = Pick<SpanFields, 'input' | 'system' | 'reply' | 'notes' | 'definitions'> & {
   /** This is one user message of the model's input, or null if its text was not captured. */
   readonly userText?: string | null;
   /** An exporter moved this content off the span. What it means depends on what the span is. */

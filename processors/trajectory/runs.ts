@@ -20,6 +20,7 @@ import type { TraceDraft, TurnDraft } from './drafts.js';
 import { lacksSteps } from './gaps.js';
 import { PLACE, type Place, type Placed } from './order.js';
 import { anchorOf } from './steps.js';
+import { systemMessagesOf } from './system-messages.js';
 import type { SpanNode } from './tree.js';
 
 function placeOf({ startMs, endMs, origin, runId, nextStepIndex }: SpanFacts): Place {
@@ -201,6 +202,7 @@ export function traceOf(
     steps: lists.steps,
     turns: lists.turns,
     messages: lists.messages,
+    systemMessages: systemMessagesOf(trace),
     approvals: approvalsOf(trace),
     visits: visitsOf(trace),
   };

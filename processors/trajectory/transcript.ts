@@ -4,13 +4,23 @@ import { createHash } from 'node:crypto';
 import type { CallPart, NotePart, ResultPart } from '../dialects/shapes/call-parts.js';
 import { argumentsOf, textOf } from '../dialects/shapes/content.js';
 import { definitionsOf } from '../dialects/shapes/definitions.js';
-import { parseMessages } from '../dialects/shapes/messages.js';
+import { parseMessages, type SystemText } from '../dialects/shapes/messages.js';
 import { resultOf } from '../dialects/shapes/results.js';
 import { modelOf, usageIn } from '../dialects/shapes/usage.js';
 import type { Json } from '../json/value.js';
 import { isPaused, NOT_CAPTURED, type ToolResult } from '../model/facts.js';
 import type { AssemblySettings } from '../model/settings.js';
-import type { ExpectedCall, Message, Occurrence, Run, Step, Trajectory, Turn } from '../model/trajectory.js';
+import type {
+  Content,
+  ExpectedCall,
+  Message,
+  Occurrence,
+  Run,
+  Step,
+  SystemMessage,
+  Trajectory,
+  Turn,
+} from '../model/trajectory.js';
 import { append } from '../util/lists.js';
 import { orderWith, PLACE, type Placed } from './order.js';
 import { inputOf, outputOf, totalUsage } from './runs.js';
@@ -107,7 +117,8 @@ export function assembleTranscript(transcript: Transcript, settings: AssemblySet
   const turns: Turn[] = [];
   const asked: TranscriptCall[] = [];
   const open = new OpenCalls();
-  for (const [at, message] of parseMessages(transcript.messages, 'user').entries()) {
+  const system: SystemText[] = [];
+  for (const [at, message] of parseMessages(transcript.messages, 'user', false, system).entries()) {
     const { role, text } = message;
     if (text !== undefined) messages.push({ role, text, ...placed(at, at) });
     if (message.role === 'user') continue;
@@ -180,6 +191,10 @@ export function assembleTranscript(transcript: Transcript, settings: AssemblySet
     approvals: [],
     visits: [],
   };
-  const trace = { ...run, traceId, ended: true, running: false, anchor: null };
+  const systemMessages = system.map(({ text, at }): SystemMessage => {
+    const content: Content = { state: 'present', value: text };
+    return { content: () => content, ...placed(at - 0.2, at - 0.2) };
+  });
+  const trace = { ...run, systemMessages, traceId, ended: true, running: false, anchor: null };
   return { ...run, id, conversationId: id, traces: [trace], order: orderWith(0) };
 }

@@ -32,9 +32,11 @@ function withLogs(spans: readonly SpanFacts[], logs: readonly LogFacts[]): reado
   if (logs.length === 0) return spans;
   const byId = new Map(spans.map((span) => [span.spanId, span]));
   for (const { spanId, timeMs, origin, fields } of logs) {
-    const { input, reply, definitions, moved } = fields;
+    const { input, system, reply, definitions, moved } = fields;
     const emptied = moved && byId.get(spanId);
     if (emptied) byId.set(spanId, spread(emptied, moved.fieldsFor(emptied)));
+    const instructed = system && byId.get(spanId);
+    if (instructed) byId.set(spanId, spread(instructed, { system: instructed.system ?? system }));
     if (spanId === '' || !(input || reply)) continue;
     const times = { startMs: timeMs, endMs: timeMs, endNs: BigInt(Math.round(timeMs * 1e3)) * 1000n };
     const span: SpanFacts = byId.get(spanId) ?? {
@@ -50,6 +52,7 @@ function withLogs(spans: readonly SpanFacts[], logs: readonly LogFacts[]): reado
       spanId,
       spread(span, {
         input: span.input ?? input,
+        system: span.system ?? system,
         reply: span.reply ?? reply,
         definitions: span.definitions ?? definitions,
       }),

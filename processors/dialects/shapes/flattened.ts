@@ -4,6 +4,7 @@ import type { Json } from '../../json/value.js';
 import type { History } from '../../model/facts.js';
 import type { Attributes, Deferred } from '../../model/telemetry.js';
 import { historyOf } from './history.js';
+import { isSystemRole } from './messages.js';
 import { asText } from './values.js';
 
 /** Holds the values of one list item, by what follows the index in their keys. */
@@ -33,7 +34,7 @@ export function deferredList(items: readonly FlatItem[], shape: (item: FlatItem)
   return { sizeBytes, read: () => items.map(shape) };
 }
 
-/** Keeps only the last user message and the last reply, because references to all would grow quadratically. */
+/** Keeps only the system messages, the last user message and the last reply, because references to all would grow quadratically. */
 export function flatHistory(
   messages: readonly FlatItem[],
   roleKey: string,
@@ -43,8 +44,10 @@ export function flatHistory(
   const opensReply = roles.map((role, i) => role === 'assistant' && roles[i - 1] !== 'assistant');
   const lastReply = Math.max(opensReply.lastIndexOf(true), 0);
   const lastUser = roles.lastIndexOf('user');
-  const kept = messages.filter((_, i) => roles[i] !== 'system' && (i >= lastReply || i === lastUser));
+  const system = messages.filter((_, i) => isSystemRole(roles[i]));
+  const kept = messages.filter((_, i) => !isSystemRole(roles[i]) && (i >= lastReply || i === lastUser));
   return historyOf(deferredList(kept, shape), {
     repliesLeftOut: opensReply.slice(0, lastReply).filter(Boolean).length,
+    system: deferredList(system, shape),
   });
 }

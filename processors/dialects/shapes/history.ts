@@ -89,6 +89,8 @@ export interface HistoryOptions {
   readonly voice?: Speaker;
   /** This many replies came before the messages that were kept. */
   readonly repliesLeftOut?: number;
+  /** These system messages were left out of the list, so that reading it costs less. */
+  readonly system?: Deferred | undefined;
   /** Reads notes from a framework's own format, such as a command to resume. */
   readonly notesIn?: (value: Json) => readonly CallNote[] | undefined;
 }
@@ -124,6 +126,10 @@ class StoredHistory implements History {
   lastNotes(): readonly CallNote[] {
     this.#lastNotes ??= this.#learn(() => this.#readLastNotes());
     return this.#lastNotes;
+  }
+
+  withSystem(): readonly Json[] {
+    return [(this.options.system ?? this.stored).read()];
   }
 
   #learn<T>(read: () => T): T {
@@ -191,6 +197,10 @@ class EitherHistory implements History {
 
   lastNotes(): readonly CallNote[] {
     return this.#chosen().lastNotes();
+  }
+
+  withSystem(): readonly Json[] {
+    return [...this.preferred.withSystem(), ...this.other.withSystem()];
   }
 
   #chosen(): History {

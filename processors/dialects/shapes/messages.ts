@@ -10,7 +10,7 @@ import { langChainMessage } from './langchain-messages.js';
 import { observations } from './observations.js';
 import { partOf } from './parts.js';
 import { answerIn, questionIn, withoutThinking } from './run-values.js';
-import { asList, asText, decoded } from './values.js';
+import { asList, asText, decoded, firstMember } from './values.js';
 
 export type Speaker = 'user' | 'assistant';
 
@@ -30,6 +30,12 @@ export interface AssistantMessage {
   readonly model?: Json | undefined;
 }
 
+export interface SystemText {
+  readonly text: string;
+  /** This many other messages came before it. */
+  readonly at: number;
+}
+
 export type ChatMessage = UserMessage | AssistantMessage;
 
 const ROLES = new Map<Json | undefined, Speaker | 'tool'>([
@@ -42,6 +48,9 @@ const ROLES = new Map<Json | undefined, Speaker | 'tool'>([
   ['tool', 'tool'],
   ['function', 'tool'],
 ]);
+export const isSystemRole = (role: Json | undefined): boolean => role === 'system' || role === 'developer';
+/** A request may have its system message under one of these keys, or under one in its `config`. */
+const SYSTEM_KEYS = ['system', 'instructions', 'system_instruction', 'systemInstruction'];
 /** Requests, responses and graph states hold their messages under these keys, the likeliest first. */
 const MESSAGE_KEYS = [
   ...['messages', 'contents', 'choices', 'candidates', 'generations', 'message', 'new_message', 'update'],
@@ -59,12 +68,16 @@ class MessageParser {
   /** These calls have asked for approval. */
   #held: Set<string | undefined> | undefined;
 
-  constructor(private readonly speaker: Speaker) {}
+  /** System messages are passed over, unless `system` is given to collect them. */
+  constructor(
+    private readonly speaker: Speaker,
+    private readonly system?: SystemText[],
+  ) {}
 
   read(value: Json | undefined, depth: number): void {
     if (depth > MAX_NESTING) return;
     if (isList(value)) {
-      if (depth > 1 && value.length === 2 && ROLES.has(value[0]))
+      if (depth > 1 && value.length === 2 && (ROLES.has(value[0]) || (this.system && isSystemRole(value[0]))))
         this.#message({ role: value[0] ?? null, content: value[1] ?? null });
       else for (const item of value) this.read(item, depth + 1);
     } else if (isObject(value)) {
@@ -75,6 +88,7 @@ class MessageParser {
   }
 
   #container(value: JsonObject, depth: number): void {
+    if (this.system) this.#system(firstMember(value, ...SYSTEM_KEYS) ?? firstMember(value.config, ...SYSTEM_KEYS));
     const calls = 'content' in value ? groundingCalls(value) : [];
     if (calls.length > 0) this.#assistant(calls, false);
     this.read(messagesIn(value), depth + 1);
@@ -96,8 +110,11 @@ class MessageParser {
       message.role === undefined
         ? this.speaker
         : (ROLES.get(message.role) ?? ROLES.get(asText(message.role)?.toLowerCase()));
-    if (role === undefined) return true;
     const body = message.parts ?? message.content ?? message.contents ?? message.text ?? undefined;
+    if (role === undefined) {
+      if (this.system && isSystemRole(asText(message.role)?.toLowerCase())) this.#system(body);
+      return true;
+    }
     const parts = mapDefined(isList(body) ? body : [body ?? null], partOf);
     // Strands gives the role `tool` to the call on a tool's span.
     if (role === 'assistant' || (role === 'tool' && parts[0]?.type === 'call')) {
@@ -116,6 +133,11 @@ class MessageParser {
       else if (notes.length === 0 || text !== '') this.messages.push({ role, text: isHidden ? null : text });
     }
     return true;
+  }
+
+  #system(body: Json | undefined): void {
+    const text = systemTextOf(body);
+    if (text !== '') this.system?.push({ text, at: this.messages.length });
   }
 
   /** One message may hold a whole run, so whatever follows a result is the next reply. */
@@ -202,12 +224,36 @@ function messagesIn(value: JsonObject): Json | undefined {
   return key === undefined ? undefined : value[key];
 }
 
-/** With `anyValue`, a value that holds no messages counts as one message from `speaker`. */
-export function parseMessages(raw: Json | undefined, speaker: Speaker, anyValue = false): readonly ChatMessage[] {
+/** Reads a system message that is text, a list of parts or of messages, or one of those as JSON. */
+export function systemTextOf(raw: Json | undefined, depth = 0): string {
+  if (depth > MAX_NESTING) return '';
+  const value = typeof raw === 'string' ? (parseLoosely(raw) ?? raw) : raw;
+  if (typeof value === 'string') return isRedaction(value) ? '' : value;
+  const parts = isList(value) ? value : isObject(value) ? [firstMember(value, 'parts', 'content', 'text')] : [];
+  const texts = mapDefined(parts, (part) => systemTextOf(part, depth + 1) || undefined);
+  // A system message may itself be written in JSON.
+  return texts.length === 0 && typeof raw === 'string' ? raw : texts.join('\n');
+}
+
+/** Gives the text of the system messages in a list of messages, or in a request that holds one. */
+export function systemTextIn(raw: Json): string {
+  const system: SystemText[] = [];
+  // Gemini CLI gives the model's own replies the role `system`, and so has no assistant.
+  const hasAssistant = parseMessages(raw, 'user', false, system).some(({ role }) => role === 'assistant');
+  return mapDefined(system, ({ text, at }) => (at === 0 || hasAssistant ? text : undefined)).join('\n');
+}
+
+/** System messages are added to `system`, if that is given. With `anyValue`, a value that holds no messages counts as one message from `speaker`. */
+export function parseMessages(
+  raw: Json | undefined,
+  speaker: Speaker,
+  anyValue = false,
+  system?: SystemText[],
+): readonly ChatMessage[] {
   const parsed = typeof raw === 'string' ? parseLoosely(raw) : raw;
   if (parsed === undefined && (typeof raw !== 'string' || opensLikeJson(raw))) return [];
   const value = withoutCallWrapper(parsed) ?? raw ?? null;
-  const parser = new MessageParser(speaker);
+  const parser = new MessageParser(speaker, system);
   parser.read(decoded(value), 0);
   if (!anyValue || parser.recognised) return parser.messages;
   const text = speaker === 'user' ? questionIn(value) : answerIn(value);

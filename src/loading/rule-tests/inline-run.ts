@@ -11,6 +11,7 @@ import type {
   Occurrence,
   Run,
   Step,
+  SystemMessage,
   Trace,
   Trajectory,
   Turn,
@@ -37,6 +38,7 @@ class TraceBuilder {
   #turns = 0;
   #traceId = '';
   #lists = { steps: [] as Step[], messages: [] as Message[], approvals: [] as Approval[], visits: [] as Visit[] };
+  #systemMessages: SystemMessage[] = [];
   #openVisits = new Map<Visit['kind'], OpenVisit>();
 
   constructor(
@@ -49,6 +51,7 @@ class TraceBuilder {
   build({ input, steps = [], output, gaps = [], usage = [] }: InlineTrace, number: number): Trace {
     this.#traceId = (number + 1).toString(16).padStart(32, '0');
     this.#lists = { steps: [], messages: [], approvals: [], visits: [] };
+    this.#systemMessages = [];
     this.#openVisits.clear();
     const startMs = this.#nowMs;
     if (input !== undefined) this.#addEvent({ user: input });
@@ -58,7 +61,14 @@ class TraceBuilder {
     const counts = totalUsage(turns.map((turn) => turn.usage));
     const whole = { ...this.#lists, turns, usage: counts, gaps, startMs, endMs: this.#nowMs };
     const ended = !gaps.includes('no_end');
-    return { ...runOf(this.run, whole), traceId: this.#traceId, ended, running: false, anchor: null };
+    return {
+      ...runOf(this.run, whole),
+      systemMessages: this.#systemMessages,
+      traceId: this.#traceId,
+      ended,
+      running: false,
+      anchor: null,
+    };
   }
 
   #turnOf(call: InlineModelCall): Turn {
@@ -75,7 +85,10 @@ class TraceBuilder {
     const { messages, approvals } = this.#lists;
     if ('wait' in event) this.#nowMs += event.wait;
     else if ('node' in event) this.#startVisit('node', event.node);
-    else if ('user' in event) messages.push({ ...this.#place(event.at, 0), role: 'user', text: event.user });
+    else if ('system' in event) {
+      const content = contentOf('present', event.system);
+      this.#systemMessages.push({ ...this.#place(event.at, 0), content: () => content });
+    } else if ('user' in event) messages.push({ ...this.#place(event.at, 0), role: 'user', text: event.user });
     else if ('assistant' in event)
       messages.push({ ...this.#place(event.at, 0), role: 'assistant', text: event.assistant });
     else if ('approval' in event) {

@@ -42,6 +42,7 @@ const event = z.union([
   namedCall,
   call,
   z.strictObject({ parallel: z.array(z.union([namedCall, call])).describe('Calls that were asked for in one turn') }),
+  z.strictObject({ system: text, at }),
   z.strictObject({ user: text.nullable(), at }),
   z.strictObject({ assistant: text.nullable(), at }),
   z.strictObject({

@@ -3,8 +3,9 @@
 import { stringify } from 'yaml';
 import type { Masker, Masking } from '../../../processors/detectors/masker.js';
 import type { Json } from '../../../processors/json/value.js';
-import type { ModelCall, Step, Trace, Trajectory } from '../../../processors/model/trajectory.js';
+import type { ModelCall, Step, SystemMessage, Trace, Trajectory } from '../../../processors/model/trajectory.js';
 import { worstGrade } from '../../../processors/model/verdict.js';
+import { capturedValue } from '../../../processors/rules/observations.js';
 import { findLastIndexSorted, groupBy } from '../../../processors/util/lists.js';
 import { trajectoryView } from '../../../processors/views/trajectory-view.js';
 import type { StepView, TrajectoryView, VerdictView } from '../../../processors/views/types.js';
@@ -51,6 +52,16 @@ const unshownOf = (step: Step, { effects }: StepView, masker: Masking): YamlMap 
     schema: masker.json(step.schema() ?? null),
   });
 
+/** A system message is recorded again with each request, and only the first copy can matter to a rule. */
+function systemTextsOf({ traces }: Trajectory): [text: string, message: SystemMessage][] {
+  const firsts = new Map<string, SystemMessage>();
+  for (const message of traces.flatMap(({ systemMessages = [] }) => systemMessages)) {
+    const text = capturedValue(message.content());
+    if (typeof text === 'string' && !firsts.has(text)) firsts.set(text, message);
+  }
+  return [...firsts];
+}
+
 /** Lists the events of each trace in order, by trace id. */
 function eventsOf(run: Trajectory, view: TrajectoryView, masker: Masking): Map<string, { event: YamlMap }[]> {
   const runStartMs = Date.parse(view.started_at ?? '');
@@ -59,6 +70,15 @@ function eventsOf(run: Trajectory, view: TrajectoryView, masker: Masking): Map<s
     return ms >= 0 ? `${ms}ms` : null;
   };
   const betweenSteps = [
+    ...systemTextsOf(run).map(([text, message]) => {
+      const at = message.startMs === null ? null : new Date(message.startMs).toISOString();
+      return {
+        before_step: findLastIndexSorted(run.steps, (step) => run.order(message, step) !== 'before') + 1,
+        at,
+        trace_id: message.traceId,
+        event: { system: masker.text(text), ...withoutNulls({ at: since(at) }) },
+      };
+    }),
     ...view.messages.map((each) => ({
       ...each,
       event: { [each.role]: each.text, ...withoutNulls({ at: since(each.at) }) },

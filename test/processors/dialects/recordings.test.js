@@ -36,6 +36,7 @@ const visible = (trajectory) => ({
     ...each,
     steps: each.steps.map(({ index }) => index),
     turns: turnsOf(each),
+    systemMessages: each.systemMessages.map((message) => ({ ...message, content: message.content().value })),
   })),
   turns: turnsOf(trajectory),
   steps: trajectory.steps.map((step) => ({
