@@ -32,6 +32,39 @@ tests:
       - { eval_time: 31m, alertname: TrailcheckCriticalFinding }
       - { eval_time: 41m, alertname: TrailcheckCriticalFinding, exp_alerts: *approval }
 
+  - name: a tool's errors fire when they jump, and not when they are usual, few or refusals
+    interval: 1m
+    input_series:
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="pay", status="ok"}', values: 0+10x120 1205+5x29 1360+10x30 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="pay", status="error"}', values: 0x120 5+5x29 150x30 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="run_tests", status="ok"}', values: 0+6x180 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="run_tests", status="error"}', values: 0+4x180 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="search", status="ok"}', values: 0+6x120 720x60 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="search", status="error"}', values: 0+4x120 490+10x60 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="rare", status="ok"}', values: 0x180 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="rare", status="error"}', values: 0x125 3x55 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="delete", status="ok"}', values: 0+1x180 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="delete", status="error"}', values: 0x180 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="delete", status="denied"}', values: 0x120 9+9x60 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="new", status="ok"}', values: _x120 0+3x30 }
+      - { series: 'trailcheck_tool_calls_total{service="shop", agent="a", tool="new", status="error"}', values: _x120 0+1x30 }
+    alert_rule_test:
+      - { eval_time: 120m, alertname: TrailcheckToolErrors }
+      - eval_time: 140m
+        alertname: TrailcheckToolErrors
+        exp_alerts:
+          - exp_labels: { severity: warning, service: shop, tool: pay }
+            exp_annotations: { summary: "pay fails in 50% of the calls from shop, far more than usual" }
+          - exp_labels: { severity: warning, service: shop, tool: search }
+            exp_annotations: { summary: "search fails in 100% of the calls from shop, far more than usual" }
+          - exp_labels: { severity: warning, service: shop, tool: new }
+            exp_annotations: { summary: "new fails in 25% of the calls from shop, far more than usual" }
+      - eval_time: 175m
+        alertname: TrailcheckToolErrors
+        exp_alerts:
+          - exp_labels: { severity: warning, service: shop, tool: search }
+            exp_annotations: { summary: "search fails in 100% of the calls from shop, far more than usual" }
+
   - name: rates count only the runs that a rule applied to, and need 20 of them
     interval: 1m
     input_series:

@@ -42,6 +42,25 @@ groups:
           summary: "{{ $labels.ruleset }}/{{ $labels.rule }} cannot judge {{ $value | humanizePercentage }} of the runs of {{ $labels.service }}"
           description: Spans are being lost or sampled, or content is not captured. Each verdict's reason says which.
 
+      # The share of a tool's calls that fail must be 20 points above that of the day before, since some tools, such as a
+      # test runner, often fail anyway. With no such day to go by, 20% is enough.
+      - alert: TrailcheckToolErrors
+        expr: |
+          (sum by (service, tool) (increase(trailcheck_tool_calls_total{status="error"}[10m])) >= 5)
+          / sum by (service, tool) (increase(trailcheck_tool_calls_total{status=~"ok|error"}[10m]))
+          > 0.2
+          unless
+          sum by (service, tool) (increase(trailcheck_tool_calls_total{status="error"}[10m]))
+          / sum by (service, tool) (increase(trailcheck_tool_calls_total{status=~"ok|error"}[10m]))
+          <= 0.2 + (
+            sum by (service, tool) (increase(trailcheck_tool_calls_total{status="error"}[1d] offset 30m))
+            / (sum by (service, tool) (increase(trailcheck_tool_calls_total{status=~"ok|error"}[1d] offset 30m)) >= 20)
+          )
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.tool }} fails in {{ $value | humanizePercentage }} of the calls from {{ $labels.service }}, far more than usual"
+
       - alert: TrailcheckBlindSpot
         expr: sum by (reason) (increase(trailcheck_blind_spots_total[30m])) > 0
         for: 10m

@@ -6,6 +6,7 @@ import type { Standings } from '../quotas/memory-ledger.js';
 import { shortened } from '../util/text.js';
 import { summaryView } from '../views/trajectory-view.js';
 import type { SummaryView } from '../views/types.js';
+import { type CountedCall, callsToCount } from './call-counts.js';
 import type { Parent, Subject } from './notices.js';
 import { type OffendingCall, offendingCalls } from './offending-call.js';
 import type { FindingSetting } from './state.js';
@@ -36,6 +37,7 @@ interface GradedTrace {
   readonly parent: Parent;
   readonly steps: number;
   readonly usage: Usage;
+  readonly toCount?: readonly CountedCall[];
   /** Part of this trace's own evidence has expired or overflowed. */
   readonly partial: boolean;
 }
@@ -84,7 +86,8 @@ export function gradeForPublishing(
   expiry: Expiry,
   standings?: Standings,
 ): GradedRun {
-  const whole = summaryView(grader.annotate(trajectory), [], grader.masker);
+  const annotated = grader.annotate(trajectory);
+  const whole = summaryView(annotated, [], grader.masker);
   const summary = Object.assign(whole, {
     input: listed(whole.input),
     output: listed(whole.output),
@@ -94,6 +97,17 @@ export function gradeForPublishing(
   });
   const subject = subjectIn(summary);
   const verdicts = grader.grade(trajectory, standings);
+  const gradedTrace = (trace: Trace): GradedTrace => {
+    const own = subjectOf(trace, trajectory, subject, grader.masker);
+    return {
+      subject: own,
+      parent: parentAt(trace.anchor, trace.traceId),
+      steps: trace.steps.length,
+      usage: trace.usage,
+      toCount: callsToCount(trace, own, grader.masker),
+      partial: trace.gaps.includes('overflow') || expiry.cut.includes(trace.traceId),
+    };
+  };
   return {
     rules: grader.rules,
     quotas: grader.quotas,
@@ -105,17 +119,6 @@ export function gradeForPublishing(
     hasConversationId: trajectory.conversationId !== null,
     unmaskedId: summary.id === trajectory.id ? null : trajectory.id,
     partial: expiry.wholeTraces || expiry.cut.length > 0 || trajectory.gaps.includes('overflow'),
-    traces: new Map(
-      trajectory.traces.map((trace) => [
-        trace.traceId,
-        {
-          subject: subjectOf(trace, trajectory, subject, grader.masker),
-          parent: parentAt(trace.anchor, trace.traceId),
-          steps: trace.steps.length,
-          usage: trace.usage,
-          partial: trace.gaps.includes('overflow') || expiry.cut.includes(trace.traceId),
-        },
-      ]),
-    ),
+    traces: new Map(annotated.traces.map((trace) => [trace.traceId, gradedTrace(trace)])),
   };
 }

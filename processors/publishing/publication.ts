@@ -1,5 +1,6 @@
 import type { Usage } from '../model/trajectory.js';
 import type { Grade } from '../model/verdict.js';
+import type { CountedCall } from './call-counts.js';
 import type { GradedRun } from './graded.js';
 import type { Alert, Evaluation, Subject, VerdictSummary } from './notices.js';
 import { MAX_ALERTING_FINDINGS, type Revision } from './revise.js';
@@ -9,6 +10,7 @@ export type MetricEvent =
   | { readonly type: 'findings'; readonly verdict: PublishedVerdict['verdict']; readonly findings: number }
   | { readonly type: 'verdict'; readonly verdict: PublishedVerdict['verdict']; readonly subject: Subject }
   | { readonly type: 'revision'; readonly verdict: PublishedVerdict['verdict']; readonly from: Grade }
+  | { readonly type: 'calls'; readonly calls: readonly CountedCall[] }
   | { readonly type: 'trace'; readonly subject: Subject; readonly steps: number; readonly usage: Usage };
 
 /** What must be sent, counted and saved after a conversation has been graded. */

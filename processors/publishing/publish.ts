@@ -8,6 +8,7 @@
 
 import type { RuleInfo, Verdict } from '../model/verdict.js';
 import { groupBy, mapDefined } from '../util/lists.js';
+import { takeNewCalls } from './call-counts.js';
 import type { Deadlines } from './deadlines.js';
 import { type GradedRun, settingOf } from './graded.js';
 import { followSteps } from './move.js';
@@ -33,12 +34,26 @@ export function publish(input: PublishInput, closed: readonly TraceState[], trac
     : traces.every((trace) => trace.closed);
   const closing = closed.length > 0 || conversationOver || (traceLeft && traces.some((trace) => trace.closed));
   const byId = new Map(traces.map((trace) => [trace.traceId, trace]));
+  const awaitedEnd = conversation.awaitsEnd;
   const pending = new PendingFindings(conversation, { deadlines, traces: byId, closing, conversationOver });
   const publisher = new Publisher(input, closing, (finding, verdict) => pending.isDue(finding, verdict));
   if (traces.length > 1) followSteps(traces, graded.verdicts);
   publisher.update(graded.verdicts, false);
   pending.save();
-  return publisher.finish(closed);
+  const publication = publisher.finish(closed);
+  // Steps are looked at only at a close. Until the next, a pending one goes on waiting for the end.
+  if (closing) countCalls(input, conversationOver, publication);
+  else conversation.awaitsEnd ||= awaitedEnd;
+  return publication;
+}
+
+function countCalls({ conversation, traces, graded }: PublishInput, isOver: boolean, publication: Publication): void {
+  const { byTrace, awaitsEnd } = takeNewCalls(traces, (id) => graded.traces.get(id)?.toCount ?? [], isOver);
+  conversation.awaitsEnd ||= awaitsEnd;
+  for (const [traceId, calls] of byTrace) {
+    publication.events.push({ type: 'calls', calls });
+    publication.changedTraces.add(traceId);
+  }
 }
 
 /** Publishes the verdicts of the rules that do I/O, which come some time after the close. */

@@ -42,6 +42,8 @@ export interface TraceState {
   closed: boolean;
   /** Whether its verdict span has been sent, and is still up to date. */
   verdictSpan: 'unsent' | 'sent' | 'outdated';
+  /** The steps that have been counted as tool calls, by a hash of an identity. Older rows have none. */
+  countedSteps?: readonly number[] | undefined;
   /** The verdicts of trace scope. */
   verdicts: readonly PublishedVerdict[];
 }
@@ -53,7 +55,7 @@ export interface ConversationState {
   waiting: readonly (readonly [identity: string, sinceMs: number])[];
   /** The earliest of those times among the findings that wait for nothing but `settle`. */
   settlingSinceMs: number | null;
-  /** A rule misses something that may still come, and will fail once the conversation is over. */
+  /** Something waits for the conversation to be over: a rule that will then fail, or a pending step to be counted. */
   awaitsEnd: boolean;
 }
 
@@ -63,6 +65,7 @@ export const newTraceState = (traceId: string): TraceState => ({
   ended: false,
   closed: true,
   verdictSpan: 'unsent',
+  countedSteps: undefined,
   verdicts: [],
 });
 

@@ -66,7 +66,7 @@ export interface StoredRequest {
 
 /** What has been published about a trace that changes partition. */
 export interface Handover {
-  readonly trace: Pick<TraceRecord, 'traceId' | 'key' | 'verdicts' | 'verdictSpan' | 'hops' | 'epoch'>;
+  readonly trace: Pick<TraceRecord, 'traceId' | 'key' | 'verdicts' | 'verdictSpan' | 'countedSteps' | 'hops' | 'epoch'>;
   readonly conversationVerdicts: readonly PublishedVerdict[];
 }
 

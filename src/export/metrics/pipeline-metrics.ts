@@ -7,6 +7,7 @@ import type { PipelineCounters } from '../../contracts/partition.js';
 import { type Batch, SIGNALS } from '../../otlp/batch.js';
 import { Counter } from './counter.js';
 import { GradingMetrics } from './grading-metrics.js';
+import { ToolMetrics } from './tool-metrics.js';
 
 const COUNTERS = {
   accepted: 'Spans, log records and metrics that were stored.',
@@ -35,10 +36,12 @@ const GAUGES: readonly (readonly [name: string, description: string, read: (heal
 export class PipelineMetrics implements PipelineCounters {
   reloadFailed = false;
   readonly #grading: GradingMetrics;
+  readonly #tools: ToolMetrics;
   readonly #counters: Record<keyof typeof COUNTERS, Counter>;
 
   constructor(private readonly meter: Meter) {
     this.#grading = new GradingMetrics(meter);
+    this.#tools = new ToolMetrics(meter);
     const counters = Object.entries(COUNTERS).map(([name, help]) => [
       name,
       new Counter(meter, `trailcheck_${name}_total`, help),
@@ -119,6 +122,10 @@ export class PipelineMetrics implements PipelineCounters {
     for (const event of events) {
       if (event.type === 'trace') {
         this.#grading.trace(event.subject, event.steps, event.usage);
+        continue;
+      }
+      if (event.type === 'calls') {
+        for (const call of event.calls) this.#tools.count(call);
         continue;
       }
       const { verdict } = event;

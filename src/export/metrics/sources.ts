@@ -3,25 +3,27 @@ import type { Subject } from '../../../processors/publishing/notices.js';
 /** The labels that say whose traffic a series counts. An unknown value is empty, which Prometheus takes as absent. */
 export type SourceLabels = { readonly service: string; readonly agent: string; readonly version: string };
 
+type Names = Pick<Subject, 'service' | 'agent' | 'version'>;
+
 const MAX_SOURCES = 200;
 /** This many more sources are admitted without their version, so that a long history of deployments hides no agent. */
 const MAX_UNVERSIONED = 50;
 const MAX_LABEL_LENGTH = 100;
-const OTHER = '_other';
+export const OTHER = '_other';
 const OVERFLOW: SourceLabels = { service: OTHER, agent: OTHER, version: OTHER };
 
 /**
  * The round trip through UTF-8 frees the long string behind a slice. It also replaces a lone surrogate now, since
  * replacing it on output could give two series the same labels and spoil the scrape.
  */
-const label = (text: string | null): string => Buffer.from((text ?? '').slice(0, MAX_LABEL_LENGTH)).toString();
+export const label = (text: string | null): string => Buffer.from((text ?? '').slice(0, MAX_LABEL_LENGTH)).toString();
 
 /** Gives each service, agent and version one shared object of labels, and caps their cardinality. */
 export class SourceInterner {
   readonly #known = new Map<string, SourceLabels>();
-  #latest: { readonly subject: Subject; readonly source: SourceLabels } | undefined;
+  #latest: { readonly subject: Names; readonly source: SourceLabels } | undefined;
 
-  of(subject: Subject): SourceLabels {
+  of(subject: Names): SourceLabels {
     const { service, agent, version } = subject;
     const latest = this.#latest;
     if (latest?.subject.service === service && latest.subject.agent === agent && latest.subject.version === version) {

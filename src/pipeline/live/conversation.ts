@@ -202,19 +202,23 @@ export class Conversation {
   handOver(traceId: string, key: string, to: number, placeholder: Conversation): Relay {
     const trace = this.#trace(traceId);
     const conversationVerdicts = this.#passTrace(traceId, placeholder);
-    const { verdicts, verdictSpan, pieces } = trace.record;
+    const { verdicts, verdictSpan, countedSteps, pieces } = trace.record;
     const hops = trace.record.hops + 1;
     const { epoch } = this.host.store.partition;
     trace.update({ key, hops, movedTo: to, closed: true, unconsulted: false, verdicts: [] });
     trace.unload();
-    const handover = { trace: { traceId, key, verdicts, verdictSpan, hops, epoch }, conversationVerdicts };
+    const handover = {
+      trace: { traceId, key, verdicts, verdictSpan, countedSteps, hops, epoch },
+      conversationVerdicts,
+    };
     return { traceId, to, pieces: [...pieces], handover };
   }
 
   /** Takes over what another partition has published about one of this conversation's traces. */
   takeOver({ trace: sent, conversationVerdicts }: Handover): void {
     const trace = this.#trace(sent.traceId);
-    const { verdicts, verdictSpan } = trace.record;
+    const { verdicts, verdictSpan, countedSteps = [] } = trace.record;
+    if (sent.countedSteps) trace.update({ countedSteps: [...new Set([...countedSteps, ...sent.countedSteps])] });
     trace.update({ movedTo: null, hops: sent.hops, epoch: sent.epoch, verdicts: merge(verdicts, sent.verdicts) });
     if (verdictSpan === 'unsent') trace.update({ verdictSpan: sent.verdictSpan });
     this.record.verdicts = merge(this.record.verdicts, conversationVerdicts);
