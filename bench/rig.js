@@ -94,7 +94,7 @@ export async function startService({ signals = ['traces'], webhook = false, env,
   /** Notes what a load must bring to the sink. */
   function expect({ spans, runs, ended }) {
     due.spans += spans;
-    if (ended) due.verdicts += runs.length * RULES.rules.length;
+    if (ended) due.verdicts += runs.length * rules.rules.length;
     if (signals.includes('logs')) due.logs = due.verdicts;
   }
   const drained = () => until('every span and verdict', () => Object.keys(due).every((key) => sink[key] >= due[key]));

@@ -15,6 +15,7 @@ const ROWS = {
   'alert-latency': ['latency', 'alertLatency'],
   fairness: ['fairness', 'fairness'],
   stalls: ['latency', 'stalls'],
+  quota: ['quota', 'quota'],
   match: ['match', 'match'],
   'wrapped-call': ['wrapped-call', 'wrappedCall'],
 };
