@@ -49,7 +49,7 @@ export async function previewStored(
   filter: Filter,
   previewOf: (run: SummaryView) => Preview | undefined,
 ): Promise<void> {
-  process.stderr.write('Summing the stored runs for quotas\n');
+  process.stderr.write('Summing the stored runs for quotas; those that have expired are not counted\n');
   for await (const run of scan(archive, filter)) {
     const preview = previewOf(run);
     const found = preview && (await archive.get(run.trace_ids[0] ?? run.id));

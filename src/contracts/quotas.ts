@@ -32,13 +32,18 @@ export interface StoredContribution extends Contribution {
   readonly isExpired: boolean;
 }
 
-/** In a sweep, this stands for all the groups of a quota whose backfill has just finished. */
-export const AFTER_BACKFILL = '*';
+/** A sweep follows a change in a conversation's contributions, an erasure, or the end of a backfill. */
+export type SweepCause = 'change' | 'erasure' | 'backfill';
 
-/** The steps of a group whose standings may have changed. A change in `ANY_GROUP` reaches the steps of every group. */
-export interface SweepRecord {
+export interface SweepKey {
   readonly quotaId: number;
+  /** A change in `ANY_GROUP` reaches the steps of every group. */
   readonly group: string;
+  readonly cause: SweepCause;
+}
+
+/** The steps of a group whose standings may have changed. */
+export interface SweepRecord extends SweepKey {
   /** The times of the earliest and the latest change. Each affects the steps up to one window after it. */
   readonly fromUs: number;
   readonly toUs: number;
@@ -51,7 +56,7 @@ export interface QuotaChanges {
   readonly saved: readonly StoredContribution[];
   readonly removed: readonly StoredContribution[];
   readonly sweeps: readonly SweepRecord[];
-  readonly finishedSweeps: readonly Pick<SweepRecord, 'quotaId' | 'group'>[];
+  readonly finishedSweeps: readonly SweepKey[];
 }
 
 /** The contributions that come after one position, up to and with another. */

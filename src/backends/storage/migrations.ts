@@ -170,9 +170,10 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE quota_sweeps (
     quota_id INTEGER NOT NULL,
     group_hash TEXT NOT NULL,
+    cause TEXT NOT NULL,
     from_us INTEGER NOT NULL,
     to_us INTEGER NOT NULL,
-    PRIMARY KEY (quota_id, group_hash)
+    PRIMARY KEY (quota_id, group_hash, cause)
   ) WITHOUT ROWID;
 
   -- The findings of the runs that are stored already are filled in after the start, in the order of their keys.

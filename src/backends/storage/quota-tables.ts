@@ -7,6 +7,7 @@ import type {
   QuotaStore,
   StoredContribution,
   Stretch,
+  SweepCause,
   SweepRecord,
 } from '../../contracts/quotas.js';
 import { conversationKey } from '../../contracts/records.js';
@@ -78,8 +79,8 @@ export class QuotaTables implements QuotaStore {
   }
 
   sweeps(): SweepRecord[] {
-    const rows = this.database.all<[number, string, number, number]>('SELECT * FROM quota_sweeps');
-    return rows.map(([quotaId, group, fromUs, toUs]) => ({ quotaId, group, fromUs, toUs }));
+    const rows = this.database.all<[number, string, SweepCause, number, number]>('SELECT * FROM quota_sweeps');
+    return rows.map(([quotaId, group, cause, fromUs, toUs]) => ({ quotaId, group, cause, fromUs, toUs }));
   }
 
   ofTraces(traceIds: readonly string[]): StoredContribution[] {
@@ -138,11 +139,11 @@ export class QuotaTables implements QuotaStore {
     }
     const update = 'key, amount, sure, standing, judged_by, expired'.replace(/\w+/g, '$& = excluded.$&');
     database.insert('contributions', saved.map(rowOf), update);
-    for (const { quotaId, group } of finishedSweeps) {
-      database.run('DELETE FROM quota_sweeps WHERE quota_id = ? AND group_hash = ?', quotaId, group);
+    for (const { quotaId, group, cause } of finishedSweeps) {
+      database.run('DELETE FROM quota_sweeps WHERE (quota_id, group_hash, cause) = (?, ?, ?)', quotaId, group, cause);
     }
-    for (const { quotaId, group, fromUs, toUs } of sweeps) {
-      database.run('INSERT OR REPLACE INTO quota_sweeps VALUES (?, ?, ?, ?)', quotaId, group, fromUs, toUs);
+    for (const { quotaId, group, cause, fromUs, toUs } of sweeps) {
+      database.run('INSERT OR REPLACE INTO quota_sweeps VALUES (?, ?, ?, ?, ?)', quotaId, group, cause, fromUs, toUs);
     }
     for (const id of droppedQuotaIds) {
       database.run('DELETE FROM quotas WHERE id = ?', id);
@@ -161,7 +162,7 @@ export class QuotaTables implements QuotaStore {
     const own = 'FROM contributions WHERE key = ?1 OR trace_id IN (SELECT trace_id FROM traces WHERE key = ?1)';
     if (!this.database.get(`SELECT 1 ${own}`, key)) return;
     const sweep = `
-      INSERT INTO quota_sweeps SELECT quota_id, group_hash, min(at_us), max(at_us) ${own} GROUP BY 1, 2
+      INSERT INTO quota_sweeps SELECT quota_id, group_hash, 'erasure', min(at_us), max(at_us) ${own} GROUP BY 1, 2
       ON CONFLICT DO UPDATE SET from_us = min(from_us, excluded.from_us), to_us = max(to_us, excluded.to_us)`;
     this.database.run(sweep, key);
     this.database.run(`DELETE ${own}`, key);

@@ -21,13 +21,7 @@ import { plus, type Standing, standingOf, type Total } from '../../../processors
 import { getOrCreate, groupBy } from '../../../processors/util/lists.js';
 import { stableId } from '../../../processors/views/verdict-view.js';
 import type { LiveContext } from '../../contracts/partition.js';
-import {
-  AFTER_BACKFILL,
-  type QuotaChanges,
-  type QuotaRecord,
-  type QuotaStore,
-  type StoredContribution,
-} from '../../contracts/quotas.js';
+import type { QuotaChanges, QuotaRecord, QuotaStore, StoredContribution, SweepCause } from '../../contracts/quotas.js';
 import { isAbandoned, leftOver, outOfReach } from './pruning.js';
 import { hashGroup, QuotaRegistry } from './registry.js';
 import { haveSameShare, idOf, type Reader, StoredSums } from './stored-sums.js';
@@ -58,9 +52,15 @@ interface Difference {
 
 const labelOf = ({ edition, max, windowUs }: Quota): string => stableId(edition, `${max}`, `${windowUs}`).slice(0, 8);
 
-/** A reload must raise no alert on a closed run, so a backfill revises only the steps that were judged during it. */
-const awaitsBackfill = ({ standing, judgedBy }: StoredContribution, label: string): boolean =>
-  judgedBy === label || (standing?.type === 'within' && standing.isProvisional === true);
+/**
+ * A reload must raise no alert on a closed run, even by way of a later sweep. So a backfill revises only the steps that
+ * were judged during it, and an erasure, which can only lower a sum, leaves passes alone.
+ */
+function isSweptFor(cause: SweepCause, { standing, judgedBy }: StoredContribution, label: string): boolean {
+  if (standing === null) return false;
+  if (cause === 'erasure') return standing.type !== 'within';
+  return cause === 'change' || judgedBy === label || (standing.type === 'within' && standing.isProvisional === true);
+}
 
 const areSame = (a: Standing | null, b: Standing | null): boolean => JSON.stringify(a) === JSON.stringify(b);
 
@@ -76,8 +76,11 @@ export class Ledger {
   readonly #registry: QuotaRegistry;
   readonly #sums: StoredSums;
   readonly #sweeper: Sweeper;
-  /** The standings that a sweep has found to be new, by conversation key and then by `idOf`, until they are graded with. */
-  readonly #swept = new Map<string, Map<string, Standing>>();
+  /**
+   * The standings that a sweep has found to be new, by conversation key and then by `idOf`, until they are graded with.
+   * One is null if the rules have changed since, and it must be worked out again.
+   */
+  readonly #swept = new Map<string, Map<string, Standing | null>>();
   #quotas: readonly Quota[] | undefined;
   #erasures: number | undefined;
 
@@ -115,7 +118,7 @@ export class Ledger {
     if (quotas === this.#quotas) return;
     this.#quotas = quotas;
     this.#sums.forgetWindows();
-    this.#swept.clear();
+    for (const standings of this.#swept.values()) for (const id of standings.keys()) standings.set(id, null);
     const hasBegun = this.#registry.load(quotas, this.context.wallMs());
     if (hasBegun && this.store.conversationKeys('', 1).length === 0) this.finishBackfill();
   }
@@ -152,7 +155,7 @@ export class Ledger {
   finishBackfill(): void {
     for (const record of this.#registry.backfilling) {
       this.#registry.finishBackfill(record, this.storedSinceMs());
-      this.#sweeper.add({ quotaId: record.id, group: AFTER_BACKFILL, fromUs: 0, toUs: END_OF_TIME_US });
+      this.#sweeper.add({ quotaId: record.id, group: ANY_GROUP, cause: 'backfill', fromUs: 0, toUs: END_OF_TIME_US });
     }
   }
 
@@ -227,7 +230,7 @@ export class Ledger {
       const { quotaId } = first;
       const stretch = { quotaId, group, after: first, upTo: endOf(last.atUs + quota.windowUs) };
       if (group !== ANY_GROUP && !this.#sums.hasAny(stretch)) continue;
-      this.#sweeper.add({ quotaId, group, fromUs: first.atUs, toUs: last.atUs });
+      this.#sweeper.add({ quotaId, group, cause: 'change', fromUs: first.atUs, toUs: last.atUs });
     }
   }
 
@@ -239,11 +242,13 @@ export class Ledger {
     quota: Quota,
     judged: readonly Replacement[],
     firstChange: StoredContribution | undefined,
-    swept: ReadonlyMap<string, Standing> | undefined,
+    swept: ReadonlyMap<string, Standing | null> | undefined,
   ): void {
     const judgedBy = labelOf(quota);
     const isOutdated = ({ row }: Replacement): boolean =>
-      row.judgedBy !== judgedBy || (firstChange !== undefined && comparePositions(row, firstChange) >= 0);
+      row.judgedBy !== judgedBy ||
+      swept?.get(idOf(row)) === null ||
+      (firstChange !== undefined && comparePositions(row, firstChange) >= 0);
     const outdated = judged.filter(isOutdated).map(({ row }) => row);
     const fresh = this.#standingsOf(quota, outdated, 'grading');
     for (const replacement of judged) {
@@ -274,12 +279,13 @@ export class Ledger {
     return standings;
   }
 
-  #reviseChanged(quota: Quota, steps: readonly StoredContribution[], isAfterBackfill: boolean): Revising[] {
+  #reviseChanged(quota: Quota, steps: readonly StoredContribution[], cause: SweepCause): Revising[] {
     const label = labelOf(quota);
-    const graded = steps.filter((step) => step.standing !== null && (!isAfterBackfill || awaitsBackfill(step, label)));
+    const graded = steps.filter((step) => isSweptFor(cause, step, label) || this.#swept.get(step.key)?.has(idOf(step)));
     const keys = new Set<string>();
     for (const [step, standing] of this.#standingsOf(quota, graded, 'sweeping')) {
-      if (areSame(standing, step.standing)) continue;
+      // Another sweep may have found a standing that the conversation has yet to be graded with.
+      if (areSame(standing, step.standing) && !this.#swept.get(step.key)?.has(idOf(step))) continue;
       getOrCreate(this.#swept, step.key, () => new Map()).set(idOf(step), standing);
       keys.add(step.key);
     }

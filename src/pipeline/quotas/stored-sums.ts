@@ -25,7 +25,7 @@ const POSITIONS_PER_READ = 256;
 const MAX_ROWS_PER_READ = 2048;
 
 /** One group of one quota. */
-export interface Account extends Pick<Limit, 'windowUs'> {
+interface Account extends Pick<Limit, 'windowUs'> {
   readonly quotaId: number;
   readonly group: string;
 }
@@ -45,7 +45,7 @@ interface Delta {
   readonly removed: Contribution[];
 }
 
-export const accountKey = ({ quotaId, group }: Pick<Account, 'quotaId' | 'group'>): string => `${quotaId} ${group}`;
+const accountKey = ({ quotaId, group }: Pick<Account, 'quotaId' | 'group'>): string => `${quotaId} ${group}`;
 
 export const idOf = (each: Pick<StoredContribution, 'quotaId' | 'group' | keyof Position>): string =>
   `${accountKey(each)} ${each.atUs} ${each.traceId} ${each.ordinal}`;

@@ -9,15 +9,15 @@
 
 import { ANY_GROUP, endOf, type Position, type Quota } from '../../../processors/quotas/contribution.js';
 import { getOrCreate } from '../../../processors/util/lists.js';
-import {
-  AFTER_BACKFILL,
-  type QuotaChanges,
-  type QuotaStore,
-  type StoredContribution,
-  type SweepRecord,
+import type {
+  QuotaChanges,
+  QuotaStore,
+  StoredContribution,
+  SweepCause,
+  SweepKey,
+  SweepRecord,
 } from '../../contracts/quotas.js';
 import type { Clock } from '../../util/clock.js';
-import { accountKey } from './stored-sums.js';
 
 const STEPS_PER_PAGE = 256;
 /** Conversations cannot leave memory until they are revised, so no more than about this many wait at once. */
@@ -35,7 +35,7 @@ export interface SweepHost {
   /** Gives the quota if it is in force and has counted the stored traffic. */
   readyQuota(quotaId: number): Quota | undefined;
   /** Has the conversations revised in which one of these steps has a new standing. */
-  reviseChanged(quota: Quota, steps: readonly StoredContribution[], isAfterBackfill: boolean): Revising[];
+  reviseChanged(quota: Quota, steps: readonly StoredContribution[], cause: SweepCause): Revising[];
 }
 
 type Range = Pick<SweepRecord, 'fromUs' | 'toUs'>;
@@ -49,7 +49,7 @@ interface Pass {
   page: { readonly last: Position | undefined; readonly revising: readonly Revising[] } | undefined;
 }
 
-interface Sweep extends Pick<SweepRecord, 'quotaId' | 'group'> {
+interface Sweep extends SweepKey {
   pass: Pass | undefined;
   next: Range | undefined;
   /** In monotonic time. */
@@ -66,7 +66,7 @@ function remainderOf({ pass, next }: Sweep): Range | undefined {
 }
 
 export class Sweeper {
-  /** By `accountKey`, the longest neglected first. */
+  /** The longest neglected comes first. */
   readonly #sweeps = new Map<string, Sweep>();
   readonly #unsaved = new Set<Sweep>();
 
@@ -76,9 +76,9 @@ export class Sweeper {
     private readonly host: SweepHost,
   ) {}
 
-  add({ quotaId, group, ...range }: SweepRecord): void {
-    const make = (): Sweep => ({ quotaId, group, pass: undefined, next: undefined, restsUntilMs: 0 });
-    const sweep = getOrCreate(this.#sweeps, accountKey({ quotaId, group }), make);
+  add({ quotaId, group, cause, ...range }: SweepRecord): void {
+    const make = (): Sweep => ({ quotaId, group, cause, pass: undefined, next: undefined, restsUntilMs: 0 });
+    const sweep = getOrCreate(this.#sweeps, `${quotaId} ${group} ${cause}`, make);
     sweep.next = union(range, sweep.next);
     this.#unsaved.add(sweep);
   }
@@ -108,11 +108,11 @@ export class Sweeper {
   }
 
   takeChanges(): Pick<QuotaChanges, 'sweeps' | 'finishedSweeps'> {
-    const changes = { sweeps: [] as SweepRecord[], finishedSweeps: [] as Pick<Sweep, 'quotaId' | 'group'>[] };
+    const changes = { sweeps: [] as SweepRecord[], finishedSweeps: [] as SweepKey[] };
     for (const sweep of this.#unsaved) {
-      const [{ quotaId, group }, range] = [sweep, remainderOf(sweep)];
-      if (range) changes.sweeps.push({ quotaId, group, ...range });
-      else changes.finishedSweeps.push({ quotaId, group });
+      const [{ quotaId, group, cause }, range] = [sweep, remainderOf(sweep)];
+      if (range) changes.sweeps.push({ quotaId, group, cause, ...range });
+      else changes.finishedSweeps.push({ quotaId, group, cause });
     }
     this.#unsaved.clear();
     return changes;
@@ -143,13 +143,13 @@ export class Sweeper {
     return 0;
   }
 
-  #readPage({ quotaId, group }: Sweep, { after, toUs }: Pass, quota: Quota): NonNullable<Pass['page']> {
+  #readPage({ quotaId, group, cause }: Sweep, { after, toUs }: Pass, quota: Quota): NonNullable<Pass['page']> {
     const stretch = { quotaId, group, after, upTo: endOf(toUs + quota.windowUs) };
-    const isOfAllGroups = group === ANY_GROUP || group === AFTER_BACKFILL;
-    const steps = isOfAllGroups
-      ? this.store.listUnexpired(stretch, STEPS_PER_PAGE)
-      : this.store.list(stretch, STEPS_PER_PAGE);
-    const revising = this.host.reviseChanged(quota, steps, group === AFTER_BACKFILL);
+    const steps =
+      group === ANY_GROUP
+        ? this.store.listUnexpired(stretch, STEPS_PER_PAGE)
+        : this.store.list(stretch, STEPS_PER_PAGE);
+    const revising = this.host.reviseChanged(quota, steps, cause);
     return { last: steps[STEPS_PER_PAGE - 1], revising };
   }
 }

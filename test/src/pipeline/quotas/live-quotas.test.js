@@ -295,6 +295,31 @@ describe('a new or changed quota', () => {
     expect(await rig.explanation('new')).toContain(expected);
   });
 
+  test('raises no alert on a closed run when a later erasure has its group gone over again', async () => {
+    const rig = await openQuotaRig();
+    for (const [i, id] of ['a', 'b', 'c'].entries()) await rig.pay(id, i * HOUR_MS, 30);
+    await rig.reload([{ ...DAILY, max: 50 }]);
+    await rig.erase([conversationKey('a')]);
+    await rig.close();
+    expect(rig.alerted()).toEqual([]);
+  });
+
+  test('loses no revision that was waiting when the rules were loaded again', async () => {
+    const rig = await openQuotaRig();
+    await rig.pay('b', HOUR_MS, 60);
+    await rig.send(paying('a', 0, 60));
+    const { store } = rig.live();
+    const conversations = store.conversations.bind(store);
+    const reloaded = await loadGrader({ ruleFiles: [rig.rulesFile] });
+    store.conversations = (keys) => {
+      rig.grader = reloaded;
+      return conversations(keys);
+    };
+    await rig.close();
+    expect(rig.grader).toBe(reloaded);
+    expect(rig.alertsBy()).toEqual(['firing b']);
+  });
+
   test('raises no alert on a closed run when an exception is taken away', async () => {
     const rig = await openQuotaRig([{ ...DAILY, except: [{ where: 'args.amount == 90', reason: 'Agreed' }] }]);
     await rig.pay('a', 0, 90);
