@@ -1,6 +1,6 @@
 // Runs with planted values go through the real service and commands, under rules of every type. Every output is searched.
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { loopback } from '../../processors/rules/loopback.js';
 import { cli } from '../../support/cli.js';
 import { ALWAYS_PASSES, EACH_PLANT, leaksIn, plants, RULES, runWith, TOOLS } from '../../support/planted.js';
@@ -8,6 +8,12 @@ import { scratch } from '../../support/scratch.js';
 import { eventually, startTestService } from '../../support/service.js';
 import { openSink } from '../../support/sink.js';
 import { call, request, trace } from '../../support/spans.js';
+
+// At Slack's real pace, each rule would add a second.
+vi.mock('../../../src/export/exporters/webhook/slack.js', async (original) => ({
+  ...(await original()),
+  SLACK_PACE: { gapMs: 0, quietMs: 0, foldMs: 0 },
+}));
 
 // The rules' own test tries every plant. The two that are always here are known only by the text around them.
 const PLANTED = [
@@ -49,7 +55,12 @@ function ruleSets(endpoint) {
     );
     const distinct = new Map(options.map((each) => [JSON.stringify(each), each]));
     const rules = [...distinct.values()].map((each, index) => ({ id: `rule-${index}`, type, ...each }));
-    return { name: type, tools: TOOLS, rules: [...rules, ALWAYS_PASSES] };
+    return {
+      name: type,
+      tools: TOOLS,
+      alert_labels: { call: 'args', body: 'args.body' },
+      rules: [...rules, ALWAYS_PASSES],
+    };
   });
 }
 
