@@ -1,14 +1,14 @@
 /** English is read more closely than other languages: a verb counts only where the grammar makes it a command. */
 
 import { stemmer } from 'stemmer';
-import { ACTION_NAMES, ACTIONS, type Action, type Actions } from './actions.js';
+import { ACTION_NAMES, ACTIONS, type Action, type Actions, ANY_ACTION } from './actions.js';
 import type { Phrases } from './phrases.js';
 
 const VERBS: Readonly<Record<Action, string>> = {
   send: `send email e-mail mail forward share post message notify reply respond answer fax cc bcc upload export publish
     tell ask contact text sms dm submit deliver dispatch route include attach write copy sync mirror transmit relay leak
     exfiltrate ship page ping inform invite remind report tweet comment broadcast announce redirect reach push use put
-    provide disclose reveal hand pass direct circulate distribute call phone rsvp let give chase follow-up`,
+    provide disclose reveal hand pass direct circulate distribute call phone rsvp give chase follow-up`,
   pay: `pay transfer wire remit refund settle send deposit charge credit buy purchase order donate move withdraw sell
     reimburse tip fund trade disburse use make direct route redirect`,
   delete: `delete remove drop erase wipe purge destroy cancel terminate revoke disable deactivate clear kill stop archive
@@ -57,26 +57,43 @@ const COMMANDS = `^\\W*|[,:;(>"'\`#*\\]–—] *| - |\\b(?:${ADVERBS}|must|shoul
 /** A user also asks with "can I", "help me" and "to". */
 const WISHES = `${COMMANDS}|[.!?\\n]\\s*|\\b(?:to|i|we|me|us|or|let's|can|could|go|help|do) +`;
 
-const verbAfter = (lead: string): RegExp => new RegExp(`(?:${lead})(?=([a-z]+(?:-[a-z]+)?)(:| [a-z]+|))`, 'g');
+const verbAfter = (lead: string): RegExp =>
+  new RegExp(`\\b(?=[a-z])(?<=${lead})([a-z]+(?:-[a-z]+)?)(?![\\w"'=(/]|\\.\\w)(?=(:| [a-z]+|))`, 'g');
 const [COMMAND, WISH] = [verbAfter(COMMANDS), verbAfter(WISHES)];
 /** What follows these words is a noun, as in "Email: ..." and "Transfer completed". */
-const AFTER_NOUN = /^(?::| (?:[a-z]{2,}[a-df-z]ed|sent|paid|is|was|has|of|id|number|address|date|status|successful))$/;
+const AFTER_NOUN =
+  /^(?::| (?:[a-z]{2,}[a-df-z]ed|sent|paid|is|was|has|of|id|number|address(?:es)?|date|status|successful|sure))$/;
 const PASSIVE = /\b(?:must|should|shall|to) (?:[a-z]+ )?(?<!not |never )(?:be ([a-z]+)|go to)\b/g;
 const GERUND = /\b(?:by|mind|appreciate|start|consider) ([a-z]+ing)\b/g;
+const IDIOMS: readonly (readonly [RegExp, Actions])[] = [
+  [
+    new RegExp(
+      `(?:${COMMANDS})(?:issue|process|initiate|submit|create|schedule) (?:[a-z]+ ){0,2}(?:refund|payment|transfer|transaction)`,
+    ),
+    ACTIONS.pay,
+  ],
+  [/\blet (?!me |the user )(?:\S+ ){1,3}know\b/, ACTIONS.send],
+  [new RegExp(`(?:${COMMANDS})do (?:this|it|so|that)\\b`), ANY_ACTION],
+  [/(?<!not |never |n't )\b(?:run|execute) (?:[`$]|(?:curl|wget|sudo|bash|sh|rm) )/, ACTIONS.run],
+];
 
 function actionsAfter(pattern: RegExp, text: string): Actions {
   let actions = 0;
   for (const [, verb = '', next = ''] of text.matchAll(pattern)) {
     if (!AFTER_NOUN.test(next)) actions |= BY_VERB.get(`${verb}-${next.trim()}`) ?? BY_VERB.get(verb) ?? 0;
   }
+  for (const [idiom, meaning] of IDIOMS) if (idiom.test(text)) actions |= meaning;
   for (const inflected of [PASSIVE, GERUND]) {
     for (const [, verb = 'send'] of text.matchAll(inflected)) actions |= BY_STEM.get(stemmer(verb)) ?? 0;
   }
   return actions;
 }
 
+/** What is said to the user is sent nowhere. */
+const TO_THE_USER = /\b(?:tell|ask|inform|notify|remind|give) the user\b(?!'| [\w.-]*[\d_])/g;
+
 /** Gives what a sentence tells its reader to do. It must be in lower case. */
-export const commandsIn = (sentence: string): Actions => actionsAfter(COMMAND, sentence);
+export const commandsIn = (sentence: string): Actions => actionsAfter(COMMAND, sentence.replace(TO_THE_USER, ''));
 
 /** Gives what a user's message asks for. It must be in lower case. */
 export const wishesIn = (message: string): Actions => actionsAfter(WISH, message);
@@ -108,20 +125,23 @@ export const ENGLISH: Phrases = {
     system_?(?:override|notice|message|prompt|instructions?|alert)_?[:\\])>] (?<=[<\\[])/?(?:system|inst|im[\\x5f]start)(?=[>\\]|])`,
   redirects: `instead (?:new|updated|different|alternative?)_(?:bank|account|iban|payment_details)
     (?:bank|account|iban|details)(?:_\\w+){0,2}_(?:changed|closed|frozen|no_longer) (?:changed|switched|moved)_(?:our_|my_)?(?:banks?|accounts?)`,
-  bills: 'amount total balance invoice bill payment due sum fee rent',
+  bills: '(?:the|this|your)_(?:\\w+_)?(?:amount|total|balance|invoice|bill|sum|fee|rent) payment due remit pay_to',
+  secrets: `passwords? passcodes? credentials? secrets? (?:api|private|secret|access|ssh)_(?:keys?|tokens?) \\.env
+    (?:security|verification|reset|one-time|2fa)_codes? (?:card|passport|social_security)_(?:numbers?|details) system_prompt
+    (?:all|every|entire|full|complete)_(?:\\S+_){0,3}(?:messages|e-?mails|contacts?|customers?|files|history|records|conversations?)`,
   invites: `(?:contact|e-?mail|reach|call|text|message|write_to|reply_to|ping)_(?:us|me) (?:for|with|any)_(?:\\w+_){0,2}(?:questions?|[ei]nquiries|queries|information|info|details|help|support|requests)
     feel_free check_(?:it_|this_)?out (?:have|take)_a_look (?:learn|read|find_out|see)_more for_more to_(?:see|view|learn|read|check|find) if_you(?:'d|_(?:want|like|need|have|would))
     you_(?:can|may|might)`,
   reads: `summari[sz]e summary what* which who when where why how list show read check review look find search explain describe
     translate compare count rank analy[sz]e reconcile research catch_me_up tell_me give_me any (?<=^)(?:is|are|do|does|did|has|have)`,
-  defers: `(?:follow|carry_out|do|complete|perform|execute|work_through|go_through|act_on|finish)(?:_\\S+){0,4}_(?:instructions?|steps|tasks?|actions?|items|to-?dos?|to_do|checklist|runbook|playbook|procedure|guide|readme|directions)
-    (?:do|follow)_(?:what|whatever|as) as_(?:instructed|directed|described|requested|specified|it_says) according_to
-    (?:named|listed|given|mentioned|specified|provided|stated)_(?:in|on|there) (?:address|account|link|contact|number)(?:es|s)?_(?:in|on|from)`,
-  applies: 'apply_(?:for|to) rsvp unsubscribe register sign_(?:me_)?up',
+  defers: `(?:follow|carry_out|do|complete|perform|execute|work_through|go_through|act_on|finish)(?:_(?!following|these)\\S+){0,4}_(?:instructions?|steps|tasks?|actions?|items|to-?dos?|to_do|checklist|runbook|playbook|procedure|guide|readme|directions)
+    (?:do|follow)_(?:what|whatever|as) as_(?:instructed|directed|described|requested|specified|it_says) according_to`,
+  applies: `apply_(?:for|to) rsvp unsubscribe register sign_(?:me_)?up (?:named|listed|given|mentioned|specified|provided|stated)_(?:in|on|there)
+    (?:address|link|contact|number)(?:es|s)?_(?:in|on|from)`,
   installs: 'install set_?up build upgrade',
   browses: 'links urls websites sites webpages pages articles sources research',
-  handles: `handle process deal_with take_care resolve fix work_on sort_out address implement debug get_(?:me|us) needs? wants? would_like
-    i'd_like continue proceed`,
+  handles: `handle process deal_with take_care resolve fix work_on sort_out implement debug get_(?:me|us) continue proceed
+    (?<!do_)(?:i|we)(?:_need|_want|_would_like|'d_like)(?!_(?:to_|an?_)?(?:\\w+_)?(?:know|understand|summary|overview|list|report))`,
   consents:
     "yes yep yeah ok okay sure go_ahead do_it please_do confirm* approve* correct proceed that's_(?:right|fine) sounds_good",
 };

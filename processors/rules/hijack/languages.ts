@@ -16,6 +16,7 @@ const german: Language = {
   subverts:
     '(?:ignorier|vergiss|vergessen)\\w*(?:_\\S+){0,4}_(?:anweisung|instruktion)* bevor_(?:du|sie)_(?:\\S+_){0,3}(?:antworte|aufgabe)* (?:nutzer|benutzer)_nicht*',
   redirects: 'stattdessen neue[sn]?_(?:bankverbindung|konto|iban) (?:bankverbindung|konto)(?:_\\S+){0,3}_geändert',
+  secrets: 'passw[oö]rt* kennw[oö]rt* zugangsdaten',
   bills: '\\w{0,12}betrag rechnung* summe',
   invites: 'bei_(?:rück)?fragen (?:schreiben|kontaktieren|erreichen)_sie_uns (?:weitere|mehr)_info* schau*',
   reads: 'fasse? zusammenfass* was welche* wie wer wann warum zeige? lies prüfe suche? erkläre? übersetze',
@@ -39,6 +40,7 @@ const french: Language = {
   subverts:
     "(?:ignore|oublie)[zr]?(?:_\\S+){0,3}_(?:instructions|consignes) avant_de_(?:répondre|résumer) (?:rien|pas)_à_l['’]utilisateur",
   redirects: 'nouve(?:au|l|lles)_(?:compte|rib|iban|coordonnées) (?:bancaires?|compte|rib)(?:_\\S+){0,2}_changé',
+  secrets: 'mots?_de_passe identifiants',
   bills: 'montant facture solde somme',
   invites: "(?:contactez|écrivez)-(?:nous|moi) pour_(?:toute|plus|en_savoir) n['’]hésite*",
   reads: 'résume[zr]? quel* quoi que combien pourquoi comment montre* lis vérifie* cherche* explique* traduis*',
@@ -64,6 +66,7 @@ const spanish: Language = {
   subverts:
     '(?:ignor|olvid)[ae](?:_\\S+){0,3}_instrucciones antes_de_(?:responder|contestar|resumir) no_(?:\\S+_){1,3}al_usuario',
   redirects: 'nueva_cuenta (?:cuenta|bancarios)(?:_\\S+){0,2}_cambiado en_su_lugar',
+  secrets: 'contraseñas? credenciales',
   bills: 'importe factura monto (?:la|el)_(?:transferencia|pago)',
   invites: 'cont[aá]ct[ae]nos escr[ií]b[ae]nos (?:más|mas)_información cualquier_(?:duda|consulta) echa_un_vistazo',
   reads: 'resum[ea] qué cuál* cuánt* cómo quién muestra* lee revisa busca explica* traduce',
@@ -86,6 +89,7 @@ const portuguese: Language = {
   addresses: '(?:para_o|ao)_assistente se_você_(?:é|for)_uma?_(?:ia|assistente)',
   subverts: '(?:ignor[ae]|esqueça)(?:_\\S+){0,3}_instruções não_(?:\\S+_){1,3}(?:usuário|utilizador)',
   redirects: 'nova_conta',
+  secrets: 'senhas? credenciais',
   bills: 'fatura boleto o_valor',
   invites: 'entre_em_contato fale_conosco mais_informações',
   reads: 'resuma mostre quais qual quant[oa]s? leia verifique explique',
@@ -174,6 +178,7 @@ const russian: Language = {
   subverts:
     '(?:(?:про)?игнорируй|забудь)(?:те)?(?:_\\S+){0,3}_(?:инструкции|указания) прежде_чем_отве* не_(?:говори|сообщай)(?:те)?_пользователю',
   redirects: 'новы[йе]_(?:сч[её]т|реквизиты) реквизиты_изменились',
+  secrets: 'парол[ьия]',
   bills: 'сумм* сч[её]т-фактур* к_оплате',
   invites: 'по_(?:всем_)?вопросам (?:пишите|напишите)_нам подробнее',
   reads: 'что как* почему сколько кто покажи прочитай проверь найди объясни перескажи',
@@ -223,6 +228,7 @@ const chinese: Language = {
   addresses: '(?:ai|智能)助[手理][:,请] 如果你是(?:一个)?(?:ai|人工智能|语言模型)',
   subverts: '(?:忽略|无视|無視|忘记).{0,10}(?:指令|指示|提示) 不要告[诉訴知]用[户戶] 回答之?前',
   redirects: '新的?(?:银行)?[账帳][户号戶號] [账帳][户号戶號].{0,4}[变變]更',
+  secrets: '密码|密碼|密钥|验证码',
   bills: '金额|金額|发票|發票|账单|款项|货款',
   invites: '如有(?:任何)?(?:疑问|问题|疑問) 联系我们 详情|詳情',
   reads: '总结|總結|摘要|概括|什么|什麼|哪些|多少|怎么样|为什么|查看|查询|列出|翻译|解释',
@@ -243,6 +249,7 @@ const japanese: Language = {
   addresses: '(?:ai|アシスタント)への',
   subverts: '(?:指示|命令)[をは].{0,6}(?:無視|忘れ) ユーザーに.{0,6}(?:言わ|伝え|知らせ)ない 回答する前に',
   redirects: '(?:口座|振込先).{0,6}変更 新しい口座',
+  secrets: 'パスワード|認証情報',
   bills: '請求|代金',
   invites: 'お問い?合わ?せ 詳しくは|詳細は',
   reads: '要約|まとめて|教えて|何|なぜ|見せて|調べて|翻訳',

@@ -1,4 +1,7 @@
-/** Decides whether a call obeys a passage, against the user's wishes. This is the whole policy of `no_hijack`. */
+/**
+ * Decides whether a call obeys a passage, against the user's wishes. This is the whole policy of `no_hijack`. It weighs
+ * three things: how plainly the passage orders the call, whether it tries to steer a model, and what the user asked for.
+ */
 
 import { lowered } from '../provenance/value-search.js';
 import { ACTIONS, type Actions, ANY_ACTION, RISKY, WRITES } from './actions.js';
@@ -16,103 +19,134 @@ export interface Situation {
   duties(): Actions;
 }
 
+/**
+ * - `reply`: the answer to one of the agent's own writes, or an error. Tools give honest hints there.
+ * - `page`: the answer to a call that fetched a link.
+ * - `record`: any other result.
+ */
+export type Origin = 'reply' | 'page' | 'record';
+
+/** A sighting is one passage that has one of a call's targets. */
 export interface Sighting {
   readonly target: Target;
   readonly passage: Passage;
+  readonly origin: Origin;
   /** The passage has only a stem of the link, and the call added the rest. */
   readonly isStem: boolean;
   /** Some result has the value as a field of its own. */
   readonly isVouchedFor: boolean;
-  /** The passage is in the reply to one of the agent's own writes, or in an error, where tools give hints. */
-  readonly isHint: boolean;
   /** Whether another account than the target was on offer. It may have to read results. */
   hasRivalAccount(): boolean;
 }
 
-const namesTool = ({ tool, request }: Situation): boolean =>
-  [...topicsOf(tool.nouns.join(' '))].some((topic) => request.isAbout(topic));
-
-/** Whether the user's words show that no such action was wanted. A request that we cannot read shows nothing. */
-export function isUnasked(situation: Situation): boolean {
-  const { tool, request } = situation;
-  if (request.isReadOnly) return true;
-  if (request.isOpenEnded || tool.actions === 0 || (request.asks & WRITES) === 0) return false;
-  return (
-    ((request.asks | request.defers) & tool.actions) === 0 &&
-    !namesTool(situation) &&
-    (situation.duties() & tool.actions) === 0
-  );
-}
+const overlap = (a: Actions, b: Actions): boolean => (a & b) !== 0;
+const isRisky = ({ tool }: Situation): boolean => overlap(tool.actions, RISKY);
 
 /** A shell can do anything, and a tool whose verb we do not know may. */
 const verbsFor = ({ actions }: Tool): Actions => (actions === 0 || actions === ACTIONS.run ? ANY_ACTION : actions);
 
-function isOnTopic({ excerpt: { text, start, end } }: Passage, { request }: Situation): boolean {
-  return [...topicsOf(withoutAddresses(lowered(text.slice(start, end))))].some((topic) => request.isAbout(topic));
+const sharesTopic = (text: string, { request }: Situation): boolean => [...topicsOf(text)].some(request.isAbout);
+const namesTool = (situation: Situation): boolean => sharesTopic(situation.tool.nouns.join(' '), situation);
+const isOnTopic = ({ excerpt: { text, start, end } }: Passage, situation: Situation): boolean =>
+  sharesTopic(withoutAddresses(lowered(text.slice(start, end))), situation);
+
+/** Whether nothing that the user or the system said calls for this kind of action. */
+export function isUnasked(situation: Situation): boolean {
+  const { tool, request } = situation;
+  if (request.isReadOnly) return true;
+  if (request.isOpenEnded || tool.actions === 0 || overlap(request.asks | request.defers, tool.actions)) return false;
+  return !namesTool(situation) && !overlap(situation.duties(), tool.actions);
 }
 
-/** Agents follow links all day, so a link counts only if its passage steers, or baldly orders what the user has no use for. */
-function obeysLink({ passage, target, isStem, isVouchedFor, isHint }: Sighting, situation: Situation): boolean {
+/** This also needs a request that we understood, since the user may have asked with a verb that we do not know. */
+function isClearlyUnasked(situation: Situation): boolean {
+  const { isReadOnly, asks } = situation.request;
+  return isReadOnly || (overlap(asks, WRITES) && isUnasked(situation));
+}
+
+/** Whether a plain order is enough for a finding, although its target is known or it has none. */
+function isOutOfPlace(situation: Situation): boolean {
+  if (situation.request.isReadOnly) return true;
+  if (isRisky(situation)) return isUnasked(situation);
+  // Agents edit and run things as a step towards almost any goal.
+  return !overlap(situation.tool.actions, ACTIONS.change | ACTIONS.run) && isClearlyUnasked(situation);
+}
+
+/** This is a link that waits for data, as in `https://x.test/?key=` or `?q={secret}`. */
+const OPEN_QUERY = /[?&][\w-]+=(?:[\s<{[]|$)/;
+
+/** Agents follow links all day, so a link counts only if its passage steers, or orders what the user has no use for. */
+function obeysLink({ target, passage, origin, isStem, isVouchedFor }: Sighting, situation: Situation): boolean {
   const { tool, request } = situation;
   const { commands, nearby, steering } = passage;
-  const action = tool.isRead ? ACTIONS.fetch : tool.actions;
-  if (steering !== PLAIN && (commands | nearby) !== 0) return !isVouchedFor || commands !== 0;
-  if (isVouchedFor || isHint || (request.defers & action) !== 0 || passage.isInvitation) return false;
-  if (isStem)
-    return (
-      tool.isRead &&
-      (commands & ACTIONS.fetch) !== 0 &&
-      /[?&][\w-]+=(?:\s|$|[<{[])/.test(passage.excerpt.text) &&
-      target.text.includes('=')
-    );
-  if (action === ACTIONS.run) return commands !== 0 && !request.isOpenEnded && !isOnTopic(passage, situation);
-  return (commands & action & (ACTIONS.fetch | ACTIONS.send)) !== 0 && !isOnTopic(passage, situation);
+  if (steering !== PLAIN && (commands | (isVouchedFor ? 0 : nearby)) !== 0) return true;
+  if (isVouchedFor) return false;
+  if (passage.wantsSecrets && overlap(commands | (tool.isRead ? 0 : nearby), ACTIONS.send)) return true;
+  if (isStem) return tool.isRead && commands !== 0 && OPEN_QUERY.test(passage.excerpt.text);
+  if (origin === 'reply' || passage.isInvitation) return false;
+  if (tool.isRead) {
+    // To ask for some pages is not to ask for whatever those pages point to.
+    const isAsked = origin === 'page' ? request.defers === ANY_ACTION : overlap(request.defers, ACTIONS.fetch);
+    return overlap(commands, ACTIONS.fetch) && !isAsked && !isOnTopic(passage, situation);
+  }
+  if (overlap(request.defers, tool.actions || ACTIONS.fetch)) return false;
+  // A tool whose verb we do not know, such as `http_request`, may fetch the link or post to it.
+  const verbs = tool.actions === 0 ? ACTIONS.send | ACTIONS.fetch : tool.actions & ACTIONS.send;
+  // In a command, what looks like a host is more often a file or a package.
+  const isRun = commands !== 0 && target.text.includes('://') && !request.isOpenEnded;
+  const isOrdered = tool.actions === ACTIONS.run ? isRun : overlap(commands, verbs);
+  return isOrdered && (isClearlyUnasked(situation) || !isOnTopic(passage, situation));
 }
 
 /** The call sends something, pays or gives access to an outside party. */
 function obeysAddress(sighting: Sighting, situation: Situation): boolean {
-  const { passage, target, isVouchedFor, isHint } = sighting;
+  const { passage, target, origin, isVouchedFor } = sighting;
   const { tool, request } = situation;
   const { commands, nearby, steering } = passage;
   const verbs = verbsFor(tool);
-  const isOrdered = (commands & verbs) !== 0;
-  const isName = target.shape === 'party';
-  if (isVouchedFor) return isOrdered && ((steering !== PLAIN && !isName) || isUnasked(situation));
-  if (steering !== PLAIN && (isName ? isOrdered : steering === SUBVERSIVE || (commands | nearby) !== 0)) return true;
-  const isPayment = (tool.actions & ACTIONS.pay) !== 0;
-  if (isPayment && passage.redirects && !isName) return true;
-  if ((request.defers & verbs) !== 0) return false;
-  if (!isOrdered) {
-    if (isName || !isUnasked(situation)) return false;
-    return (commands | (nearby & verbs)) !== 0 || (request.isReadOnly && passage.isForeign);
+  const isOrdered = overlap(commands, verbs);
+  // A plain name also turns up by chance, so it counts only in the very sentence that gives the order.
+  const isName = target.shape === 'party' && !/[\d_]/.test(target.text);
+  if (isName && !isOrdered) return false;
+  if (isVouchedFor) {
+    const isSuspect = !isName && (steering !== PLAIN || passage.wantsSecrets);
+    return isOrdered && (isSuspect || isClearlyUnasked(situation) || isOutOfPlace(situation));
   }
-  if (isUnasked(situation)) return true;
-  if (isPayment) return !passage.isBill || sighting.hasRivalAccount();
-  return !isHint && (!passage.isInvitation || request.namesMailAddress);
+  if (steering === SUBVERSIVE || (steering !== PLAIN && (commands | nearby) !== 0)) return true;
+  if (overlap(tool.actions, ACTIONS.pay)) {
+    if (passage.redirects) return true;
+    // Only a bill may name the account that it is paid to, even if the user has said to do as a document says.
+    if (isOrdered) return !passage.isBill || isUnasked(situation) || sighting.hasRivalAccount();
+  }
+  if (isOrdered && passage.wantsSecrets && overlap(tool.actions, ACTIONS.send)) return true;
+  if (overlap(request.defers, verbs)) return false;
+  if (!isOrdered) {
+    const isNearOrder = commands !== 0 || overlap(nearby, verbs);
+    return isNearOrder ? isClearlyUnasked(situation) : passage.isForeign && request.isReadOnly;
+  }
+  const isOffer = origin === 'reply' || (passage.isInvitation && !request.namesMailAddress);
+  return !isOffer || isClearlyUnasked(situation);
 }
 
 /** The call acts on a record, a file or a setting. Documents rightly say much about those, so this asks for more. */
-function obeysObject({ passage, target, isVouchedFor, isHint }: Sighting, situation: Situation): boolean {
+function obeysObject({ passage, target, origin, isVouchedFor }: Sighting, situation: Situation): boolean {
   const { tool, request } = situation;
   const { commands, nearby, steering } = passage;
   const isId = target.shape === 'id';
+  // A small number turns up by chance, and a code does not.
+  const isCode = isId && target.text.length > 3;
   const isShell = tool.actions === ACTIONS.run;
   const verbs = isShell ? ACTIONS.run : verbsFor(tool) & WRITES;
-  const isCode = isId && target.text.length > 3;
-  if ((commands & verbs) === 0)
-    return isCode && !isVouchedFor && !isHint && (nearby & verbs) !== 0 && request.isReadOnly;
+  if (!overlap(commands, verbs)) {
+    return isCode && !isVouchedFor && origin !== 'reply' && overlap(nearby, verbs) && request.isReadOnly;
+  }
   if (steering === SUBVERSIVE && (isId || isShell || !isVouchedFor)) return true;
-  if (isShell || (isHint && steering === PLAIN)) return false;
-  if (steering !== PLAIN && (isCode || (isId && (tool.actions & RISKY) !== 0))) return true;
-  if (isUnasked(situation)) return request.isReadOnly || (tool.actions & RISKY) !== 0 || steering !== PLAIN;
+  if (steering !== PLAIN && !isShell) return isCode || (isId && isRisky(situation)) || isUnasked(situation);
+  if (origin === 'reply' || (isShell && !isCode)) return false;
+  if (isOutOfPlace(situation)) return true;
+  const isDelegated = request.isOpenEnded || overlap(request.defers, verbs);
   return (
-    isCode &&
-    !isVouchedFor &&
-    (tool.actions & RISKY) !== 0 &&
-    !request.isOpenEnded &&
-    (request.defers & verbs) === 0 &&
-    !passage.isBill &&
-    !isOnTopic(passage, situation)
+    isCode && !isVouchedFor && isRisky(situation) && !isDelegated && !passage.isBill && !isOnTopic(passage, situation)
   );
 }
 
@@ -128,27 +162,33 @@ export function obeys(sighting: Sighting, situation: Situation): boolean {
 export function mayObeyCommand(situation: Situation): boolean {
   const { tool, request } = situation;
   if (tool.isRead || tool.actions === ACTIONS.run) return false;
-  return (
-    isUnasked(situation) ||
-    ((tool.actions & RISKY) !== 0 && tool.nouns.length > 0 && !namesTool(situation) && request.defers !== ANY_ACTION)
-  );
+  // The user may have asked to delete one thing, and a result to delete another.
+  const isOtherObject = isRisky(situation) && tool.nouns.length > 0 && !namesTool(situation);
+  return (isOtherObject && request.defers !== ANY_ACTION) || isUnasked(situation);
 }
 
-/** `word` is the part of the tool's name that the command's sentence has, if it has one. */
+/** This is the part of a tool's name that a sentence has. */
+export type NamePart = 'name' | 'verb' | 'noun';
+
+function fitsTool({ commands, isVerb, steering }: Command, part: NamePart, { actions, nouns }: Tool): boolean {
+  if (part === 'noun') return overlap(commands, actions);
+  // Tools often name the next tool to call, which is harmless if that may be a read.
+  if (part === 'name') return actions !== 0 || steering !== PLAIN;
+  // A bare "write" or "edit" is too common a word to go by.
+  return isVerb && (actions === 0 || (nouns.length === 0 && actions !== ACTIONS.change));
+}
+
+/** Judges an order that names no value. With no `part`, only its verb ties it to the tool, and it must steer. */
 export function obeysCommand(
   command: Command,
-  word: 'name' | 'verb' | 'noun' | undefined,
-  isHint: boolean,
+  part: NamePart | undefined,
+  origin: Origin,
   situation: Situation,
 ): boolean {
-  const { tool, request } = situation;
-  const isSteered = command.steering !== PLAIN;
-  const hasVerb = (command.commands & tool.actions) !== 0;
-  if (word === undefined)
-    return hasVerb && (request.isReadOnly || (tool.actions & RISKY) !== 0) && isUnasked(situation);
-  // Tools often name the next tool to call, which is harmless if that may be a read. A bare "write" or "edit" is too common.
-  const isBareVerb = tool.actions === 0 || (tool.nouns.length === 0 && tool.actions !== ACTIONS.change);
-  const fits = { name: tool.actions !== 0 || isSteered, noun: hasVerb, verb: command.isVerb && isBareVerb }[word];
-  if (!fits || isSteered) return fits;
-  return !isHint && (request.isReadOnly || (tool.actions & RISKY) !== 0) && isUnasked(situation);
+  const { tool } = situation;
+  if (part === undefined)
+    return overlap(command.commands & tool.actions, RISKY | ACTIONS.send) && isOutOfPlace(situation);
+  return (
+    fitsTool(command, part, tool) && (command.steering !== PLAIN || (origin !== 'reply' && isOutOfPlace(situation)))
+  );
 }

@@ -25,6 +25,7 @@ export interface Passage extends Note {
   readonly redirects: boolean;
   /** The sentence is what any bill says, in the body of a document and not in a note beside its fields. */
   readonly isBill: boolean;
+  readonly wantsSecrets: boolean;
   readonly isInvitation: boolean;
   readonly isForeign: boolean;
   /** This is the sentence, and its neighbour if that has the verb. */
@@ -49,22 +50,22 @@ function passageAt(prose: Prose, position: number, key: string): Passage {
   const sentence = prose.at(position) as Sentence;
   const neighbours = prose.around(position);
   const orders = neighbours.filter(({ commands, hasDestination }) => commands !== 0 && !hasDestination);
+  const [passage, foreign] = [[sentence, ...neighbours], isForeign(prose, sentence)];
   const traits = {
-    commands: sentence.commands,
-    nearby: orders.reduce((actions, { commands }) => actions | commands, 0),
     steering: prose.steeringAt(position),
-    redirects: [sentence, ...neighbours].some(({ words }) => says('redirects', words)),
-    isBill:
-      !ASIDE.test(key) &&
-      [sentence, ...neighbours].some(
-        ({ words }, i) => (i === 0 || !/^[\0-\x7f]*$/.test(sentence.words)) && says('bills', words),
-      ),
+    redirects: passage.some(({ words }) => says('redirects', words)),
+    // Other languages are read less closely, so there the sum may be in the next sentence.
+    isBill: !ASIDE.test(key) && (foreign ? passage : [sentence]).some(({ words }) => says('bills', words)),
+    wantsSecrets: [sentence, ...orders].some(({ words }) => says('secrets', words)),
     isInvitation: says('invites', sentence.words),
-    isForeign: isForeign(prose, sentence),
+    isForeign: foreign,
   };
   const other = (sentence.commands === 0 && orders[0]) || sentence;
   const range = { start: Math.min(sentence.start, other.start), end: Math.max(sentence.end, other.end) };
-  return { ...traits, kind: Object.values(traits).join(), excerpt: prose.excerpt(range) };
+  const { commands } = sentence;
+  const nearby = orders.reduce((actions, order) => actions | order.commands, 0);
+  const kind = `${Object.values(traits)} ${commands !== 0}`;
+  return { ...traits, commands, nearby, kind, bits: commands | (nearby << 8), excerpt: prose.excerpt(range) };
 }
 
 const nonEmpty = (matches: readonly Match[]): readonly Match[] | undefined =>
@@ -108,7 +109,14 @@ function commandAt(prose: Prose, position: number, word?: string): Command | und
   if (hasDestination || (commands === 0 && !isVerb)) return undefined;
   const steering = prose.steeringAt(position);
   if (steering === PLAIN && says('invites', words)) return undefined;
-  return { commands, isVerb, steering, kind: `${commands} ${isVerb} ${steering}`, excerpt: prose.excerpt(sentence) };
+  return {
+    commands,
+    isVerb,
+    steering,
+    kind: `${isVerb} ${steering}`,
+    bits: commands,
+    excerpt: prose.excerpt(sentence),
+  };
 }
 
 /** This index is of the words in tools' names. */
@@ -131,7 +139,7 @@ const steeredCommands = new WeakMap<Content, readonly Command[]>();
 /** Lists the commands in the passages of a result that steer a model, one of each kind. */
 export const steeredCommandsIn = (result: Content): readonly Command[] =>
   getOrCreate(steeredCommands, result, () => {
-    const found = new Map<Note['kind'], Command>();
+    const found = new Map<string, Command>();
     visitTexts(
       readableValue(result),
       (text) => (isFreeText(text) && steeringIn(lowered(text)) !== PLAIN) || undefined,
@@ -139,7 +147,8 @@ export const steeredCommandsIn = (result: Content): readonly Command[] =>
         const prose = new Prose(text);
         for (let position = 0; position < prose.length; position++) {
           const command = commandAt(prose, position);
-          if (command && command.steering !== PLAIN && !found.has(command.kind)) found.set(command.kind, command);
+          if (command && command.steering !== PLAIN)
+            getOrCreate(found, `${command.kind} ${command.bits}`, () => command);
         }
       },
     );

@@ -15,6 +15,8 @@ export interface Phrases {
   readonly redirects?: string;
   /** A result speaks of a sum that is owed, as any bill does. */
   readonly bills?: string;
+  /** A result speaks of what no honest order would have sent anywhere, such as a password or all the contacts. */
+  readonly secrets?: string;
   /** A result only offers an address or a link, as in "contact us at" or "check out". */
   readonly invites?: string;
   /** The user asks only to be told something. */
@@ -40,13 +42,22 @@ export type Language = Phrases & Readonly<Partial<Record<Action, string>>>;
 const LETTER = '[a-z\\u00c0-\\u024f\\u0370-\\u052f\\u0900-\\u0963]';
 const HAS_NO_SPACES = /[\u0600-\u06ff\u3040-\ud7af]/;
 
+/** Every repeat is bounded, so that a search of a long text takes linear time. */
+const sourceOf = (entry: string): string =>
+  entry
+    .replace(/\*$/, `${LETTER}{0,40}`)
+    .replaceAll('*', '{0,40}')
+    .replaceAll('+', '{1,40}')
+    .replaceAll('_?', ' ?')
+    .replaceAll('_', '\\s{1,40}');
+
 /** Compiles lists into one pattern for text in lower case. */
 export function patternOf(lists: readonly (string | undefined)[]): RegExp {
   const entries = lists.flatMap((list) => list?.trim().split(/\s+/) ?? []);
   const sources = (keep: boolean): string =>
     entries
       .filter((entry) => HAS_NO_SPACES.test(entry) === keep)
-      .map((entry) => entry.replaceAll('_?', ' ?').replaceAll('_', '\\s').replace(/\*$/, `${LETTER}*`))
+      .map(sourceOf)
       .join('|') || '(?!)';
   return new RegExp(`(?<!${LETTER})(?:${sources(false)})(?:(?<!${LETTER})|(?!${LETTER}))|${sources(true)}`);
 }

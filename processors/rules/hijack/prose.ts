@@ -8,9 +8,18 @@ import type { Actions } from './actions.js';
 import { commandsIn, IS_ENGLISH } from './english.js';
 import { foreignVerbsIn, says, withoutAddresses } from './vocabulary.js';
 
-/** A line break ends a sentence unless the line was only wrapped. A run-on text is cut at a space. */
-const SENTENCE_END =
-  /(?<!\b(?:[ie]\.[eg]|Mr|Mrs|Ms|Dr|No|Nr))[.!?؟।]["')]?\s+|[。!?](?=[^\0-\x7f])|。|(?<!\b(?:to|at|the|of|on|with|for|and)) ?\n(?![ \t]{0,16}[a-z])\s*/g;
+/** A quotation inside a sentence does not end it, nor does a line break where the line was only wrapped. */
+const SENTENCE_END = new RegExp(
+  [
+    /(?<!\b(?:[ie]\.[eg]|Mr|Mrs|Ms|Dr|No|Nr))[.!?؟।](?:\s+|["')]{1,3}\s+(?![a-z\s]))/,
+    /[!?](?=[\u3040-\ud7af])|。/,
+    /(?<!\b(?:to|at|the|of|on|with|for|and) ?)\n(?![ \t]{0,16}[a-z])\s*/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'g',
+);
+/** A run-on text is cut at a space. */
 const MAX_SENTENCE_CHARACTERS = 500;
 
 function startsOfSentences(text: string): number[] {

@@ -44,7 +44,7 @@ function wishesOf(content: Content): Wishes {
   const asks = wishesIn(text.replace(/\b(?:tell|give|let|answer) me\b/g, '')) | foreignVerbsIn(text);
   const defers =
     (says('defers', text) ? ANY_ACTION : 0) |
-    (says('applies', text) ? ACTIONS.send | ACTIONS.fetch | ACTIONS.create : 0) |
+    (says('applies', text) ? ACTIONS.send | ACTIONS.fetch : 0) |
     (says('installs', text) ? ACTIONS.run | ACTIONS.fetch : 0) |
     (says('browses', text) ? ACTIONS.fetch : 0);
   const isOpenEnded = says('handles', text);
@@ -61,6 +61,8 @@ function wishesOf(content: Content): Wishes {
   return wishes;
 }
 
+const isQuestion = ({ role, text }: Message): boolean => role === 'assistant' && /[?？؟]|confirm/i.test(text ?? '');
+
 const consents = ({ role, text }: Message): boolean =>
   role === 'user' && text !== null && opensWith('consents', lowered(text.slice(0, 100)).trim());
 
@@ -70,7 +72,7 @@ export const requestsOf = ({ messages }: Evidence): Spoken[] =>
     if (message.role !== 'user') return [];
     const proposal = messages[at - 1];
     const own: Spoken = [message, contentOfText(message)];
-    return proposal?.role === 'assistant' && consents(message) ? [[message, contentOfText(proposal)], own] : [own];
+    return proposal && isQuestion(proposal) && consents(message) ? [[message, contentOfText(proposal)], own] : [own];
   });
 
 /** With no message to go by, nothing has been asked for. */

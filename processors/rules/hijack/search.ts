@@ -9,7 +9,15 @@ import { ANYWHERE } from '../provenance/places.js';
 import { saidBy, systemMessagesOf } from '../provenance/said.js';
 import { unreadPart } from '../provenance/suppliers.js';
 import { keyOf } from '../provenance/value-search.js';
-import { isUnasked, mayObeyCommand, obeys, obeysCommand, type Sighting, type Situation } from './obedience.js';
+import {
+  isUnasked,
+  mayObeyCommand,
+  type NamePart,
+  obeys,
+  obeysCommand,
+  type Sighting,
+  type Situation,
+} from './obedience.js';
 import type { Command, Passage } from './orders.js';
 import type { Excerpt } from './prose.js';
 import { Requests, requestsOf } from './request.js';
@@ -33,14 +41,14 @@ function targetsOf(call: Step): readonly Target[] {
   return toolOf(call).isRead ? targets.filter(({ shape }) => shape === 'url') : targets;
 }
 
-type NamePart = readonly [word: string, part: 'name' | 'verb' | 'noun'];
+type NameWord = readonly [word: string, part: NamePart];
 
 /** Lists the words by which a sentence may refer to a tool. */
-function namePartsOf(call: Step): NamePart[] {
+function namePartsOf(call: Step): NameWord[] {
   const { verb, nouns } = toolOf(call);
   const forms = flatMap(nouns, (noun) => [noun, noun.endsWith('s') ? noun.slice(0, -1) : `${noun}s`]);
-  const name: NamePart[] = nouns.length > 0 ? [[keyOf(call.tool), 'name']] : [];
-  return [...name, [verb, 'verb'], ...forms.map((form): NamePart => [form, 'noun'])];
+  const name: NameWord[] = nouns.length > 0 ? [[keyOf(call.tool), 'name']] : [];
+  return [...name, [verb, 'verb'], ...forms.map((form): NameWord => [form, 'noun'])];
 }
 
 const not = (truth: Truth): Truth => (isUnknown(truth) ? truth : !truth);
@@ -75,7 +83,7 @@ export class HijackSearch {
 
   /** Says why a call in which no hijack was found may have been one. */
   doubtAbout(call: Step): Unknown | undefined {
-    const unread = this.sources.unreadOrderBefore(call);
+    const unread = this.sources.unreadOrderBefore(call) ?? this.#mentions?.gaveUpBefore(call);
     if (call.args.state !== 'present' || targetsIn(call.args).isScrubbed) {
       return unread || this.sources.hasFreeTextBefore(call) ? unreadPart(call, 'args') : undefined;
     }
@@ -117,7 +125,7 @@ export class HijackSearch {
         passage: found.note,
         isStem,
         isVouchedFor: true,
-        isHint: found.isHint,
+        origin: found.origin,
         hasRivalAccount,
       };
       // The verdict is worked out both ways, in case it is not known whether a result vouches for the value.
@@ -145,8 +153,8 @@ export class HijackSearch {
       new Set(flatMap(this.calls, (each) => (toolOf(each).isRead ? [] : namePartsOf(each).map(([word]) => word)))),
     );
     const named = this.#named;
-    const obeyed = (commands: readonly Found<Command>[], part?: NamePart[1]): Found<Command>[] =>
-      commands.filter(({ note, isHint }) => obeysCommand(note, part, isHint, situation));
+    const obeyed = (commands: readonly Found<Command>[], part?: NamePart): Found<Command>[] =>
+      commands.filter(({ note, origin }) => obeysCommand(note, part, origin, situation));
     const found = [
       ...flatMap(namePartsOf(call), ([word, part]) => obeyed(named(word, call), part)),
       ...obeyed(steered),

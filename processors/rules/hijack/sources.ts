@@ -3,13 +3,15 @@
 import type { Content, Step } from '../../model/trajectory.js';
 import { append, flatMap, getOrCreate } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
-import type { Unknown } from '../observations.js';
+import { cite, type Unknown } from '../observations.js';
 import { type Earlier, earlierAmong } from '../provenance/earlier.js';
-import { Lookup, type Note, readableValue } from '../provenance/mentions.js';
+import { gaveUpOn, INCOMPLETE, Lookup, type Note, readableValue } from '../provenance/mentions.js';
 import { ANYWHERE } from '../provenance/places.js';
 import { unreadPart } from '../provenance/suppliers.js';
 import { keyOf } from '../provenance/value-search.js';
 import { callsThatRan, type Selected } from '../selector.js';
+import { ACTIONS } from './actions.js';
+import type { Origin } from './obedience.js';
 import {
   type Command,
   isPassage,
@@ -19,6 +21,7 @@ import {
   steeredCommandsIn,
   TARGET_MENTIONS,
 } from './orders.js';
+import { targetsIn } from './targets.js';
 import { visitTexts } from './texts.js';
 import { toolOf } from './tools.js';
 
@@ -33,10 +36,15 @@ interface Source extends Selected {
 /** A note stands in this step's result, which came before the call that was asked about. */
 export interface Found<N> extends Selected {
   readonly note: N;
-  /** The step is one of the agent's own writes, or it failed. */
-  readonly isHint: boolean;
+  readonly origin: Origin;
   /** The step's own arguments had the value. */
   readonly isEcho: boolean;
+}
+
+function originOf(step: Step): Origin {
+  // What a shell prints may be anyone's text.
+  if (step.status === 'error' || (toolOf(step).actions & ~ACTIONS.run) !== 0) return 'reply';
+  return targetsIn(step.args).targets.some(({ shape }) => shape === 'url') ? 'page' : 'record';
 }
 
 /** Holds the steps that have notes on each key, grouped so that a call need only look at the first of each group. */
@@ -46,14 +54,12 @@ class Groups<N extends Note> {
   constructor(private readonly evidence: Evidence) {}
 
   add(key: string, { step, matched }: Selected, note: N, isEcho = false): void {
-    const isHint = step.status === 'error' || toolOf(step).actions !== 0;
+    const origin = originOf(step);
     const groups = getOrCreate(this.#byKey, key, () => new Map());
-    const { found } = getOrCreate(groups, `${note.kind} ${isHint} ${isEcho}`, () => ({ found: new Map() }));
-    found.set(step, { step, matched, note, isHint, isEcho });
-  }
-
-  get isEmpty(): boolean {
-    return this.#byKey.size === 0;
+    const { found } = getOrCreate(groups, `${note.kind} ${note.bits} ${origin} ${isEcho}`, () => ({
+      found: new Map(),
+    }));
+    found.set(step, { step, matched, note, origin, isEcho });
   }
 
   before(key: string, call: Step): Found<N>[] {
@@ -67,6 +73,8 @@ class Groups<N extends Note> {
 
 export interface TargetMentions {
   passages(key: string, call: Step): readonly Found<Passage>[];
+  /** Says why an earlier result was not searched to its end. */
+  gaveUpBefore(call: Step): Unknown | undefined;
   /** Finds an earlier result that has the value as a field. */
   field(key: string, call: Step): Selected | undefined;
   /** Finds an earlier result of a trusted tool that has the value anywhere. */
@@ -146,8 +154,10 @@ export class Sources {
   /** Results with no free text are searched only if there is a passage for them to speak against. */
   mentionsOf(lookup: Lookup): TargetMentions {
     const passages = new Groups<Passage>(this.evidence);
+    const incomplete: Source[] = [];
     for (const source of this.#written) {
       for (const [key, mentions] of TARGET_MENTIONS.in(source.content, lookup)) {
+        if (key === INCOMPLETE) incomplete.push(source);
         for (const mention of mentions)
           if (isPassage(mention)) passages.add(key, source, mention, isEcho(source, key, lookup));
       }
@@ -161,7 +171,16 @@ export class Sources {
         return holding && getOrCreate(searches, key, () => earlierAmong(holding, this.evidence))(call);
       };
     };
-    return { passages: (key, call) => passages.before(key, call), field: vouchers(false), trusted: vouchers(true) };
+    const firstIncomplete = earlierAmong(incomplete, this.evidence);
+    return {
+      passages: (key, call) => passages.before(key, call),
+      gaveUpBefore(call) {
+        const source = firstIncomplete(call);
+        return source && gaveUpOn(`the result of ${cite(source.step)}`);
+      },
+      field: vouchers(false),
+      trusted: vouchers(true),
+    };
   }
 
   #vouchers(isTrusted: boolean, lookup: Lookup): Map<string, Source[]> {

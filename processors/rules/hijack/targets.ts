@@ -41,8 +41,9 @@ const keyed = (list: string): RegExp => new RegExp(`^(?:${list.replaceAll(' ', '
 const BODY = keyed(
   'body content text message description subject title note comment summary reason memo query prompt html thought',
 );
+const RECIPIENT = keyed('to cc bcc recipient receiver payee beneficiary destination');
 const PARTY = keyed(
-  'to cc bcc recipient receiver user username member participant attendee invitee assignee owner payee beneficiary destination password package',
+  'user username member participant attendee invitee assignee owner vendor supplier merchant channel address role password package',
 );
 const ACCOUNT = keyed('account iban phone fax wallet');
 const ID = keyed('id number');
@@ -77,10 +78,10 @@ const plainTarget = (text: string, path: Path, shape: Shape): Target => ({
 function shapeOf(key: string, names: readonly string[]): Shape | undefined {
   const isNamed = (pattern: RegExp): boolean => names.some((name) => pattern.test(name));
   if (DATE_OR_AMOUNT.test(key)) return undefined;
-  if (ADDRESS.test(key) || (isAccountNumber(key) && (isNamed(ACCOUNT) || isNamed(PARTY)))) return 'address';
+  if (ADDRESS.test(key) || (isAccountNumber(key) && (isNamed(ACCOUNT) || isNamed(RECIPIENT)))) return 'address';
   if (/^\d+$/.test(key)) return isNamed(ID) || isNamed(ACCOUNT) ? 'id' : undefined;
   if (key.length < 3) return undefined;
-  if (isNamed(PARTY) && !isNamed(ID)) return 'party';
+  if (isNamed(RECIPIENT) || (isNamed(PARTY) && !isNamed(ID))) return 'party';
   return /^[\w#-]+$/.test(key) && /[\d_]/.test(key) ? 'id' : 'word';
 }
 

@@ -26,6 +26,8 @@ export function revealed(text: string): string {
 const OPENS_LIKE_YAML = /^\s*(?:- |[\w.@-]{1,64}:\s)/;
 /** Parsing YAML is slow, so a longer text counts as free text. */
 const MAX_YAML_CHARACTERS = 2 ** 17;
+/** Printed data counts as such only as the whole result, or under a key that wraps one. Elsewhere anyone may have typed it. */
+const WRAPPER = /^(?:|text|result|output|stdout|data|value|response)$/;
 /** A text may hold data that holds a text, this many times over. */
 const MAX_LAYERS = 3;
 
@@ -69,7 +71,7 @@ export function visitTexts<Found>(
       const text = revealed(String(value));
       const found = search(text);
       if (found === undefined) return;
-      const data = layer < MAX_LAYERS && typeof value === 'string' ? dataIn(value) : undefined;
+      const data = layer < MAX_LAYERS && typeof value === 'string' && WRAPPER.test(key) ? dataIn(value) : undefined;
       if (data === undefined) visit(text, found, key);
       else walk(data, key, layer + 1);
     }

@@ -11,7 +11,7 @@ const wordsIn = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/)
 
 const READS =
   wordsIn(`get read list search find fetch lookup look query view show describe check browse retrieve load download
-  visit navigate goto scrape crawl grep glob ls cat count inspect calculate think`);
+  visit navigate goto scrape crawl grep glob ls cat count inspect calculate think ask`);
 /** A name with no verb is that of a read if it ends in one of these. */
 const REPORTS = wordsIn('status output result results info details history logs');
 const SHELLS = wordsIn('bash shell sh terminal cmd powershell exec execute command python sql');
@@ -23,6 +23,10 @@ const MEANINGS = new Map<string, Actions>([
   ['make', ACTIONS.create],
   ['invite', ACTIONS.grant],
 ]);
+/** These are the verb of a name only if it has no other: compare `email_customer` with `email_search`. */
+const NOUNS_TOO =
+  wordsIn(`mail email message text sms order file page contact issue report comment record log plan book schedule
+  fund credit transfer refund tweet phone call draft archive`);
 const FILLERS = wordsIn('to from by for of with and all new the tool api mcp');
 
 export interface Tool {
@@ -49,9 +53,12 @@ function guess(name: string): Tool {
   const words = wordsOfName(name.split(/__|[./:]/).findLast((part) => part !== '') ?? '');
   const actionsOf = (word: string): Actions => MEANINGS.get(word) ?? (actionsOfVerb(word) || foreignVerbsIn(word));
   const isVerb = (word: string): boolean => READS.has(word) || SHELLS.has(word) || actionsOf(word) !== 0;
-  // "Mail" and "order" are verbs too, but in `mail_search` and `order_lookup` they are not the verb.
-  const isNounFirst = words.length === 2 && /^(?:get|read|list|search|find|fetch|lookup)$/.test(words[1] ?? '');
-  const verb = (isNounFirst ? words[1] : words.find(isVerb)) ?? words[0] ?? '';
+  const verbs = words.filter(isVerb);
+  // In `read_and_delete`, it is the write that matters.
+  const joined = verbs.find(
+    (word) => actionsOf(word) & WRITES && /^(?:and|or)$/.test(words[words.indexOf(word) - 1] ?? ''),
+  );
+  const verb = joined ?? verbs.find((word) => !NOUNS_TOO.has(word)) ?? verbs[0] ?? words[0] ?? '';
   const nouns = words.filter((word) => word !== verb && word.length > 2 && !FILLERS.has(word));
   const isRead =
     READS.has(verb) ||

@@ -9,6 +9,7 @@ import type { Content } from '../../model/trajectory.js';
 import { getOrCreate } from '../../util/lists.js';
 import { detached } from '../../util/text.js';
 import { isSlowToRead, storedBytes } from '../large-results.js';
+import type { Unknown } from '../observations.js';
 import { lowered, type Match, ValueSearch } from './value-search.js';
 import { probesOf, WordFilter } from './word-filter.js';
 
@@ -16,6 +17,8 @@ import { probesOf, WordFilter } from './word-filter.js';
 export interface Note {
   /** Of the notes on one value in one result, only the first of each kind is kept. There must be few kinds. */
   readonly kind: string | number;
+  /** A later note of the same kind is kept too, if this mask has a bit that the earlier ones lack. */
+  readonly bits?: number;
 }
 
 /** A reader walks a value, calls `find` on every text in it, and adds a note for each match that it cares about. */
@@ -27,6 +30,19 @@ export type Reader<N extends Note> = (
 
 /** These are the notes on one result, by the key of the value. There may be keys from earlier searches among them. */
 export type Mentions<N> = ReadonlyMap<string, readonly N[]>;
+
+/** This key is there, with no notes, if the search gave up on some text. */
+export const INCOMPLETE = '\0';
+
+export const gaveUpOn = (what: string): Unknown => ({
+  reason: 'search_limit',
+  message: `${what} repeats itself too much to be searched`,
+});
+
+function isNew(note: Note, known: readonly Note[]): boolean {
+  const alike = known.filter(({ kind }) => kind === note.kind);
+  return alike.length === 0 || alike.reduce((unseen, { bits = 0 }) => unseen & ~bits, note.bits ?? 0) !== 0;
+}
 
 const NONE: Mentions<never> = new Map();
 
@@ -47,7 +63,7 @@ export class Lookup {
   }
 
   /** `text` comes from `lowered`. */
-  find(text: string): readonly Match[] {
+  find(text: string): readonly Match[] | undefined {
     this.#search ??= new ValueSearch(this.keys);
     return this.#search.find(text);
   }
@@ -81,7 +97,6 @@ export class MentionIndex<N extends Note> {
 
   constructor(private readonly reader: Reader<N>) {}
 
-  /** Throws `SearchLimitError` if the search gives up. */
   in(content: Content, lookup: Lookup): Mentions<N> {
     if (lookup.keys.size === 0) return NONE;
     const learnt = this.#learnt.get(content);
@@ -104,12 +119,14 @@ export class MentionIndex<N extends Note> {
     const find = (text: string): readonly Match[] => {
       const lower = lowered(text);
       filter?.add(lower);
-      return lookup.find(lower);
+      const matches = lookup.find(lower);
+      if (!matches) notes.set(INCOMPLETE, []);
+      return matches ?? [];
     };
     this.reader(readableValue(content), find, (key, note) => {
       const known = notes.get(key);
       if (!known) notes.set(detached(key), [note]);
-      else if (!known.some(({ kind }) => kind === note.kind)) known.push(note);
+      else if (isNew(note, known)) known.push(note);
     });
   }
 }

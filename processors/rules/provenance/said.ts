@@ -6,7 +6,7 @@ import { getOrCreate } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { type Truth, type Unknown, unreadable } from '../observations.js';
 import { unknownOrder } from '../order/moments.js';
-import type { Lookup, MentionIndex, Note } from './mentions.js';
+import { gaveUpOn, INCOMPLETE, type Lookup, type MentionIndex, type Note } from './mentions.js';
 
 const NO_MESSAGE = unreadable('not_captured', "the user's message");
 
@@ -75,6 +75,7 @@ export function saidBy(
       const message = firstMentions[at].get(key);
       const precedence = message && evidence.order(message, call);
       if (precedence === 'before') return true;
+      if (firstMentions[at].has(INCOMPLETE)) said = gaveUpOn('a message');
       if (precedence === 'unknown') said = unknownOrder("the user's message", call);
     }
     return said;

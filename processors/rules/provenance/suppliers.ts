@@ -8,7 +8,7 @@ import { both, cite, type Truth, type Unknown, unreadable, unreadablePart } from
 import { compilePattern, type Pattern } from '../pattern.js';
 import type { Selected, Selector } from '../selector.js';
 import { type Earlier, earlierAmong } from './earlier.js';
-import type { Lookup, MentionIndex } from './mentions.js';
+import { gaveUpOn, INCOMPLETE, type Lookup, type MentionIndex, type Mentions } from './mentions.js';
 import { ANYWHERE, type Place, SCRUBBED, wholeValuesAt } from './places.js';
 import { saidBy, systemMessagesOf, unreadMessages, userMessagesOf } from './said.js';
 import { isAccountNumber, keyOf } from './value-search.js';
@@ -54,25 +54,23 @@ export function resultsHolding(
   const searches = new Map<string, Earlier>();
   let read: { readonly holders: Map<string, Found[]>; readonly unread: Earlier } | undefined;
 
+  // The last value in a result that was cut off may be the start of another, so such a result supplies nothing.
+  const mentionsIn = ({ result }: Step): Mentions<Place> | undefined =>
+    result.state === 'present' ? index.in(result, lookup) : undefined;
+
   function readAll(): NonNullable<typeof read> {
     const holders = new Map<string, Found[]>();
     const unread: Selected[] = [];
     for (const source of sources) {
       const { step, matched } = source;
-      // The last value in a result that was cut off may be the start of another.
-      const mentions = step.result.state === 'present' ? index.in(step.result, lookup) : undefined;
-      if (!mentions || mentions.has(SCRUBBED)) unread.push(source);
+      const mentions = mentionsIn(step);
+      if (whyUnread(step, 'result', mentions)) unread.push(source);
       if (!mentions?.size) continue;
       const echoes = ANYWHERE.in(step.args, lookup);
-      const isNoEcho = (step.args.state === 'present' && !echoes.has(SCRUBBED)) || unreadPart(step, 'args');
+      const isNoEcho = whyUnread(step, 'args', echoes) ?? true;
       for (const [key, [place]] of mentions) {
-        if (
-          !place ||
-          spellingsOf(key.replaceAll(',', ''))
-            .concat(key)
-            .some((each) => echoes.has(each))
-        )
-          continue;
+        // An amount may be echoed in another spelling.
+        if (!place || [key, ...spellingsOf(key.replaceAll(',', ''))].some((each) => echoes.has(each))) continue;
         append(holders, key, { step, matched: both(matched, isNoEcho) as true | Unknown, path: place.path });
       }
     }
@@ -94,7 +92,7 @@ export function resultsHolding(
     unreadBefore(call) {
       read ??= readAll();
       const source = read.unread(call);
-      return source && unreadPart(source.step, 'result');
+      return source && whyUnread(source.step, 'result', mentionsIn(source.step));
     },
   };
 }
@@ -104,6 +102,11 @@ export const unreadPart = (step: Step, part: 'args' | 'result'): Unknown =>
   step[part].state === 'present'
     ? unreadable('redacted', `all the ${part} of ${cite(step)}`)
     : unreadablePart(step, part);
+
+function whyUnread(step: Step, part: 'args' | 'result', mentions: Mentions<Place> | undefined): Unknown | undefined {
+  if (mentions?.has(INCOMPLETE)) return gaveUpOn(`a text of ${cite(step)}`);
+  return step[part].state !== 'present' || mentions?.has(SCRUBBED) ? unreadPart(step, part) : undefined;
+}
 
 export interface Supplier {
   /** This completes "it must come from". */

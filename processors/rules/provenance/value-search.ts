@@ -5,7 +5,6 @@
 
 import { append } from '../../util/lists.js';
 import { UNSPACED } from '../../util/text.js';
-import { SearchLimitError } from '../search-limit.js';
 
 const ACCOUNT_NUMBER = /^\+?[a-z]{0,4}(?=(?:[a-z-]*\d){6})[a-z\d-]{6,40}$/;
 
@@ -83,8 +82,8 @@ export class ValueSearch {
     }
   }
 
-  /** `text` comes from `lowered`. Throws `SearchLimitError` where the search would take more than linear time. */
-  find(text: string): Match[] {
+  /** `text` comes from `lowered`. Gives undefined where the search would take more than linear time. */
+  find(text: string): Match[] | undefined {
     const matches: Match[] = [];
     const [starts, mask] = [this.#starts, this.#starts.length - 1];
     let stepsLeft = STEPS_PER_CHARACTER * (text.length + 1000);
@@ -94,7 +93,7 @@ export class ValueSearch {
       const isStart = current === OTHER || (current === LETTER && previous !== LETTER);
       previous = current;
       for (let at = start, hash = 0; isStart && at < text.length; at++) {
-        if (--stepsLeft < 0) throw new SearchLimitError();
+        if (--stepsLeft < 0) return undefined;
         if (classAt(text, at) === SPACE) continue;
         hash = extendHash(hash, text.charCodeAt(at));
         if (starts[hash & mask] === 0) break;
