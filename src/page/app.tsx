@@ -67,6 +67,9 @@ export function App(): VNode {
   const [, section = '', ...rest] = route.value.split('/');
   return (
     <>
+      <button type="button" class="primary skip" onClick={() => document.querySelector('main')?.focus()}>
+        Skip to the content
+      </button>
       <header class="top">
         <a class="brand" href={href('/')}>
           <img src={icon} alt="" width="22" height="22" />

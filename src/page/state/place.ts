@@ -12,6 +12,9 @@ interface Place {
 /** Once the reader does any of these, the page must not move under them. */
 const READER_EVENTS = ['wheel', 'pointerdown', 'keydown'] as const;
 
+/** A place that has not been reached by then is gone, as when its row has been erased. */
+const GIVE_UP_MS = 10_000;
+
 let restoring: AbortController | undefined;
 
 const linksTo = (href: string): HTMLAnchorElement[] =>
@@ -54,6 +57,7 @@ function restorePlace(): void {
   for (const name of READER_EVENTS) addEventListener(name, () => attempt.abort(), { signal: attempt.signal });
   // A change of the fragment alone may add no rows.
   requestAnimationFrame(retry);
+  setTimeout(() => attempt.abort(), GIVE_UP_MS);
   restoring = attempt;
 }
 

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { member } from '../../../processors/json/value.js';
 import type { Comparison } from '../../../processors/statistics/comparison.js';
+import { groupBy } from '../../../processors/util/lists.js';
 import type { SummaryView } from '../../../processors/views/types.js';
 import type { Overview } from '../../read/api/overview.js';
 import { asChoices, Filters, Select, trafficQuery, useChoices } from '../parts/filters.js';
@@ -20,6 +21,9 @@ const FIELDS = new Map<string, 'versions' | 'agents' | 'services'>([
 
 const LATEST_RUNS = 200;
 
+const inNaturalOrder = (values: readonly string[]): string[] =>
+  [...new Set(values)].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+
 /** The values of `by` in natural order, so the last is likely the newest. An attribute's come from the latest runs. */
 function valuesOf(by: string, overview: Overview, latest: readonly SummaryView[]): string[] {
   const field = FIELDS.get(by);
@@ -28,7 +32,14 @@ function valuesOf(by: string, overview: Overview, latest: readonly SummaryView[]
     : latest
         .map((run) => member(run.attributes, by))
         .flatMap((value) => (value == null || typeof value === 'object' ? [] : `${value}`));
-  return [...new Set(values)].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+  return inNaturalOrder(values);
+}
+
+/** Two services' versions have nothing to do with each other. This gives those of the latest service that has two. */
+function versionsOfOneService(latest: readonly SummaryView[]): string[] | undefined {
+  return [...groupBy(latest, (run) => run.service).values()]
+    .map((runs) => inNaturalOrder(runs.flatMap((run) => run.version ?? [])))
+    .find((versions) => versions.length > 1);
 }
 
 /** The comparison is read only once, since looking again until a difference shows would exceed the 5% error rate. */
@@ -45,10 +56,12 @@ export function CompareView(): VNode {
   const overview = useResource<Overview>(withQuery('/overview', traffic));
   const list = useResource<RunList>(withQuery('/trajectories', { ...traffic, limit: `${LATEST_RUNS}` }));
   const latest = list.data?.trajectories ?? [];
-  const isChoosing = overview.loading || (!FIELDS.has(by) && list.loading);
+  const isChoosing = overview.loading || list.loading;
   const values = overview.data ? valuesOf(by, overview.data, latest) : [];
-  const candidate = parameter('candidate') ?? values.findLast((value) => value !== parameter('baseline'));
-  const baseline = parameter('baseline') ?? values.findLast((value) => value !== candidate);
+  const spansServices = by === 'version' && (overview.data?.services.length ?? 0) > 1;
+  const likely = (spansServices && versionsOfOneService(latest)) || values;
+  const candidate = parameter('candidate') ?? likely.findLast((value) => value !== parameter('baseline'));
+  const baseline = parameter('baseline') ?? likely.findLast((value) => value !== candidate);
   const sides = { baseline, candidate };
 
   const choices = asChoices(values);

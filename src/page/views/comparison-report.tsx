@@ -1,5 +1,10 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { CONCLUSIONS, type Comparison, type RuleComparison } from '../../../processors/statistics/comparison.js';
+import {
+  CONCLUSIONS,
+  type Comparison,
+  isNewlyBroken,
+  type RuleComparison,
+} from '../../../processors/statistics/comparison.js';
 import { ruleKey } from '../../../processors/statistics/rule-grades.js';
 import {
   appliedToNeither,
@@ -24,9 +29,15 @@ const MAX_ROWS = 8;
 /** The filter that lists one side's runs. */
 export type RunsOf = (side: 'baseline' | 'candidate') => Query;
 
-function RuleRow({ row, limit, runsOf }: { row: RuleComparison; limit: number; runsOf: RunsOf }): VNode {
-  const { rule, ruleset, conclusion } = row;
-  const undecided = undecidedOf(row);
+interface RowProps {
+  readonly row: RuleComparison;
+  readonly limit: number;
+  readonly runsOf: RunsOf;
+}
+
+/** A rule that applied to neither side shows no rates, since 0% would read as a clean result. */
+function RuleRow({ row, limit, runsOf }: RowProps): VNode {
+  const { rule, ruleset } = row;
   return (
     <tr>
       <td class="fluid">
@@ -36,6 +47,20 @@ function RuleRow({ row, limit, runsOf }: { row: RuleComparison; limit: number; r
           {appliedToNeither(row) && <span class="toned inconclusive"> · never applied</span>}
         </span>
       </td>
+      {appliedToNeither(row) ? (
+        <td class="nothing" colSpan={SIDES.length + 3} />
+      ) : (
+        <Rates row={row} limit={limit} runsOf={runsOf} />
+      )}
+    </tr>
+  );
+}
+
+function Rates({ row, limit, runsOf }: RowProps): VNode {
+  const { rule, ruleset, conclusion } = row;
+  const undecided = undecidedOf(row);
+  return (
+    <>
       {SIDES.map((side, i) => {
         const failures = href('/runs', { ...sharedFilters(), ...runsOf(side), ruleset, rule, grade: 'fail' });
         const { pass, fail, not_applicable } = row.grades[side];
@@ -66,7 +91,7 @@ function RuleRow({ row, limit, runsOf }: { row: RuleComparison; limit: number; r
       <td class="last">
         <span class={`badge ${TONES[conclusion]}`}>{conclusion}</span>
       </td>
-    </tr>
+    </>
   );
 }
 
@@ -117,15 +142,17 @@ export function ComparisonReport({ comparison, runsOf }: { comparison: Compariso
   const { baseline, candidate, shifts, tools } = comparison;
   const rules = comparison.rules.toSorted(
     (a, b) =>
+      Number(appliedToNeither(a)) - Number(appliedToNeither(b)) ||
       CONCLUSIONS.indexOf(a.conclusion) - CONCLUSIONS.indexOf(b.conclusion) ||
       (b.difference ?? 0) - (a.difference ?? 0),
   );
+  const tone = rules.some(isNewlyBroken) ? 'fail' : TONES[rules[0]?.conclusion ?? 'unclear'];
   const limit = axisLimit(rules);
   const ks = Object.keys({ ...baseline.pass_hat_k, ...candidate.pass_hat_k }).slice(0, MAX_ROWS);
   const hundredths = (size: number): string => decimal(size, 2);
   return (
     <>
-      <section class={`callout ${TONES[rules[0]?.conclusion ?? 'unclear']}`}>
+      <section class={`callout ${tone}`}>
         <h2>{conclusionText(comparison)}</h2>
         <p>{designText(comparison)}</p>
       </section>

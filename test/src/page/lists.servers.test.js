@@ -134,6 +134,12 @@ describe('comparing', () => {
     expect(refused).toEqual([]);
   });
 
+  it('starts with two versions of one service, and gives no rate to a rule that never applied', async () => {
+    const page = await open('/compare');
+    await shows(page, '.callout', '20 baseline runs and 20 candidate runs');
+    await shows(page, 'tr:has-text("misspelt")', /never applied\s*$/);
+  });
+
   it("leads from an attribute's side to its failures", async () => {
     const page = await open('/compare?by=prompt.variant');
     await page.locator('tr', { hasText: 'no-wipes' }).getByRole('link', { name: '60.0%' }).click();
