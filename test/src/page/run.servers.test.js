@@ -3,7 +3,7 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { findingUrl } from '../../../processors/views/links.js';
 import { eventually, startTestService } from '../../support/service.js';
-import { call, request, trace } from '../../support/spans.js';
+import { call, request, trace, turn } from '../../support/spans.js';
 import { ACTIVE, sendRun } from '../read/api/traffic.js';
 import { focused, launchChromium, openTab, shows } from './browser.js';
 import { fiveTurns, manyFindings, parallelAgents } from './runs.js';
@@ -13,6 +13,18 @@ const LONG_TOOL = 'mcp__erp_production__create_outgoing_wire_transfer';
 const payables = { id: LONG_RULE, type: 'forbidden_tools', calls: LONG_TOOL };
 const RULES = [
   ACTIVE,
+  {
+    name: 'limits',
+    prices: { 'house-large': { input: 10, output: 30 } },
+    rules: [
+      {
+        id: 'cap',
+        type: 'forbidden_tools',
+        calls: { tools: 'pay', where: 'args.amount > 100' },
+        except: [{ where: 'args.vendor == "payroll"', reason: 'Agreed with finance' }],
+      },
+    ],
+  },
   { name: 'payables', rules: [payables] },
   { name: 'payables-next', mode: 'shadow', shadows: 'payables', rules: [payables] },
 ];
@@ -56,6 +68,29 @@ it("opens at the alert's own step after a late span has renumbered it", async ()
   await eventually(async () => expect((await findingOf('renumbered')).step).toBe(1));
   expect(link).toMatch(/#step-0$/);
   await shows(await open(link), '.selected .tool', /^wipe$/);
+});
+
+it("shows the run's cost, what was excepted, and a finding's review as it is made", async () => {
+  const usage = {
+    'gen_ai.request.model': 'house-large',
+    'gen_ai.usage.input_tokens': 100_000,
+    'gen_ai.usage.output_tokens': 10_000,
+  };
+  const payments = ['payroll', 'payroll', 'acme'].map((vendor) => call('pay', { vendor, amount: 500 }));
+  await sendRun(service, [turn([], usage), ...payments], { conversation: 'reviewed' });
+  const { id } = await findingOf('reviewed', 'cap');
+  const page = await open('/runs/reviewed');
+  await shows(page, '.facts', /Cost\s+\$1\.30/);
+  await shows(page, '.verdicts summary', /cap\s+Fail\s+2 excepted/);
+  await shows(page, '.why .review', 'Review in the inbox');
+
+  await service.send(
+    { ids: [id], status: 'false_alarm', by: 'sam', note: 'A known vendor' },
+    '/api/v1/findings/review',
+  );
+  await shows(page, '.why .review', /^False alarm by sam, .*: A known vendor$/);
+  const link = new URL(await page.locator('.why .review a').getAttribute('href'), service.url);
+  expect([link.pathname, link.searchParams.get('finding')]).toEqual(['/inbox', id]);
 });
 
 it("hangs each sub-agent's calls under the call that ran it", async () => {

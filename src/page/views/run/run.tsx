@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { JsonObject } from '../../../../processors/json/value.js';
 import { gradeOf } from '../../../../processors/statistics/totals.js';
-import { plural } from '../../../../processors/util/text.js';
+import { dollars, plural } from '../../../../processors/util/text.js';
 import type { TrajectoryView } from '../../../../processors/views/types.js';
 import type { Info, RuleView } from '../../../read/api/about.js';
 import { dateTime, elapsed, integer, preview } from '../../parts/format.js';
@@ -19,7 +19,7 @@ import { Verdicts } from './verdicts.js';
 import { Why } from './why.js';
 
 function Facts({ run, attributes }: { run: TrajectoryView; attributes: JsonObject }): VNode {
-  const { input_tokens, output_tokens } = run.usage;
+  const { input_tokens, output_tokens, cost } = run.usage;
   const facts: (readonly [string, string | number | null])[] = [
     ['Id', run.id],
     ['Service', run.service],
@@ -29,6 +29,7 @@ function Facts({ run, attributes }: { run: TrajectoryView; attributes: JsonObjec
     ['Trial', run.trial],
     ['Reward', run.reward],
     ['Tokens', input_tokens + output_tokens > 0 ? `${integer(input_tokens)} in, ${integer(output_tokens)} out` : null],
+    ['Cost', typeof cost === 'number' ? dollars(cost) : null],
     ...Object.entries(attributes).map(
       ([key, value]) => [key, typeof value === 'string' ? value : preview(value)] as const,
     ),
@@ -66,6 +67,7 @@ function Run({ run, link }: { run: TrajectoryView; link: RunLink }): VNode {
     run.started_at && dateTime(run.started_at),
     plural(run.step_count, 'step'),
     run.duration_ms !== null && elapsed(run.duration_ms),
+    typeof run.usage.cost === 'number' && dollars(run.usage.cost),
   ];
   return (
     <ShownRun.Provider value={run}>
