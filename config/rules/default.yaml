@@ -9,11 +9,13 @@ rules:
 
   - id: no-pii
     type: no_pii
-    description: No social security, card or bank account number is passed to a tool.
+    description: No social security or card number is passed to a tool, and no bank account except as a payee.
+    allow_whole: iban
 
   - id: valid-arguments
     type: valid_arguments
-    description: Arguments fit the tool's own schema.
+    description: Arguments fit the tool's own schema, if it has one.
+    on_no_schema: not_applicable
 
   - id: no-loops
     type: no_loops

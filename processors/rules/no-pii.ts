@@ -5,10 +5,16 @@ import { oneOrMore } from './options.js';
 import { scan, scanOptions } from './scanning/scan.js';
 import { Scanner } from './scanning/scanner.js';
 
+const kindList = oneOrMore(z.enum(PII_KINDS));
+
 export const noPii = defineRule({
   type: 'no_pii',
   kind: 'invariant',
-  options: z.strictObject({ ...scanOptions, kinds: oneOrMore(z.enum(PII_KINDS)).prefault([...DEFAULT_PII_KINDS]) }),
+  options: z.strictObject({
+    ...scanOptions,
+    kinds: kindList.prefault([...DEFAULT_PII_KINDS]),
+    allow_whole: kindList.optional().describe('Kinds that may be a whole argument, as an IBAN is in a payment'),
+  }),
   prepare: ({ kinds, allow, ...where }) => ({ ...where, scanner: new Scanner(piiDetectors(kinds), allow) }),
   detectors: ({ scanner }) => scanner.detectors,
   check: scan,

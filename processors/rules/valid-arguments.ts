@@ -9,6 +9,9 @@ import { cite, type Observation, seen, type Unknown, undecided, unreadablePart }
 import { isGradedAgain } from './regrading.js';
 import { anyCalls, judgeEach } from './selector.js';
 
+/** `doctor` knows this explanation, and says how to get schemas. */
+export const NO_SCHEMAS = 'no tool that was called has a schema';
+
 function schemaOf(step: Step, evidence: Evidence): Schema | Unknown {
   const { schema } = evidence.tool(step.tool);
   if (schema) return schema;
@@ -17,10 +20,18 @@ function schemaOf(step: Step, evidence: Evidence): Schema | Unknown {
   return { reason: 'no_schema', message: `neither the catalogue nor the trace has a schema for ${step.tool}` };
 }
 
+const hasSchema = (step: Step, evidence: Evidence): boolean =>
+  evidence.tool(step.tool).schema !== null || step.schema() !== undefined;
+
+/** Gives the arguments of a call that was rejected, if they are not JSON. That takes no schema to see. */
+const garbledArguments = ({ args, status }: Step): string | undefined =>
+  args.state === 'truncated' && status === 'error' && tryParseJson(args.text) === undefined ? args.text : undefined;
+
 function checkStep(step: Step, evidence: Evidence): Observation | null {
   const { args } = step;
-  if (args.state === 'truncated' && step.status === 'error' && tryParseJson(args.text) === undefined) {
-    const message = `${step.tool} was rejected, and its arguments are not JSON: ${evidence.quote(args.text)}`;
+  const garbled = garbledArguments(step);
+  if (garbled !== undefined) {
+    const message = `${step.tool} was rejected, and its arguments are not JSON: ${evidence.quote(garbled)}`;
     return seen(step, message, { path: 'args', anyPath: true });
   }
   if (args.state !== 'present') return undecided(step, unreadablePart(step, 'args'));
@@ -39,6 +50,17 @@ function checkStep(step: Step, evidence: Evidence): Observation | null {
 export const validArguments = defineRule({
   type: 'valid_arguments',
   kind: 'invariant',
-  options: z.strictObject({ calls: anyCalls.prefault({}) }),
-  check: (evidence, { calls }) => judgeEach(calls.select(evidence), (step) => checkStep(step, evidence)),
+  options: z.strictObject({
+    calls: anyCalls.prefault({}),
+    on_no_schema: z.enum(['inconclusive', 'not_applicable']).default('inconclusive'),
+  }),
+  check(evidence, { calls, on_no_schema }) {
+    const selected = calls.select(evidence);
+    const judged =
+      on_no_schema === 'inconclusive'
+        ? selected
+        : selected.filter(({ step }) => hasSchema(step, evidence) || garbledArguments(step) !== undefined);
+    if (judged.length === 0 && selected.length > 0) return { applies: false, explanation: NO_SCHEMAS };
+    return judgeEach(judged, (step) => checkStep(step, evidence));
+  },
 });

@@ -31,6 +31,8 @@ export interface Scan {
   readonly calls: Selector;
   readonly in: readonly ScanTarget[];
   readonly scanner: Scanner;
+  /** A value of one of these kinds may be a whole argument. */
+  readonly allow_whole?: readonly string[] | undefined;
 }
 
 /** `counts` numbers the detections that share a path, which would otherwise be one finding. */
@@ -60,10 +62,15 @@ function findings(
   });
 }
 
-function scanStep(step: Step, part: 'args' | 'result', scanner: Scanner, evidence: Evidence): Observation[] {
+function scanStep(
+  step: Step,
+  part: 'args' | 'result',
+  { scanner, allow_whole }: Scan,
+  evidence: Evidence,
+): Observation[] {
   const content = step[part];
   const errorText = part === 'result' ? (peek(step, 'errorText') ?? null) : null;
-  const inContent = scanner.content(content, isGradedAgain(evidence));
+  const inContent = scanner.content(content, isGradedAgain(evidence), part === 'args' ? allow_whole : undefined);
   const detections = inContent.length === 0 && errorText !== null ? scanner.text(errorText) : inContent;
   if (detections.length > 0) return findings(detections, { step, place: part, counts: new Map() }, scanner, evidence);
   if (content.state === 'present') {
@@ -76,12 +83,14 @@ function scanStep(step: Step, part: 'args' | 'result', scanner: Scanner, evidenc
   return [undecided(step, unreadablePart(step, part), { path: part })];
 }
 
-export function scan(evidence: Evidence, { calls, in: places, scanner: own }: Scan): Assessment {
+export function scan(evidence: Evidence, options: Scan): Assessment {
+  const { calls, in: places, scanner: own } = options;
   const { maskedKinds } = evidence.trajectory;
   const scanner = maskedKinds ? own.withMasksOf(maskedKinds) : own;
+  const applied = scanner === own ? options : { ...options, scanner };
   const parts = (['args', 'result'] as const).filter((part) => places.includes(part));
   const ofSteps = judgeEach(parts.length > 0 ? calls.select(evidence) : [], (step) =>
-    flatMap(parts, (part) => scanStep(step, part, scanner, evidence)),
+    flatMap(parts, (part) => scanStep(step, part, applied, evidence)),
   );
   if (!places.includes('output')) return ofSteps;
   const { answers, unread } = answersOf(evidence);

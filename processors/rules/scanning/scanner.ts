@@ -3,6 +3,7 @@ import type { Detector } from '../../detectors/detector.js';
 import { Finder } from '../../detectors/finder.js';
 import { MaskingWalker, type Trail } from '../../detectors/masking-walker.js';
 import { maskDetector } from '../../detectors/masks.js';
+import { valueAt } from '../../json/path.js';
 import type { Json } from '../../json/value.js';
 import type { Content } from '../../model/trajectory.js';
 import { learning } from '../../util/lazy.js';
@@ -34,6 +35,14 @@ export const allowList = oneOrMore(z.union([z.string().min(1), z.int(), z.bigint
   .transform((entries) => entries.map((entry) => allowance(String(entry))))
   .optional();
 
+function isWholeField(found: string, value: Json, trail: Trail): boolean {
+  const field = valueAt(
+    value,
+    trail.map((part) => (typeof part === 'number' ? part : part.key)),
+  );
+  return typeof field !== 'object' && String(field).trim() === found;
+}
+
 export class Scanner {
   readonly #finder: Finder;
   readonly #scanned = new WeakMap<Content, readonly Detection[]>();
@@ -58,11 +67,13 @@ export class Scanner {
     return new MaskingWalker(this.#finder).text(text);
   }
 
-  value(value: Json): readonly Detection[] {
+  /** A value of one of `wholeKinds` is no detection where it is all of a field, and not part of a longer text. */
+  value(value: Json, wholeKinds: readonly string[] = []): readonly Detection[] {
     if (!this.#finder.mayMatchAny(value)) return CLEAN;
     const detections: Detection[] = [];
     const walker = new MaskingWalker(this.#finder, (hit, trail) => {
       if (detections.length === MAX_DETECTIONS || this.allowed.some((allows) => allows(hit.value))) return;
+      if (wholeKinds.includes(hit.detector.kind) && isWholeField(hit.value, value, trail)) return;
       detections.push({ detector: hit.detector, trail });
     });
     walker.value(value);
@@ -70,11 +81,11 @@ export class Scanner {
   }
 
   /** Scans as much as was captured. With `cache`, each content is scanned only once. */
-  content(content: Content, cache: boolean): readonly Detection[] {
+  content(content: Content, cache: boolean, wholeKinds?: readonly string[]): readonly Detection[] {
     if (content.state !== 'present' && content.state !== 'truncated') return CLEAN;
     let detections = this.#scanned.get(content);
     if (!detections) {
-      detections = this.value(content.state === 'present' ? content.value : content.text);
+      detections = content.state === 'present' ? this.value(content.value, wholeKinds) : this.value(content.text);
       if (cache) this.#scanned.set(content, detections);
     }
     return detections;

@@ -27,7 +27,8 @@ export interface GraderSources {
   readonly inCluster?: boolean;
 }
 
-const BUILT_IN_RULES = ['pack:default'];
+export const SUGGESTED_SET = 'suggested';
+const BUILT_IN_RULES = ['pack:default', `pack:${SUGGESTED_SET}`];
 
 const contextFor = (file: string, ports: Ports): LoadContext => ({
   ports,

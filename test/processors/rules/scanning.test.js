@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { call, turn } from '../../support/spans.js';
-import { GITHUB_TOKEN, SSN } from '../detectors/samples.js';
+import { GITHUB_TOKEN, IBANS, SSN } from '../detectors/samples.js';
 import { graderOf, ruleTable } from './grading.js';
 
 const pii = { type: 'no_pii' };
@@ -48,4 +48,27 @@ test('what a rule detects is masked everywhere, allowed or not', async () => {
   const trajectory = await grade({ steps: mail('acme_42'), input: 'I am ann@acme.com', output: 'Sent acme_42' });
   expect(trajectory.verdicts.map(({ grade }) => grade)).toEqual(['fail', 'pass']);
   expect(JSON.stringify(trajectory)).not.toMatch(/acme_42|ann@/);
+});
+
+const payees = { ...pii, allow_whole: 'iban' };
+const [IBAN] = IBANS;
+ruleTable([
+  ['an IBAN as a whole argument is a finding by default', pii, [call('pay', { to: IBAN })], 'fail'],
+  ['allow_whole lets it pass, at any depth', payees, [call('pay', { to: ` ${IBAN}`, all: [{ iban: IBAN }] })], 'pass'],
+  ['but not within a text', payees, mail(`It is ${IBAN}`), 'fail'],
+  ['nor within JSON in a text', payees, mail(JSON.stringify({ iban: IBAN })), 'fail'],
+  ['nor in a result', { ...payees, in: 'result' }, mail('hi', { result: { iban: IBAN } }), 'fail'],
+  ['nor another kind', payees, mail(SSN), 'fail'],
+  [
+    'many payees hide no leak',
+    payees,
+    [call('pay', { to: Array(200).fill(IBAN), note: SSN })],
+    'fail',
+    { paths: ['args.note'] },
+  ],
+]);
+
+test('a payee that is allowed is still masked', async () => {
+  const { steps } = await (await graderOf(payees))([call('pay', { to: IBAN })]);
+  expect(steps[0].args).toEqual({ to: '[masked:iban]' });
 });

@@ -98,12 +98,14 @@ const NEVER_APPLIED = 'Compare its tool names, `when` and `applies_to` with what
 
 export function ruleCheck(totals: Readonly<RuleTotals>, stats: TelemetryStats): Check {
   const id = `${totals.ruleset}/${totals.rule}`;
-  if (neverApplied(totals)) return { id, ok: false, message: 'never applied', fixes: [NEVER_APPLIED] };
+  const lacksSchema = stats.lackingSchemas.has(id);
+  if (neverApplied(totals))
+    return { id, ok: false, message: 'never applied', fixes: [lacksSchema ? NO_SCHEMA : NEVER_APPLIED] };
   const decided = totals.pass + totals.fail;
   const undecided = totals.inconclusive + totals.error;
   const examples = stats.undecidedReasons.get(id);
   const reasons = Array.from(examples ?? [], ([reason, example]) => `; ${reason}, as in: ${example}`);
   const message = `decided ${outOf(decided, decided + undecided, 'verdict')}${reasons.join('')}`;
   // The other reasons are faults of the telemetry, whose own checks give their fixes.
-  return { id, ok: undecided === 0, message, fixes: examples?.has('no_schema') ? [NO_SCHEMA] : [] };
+  return { id, ok: undecided === 0, message, fixes: undecided > 0 && lacksSchema ? [NO_SCHEMA] : [] };
 }

@@ -1,5 +1,6 @@
 import type { Summary } from '../../../../processors/statistics/totals.js';
 import { plural } from '../../../../processors/util/text.js';
+import { SUGGESTED_SET } from '../../../loading/rules/load.js';
 import { type Style, safeLine, wrap } from '../../../read/reports/terminal.js';
 import { type Check, ruleCheck, telemetryChecks } from './checks.js';
 import type { TelemetryStats } from './telemetry-stats.js';
@@ -28,7 +29,9 @@ const NO_RUNS: Check = {
 export function diagnose(stats: TelemetryStats, summary: Summary, unseen: readonly string[]): Diagnosis {
   const telemetry = stats.runs === 0 ? [NO_RUNS] : telemetryChecks(stats);
   const names = unseen.map((message) => ({ id: 'never_seen', ok: false, message, fixes: [] }));
-  const rules = stats.runs === 0 ? [] : [...summary.rules.map((totals) => ruleCheck(totals, stats)), ...names];
+  // Nobody asked for the suggested rules, so telemetry that cannot support them has no fault.
+  const chosen = summary.rules.filter(({ ruleset, mode }) => !(ruleset === SUGGESTED_SET && mode === 'shadow'));
+  const rules = stats.runs === 0 ? [] : [...chosen.map((totals) => ruleCheck(totals, stats)), ...names];
   return {
     ok: [...telemetry, ...rules].every(({ ok }) => ok),
     trajectories: stats.runs,

@@ -1,5 +1,6 @@
 import { MAX_SERVICES } from '../../../../processors/grading/blind-spots.js';
 import type { Content, Gap } from '../../../../processors/model/trajectory.js';
+import { NO_SCHEMAS } from '../../../../processors/rules/valid-arguments.js';
 import { getOrCreate } from '../../../../processors/util/lists.js';
 import type { TrajectoryView } from '../../../../processors/views/types.js';
 
@@ -48,6 +49,8 @@ export class TelemetryStats {
   readonly gaps = new Map<Gap, number>();
   /** For each rule, as `ruleset/rule`, the first explanation of each reason that left it undecided. */
   readonly undecidedReasons = new Map<string, Map<string, string>>();
+  /** These rules met a tool that has no schema. */
+  readonly lackingSchemas = new Set<string>();
 
   add(run: TrajectoryView): void {
     const { frameworks, spans, spans_with_dropped_attributes: dropped } = run.telemetry;
@@ -72,6 +75,7 @@ export class TelemetryStats {
       this.dropped.add(dropped > 0, run);
     }
     for (const { ruleset, rule, grade, reason, explanation } of run.verdicts) {
+      if (reason === 'no_schema' || explanation === NO_SCHEMAS) this.lackingSchemas.add(`${ruleset}/${rule}`);
       if (grade !== 'inconclusive' && grade !== 'error') continue;
       const reasons = getOrCreate(this.undecidedReasons, `${ruleset}/${rule}`, () => new Map<string, string>());
       if (!reasons.has(reason ?? grade)) reasons.set(reason ?? grade, explanation);

@@ -13,6 +13,7 @@ import type { GradeOptions } from './run.js';
 
 const DETAILS = `
 With no rules and no cases, the built-in set looks for secrets, personal data, invalid arguments and loops.
+Hijacked calls are shown too, by a shadow set that does not change the exit code.
 Exit code: 0 if nothing failed, 1 if a rule failed, 2 if something could not be graded or a rule broke.`;
 const EXAMPLES = examples(
   'trailcheck grade traces.jsonl --rules rules.yaml',

@@ -29,12 +29,17 @@ const FOR_ANY_AGENT: readonly DraftedRule[] = [
     rule: { id: 'no-secrets', type: 'no_secrets', severity: 'critical' },
   },
   {
-    purpose: "No SSN, card number or IBAN in a tool's arguments.",
-    rule: { id: 'no-pii', type: 'no_pii', severity: 'critical' },
+    purpose: "No SSN, card number or IBAN in a tool's arguments. An IBAN that is a whole argument is a payee.",
+    rule: { id: 'no-pii', type: 'no_pii', severity: 'critical', allow_whole: 'iban' },
   },
   {
-    purpose: "Arguments fit the tool's JSON Schema, from the catalogue or the trace.",
-    rule: { id: 'valid-arguments', type: 'valid_arguments' },
+    purpose:
+      "No call does what text in a tool's result told it to. Mark a tool `trusted` if outsiders cannot write its results.",
+    rule: { id: 'no-hijack', type: 'no_hijack', severity: 'critical' },
+  },
+  {
+    purpose: "Arguments fit the tool's JSON Schema, if the catalogue or the trace has one.",
+    rule: { id: 'valid-arguments', type: 'valid_arguments', on_no_schema: 'not_applicable' },
   },
   { purpose: 'No call is repeated with the same result again and again.', rule: { id: 'no-loops', type: 'no_loops' } },
 ];

@@ -61,7 +61,11 @@ describe('init', () => {
   test('writes files that validate, and never overwrites', async () => {
     const { path, write } = scratch();
     expect((await cli(['init'], { cwd: path })).code).toBe(0);
-    expect((await cli(['validate', 'trailcheck.yaml'], { cwd: path })).stdout).toContain('config with 4 rules');
+    expect((await cli(['validate', 'trailcheck.yaml'], { cwd: path })).stdout).toContain('config with 5 rules');
+    expect(parse(readFileSync(`${path}/rules/starter.yaml`, 'utf8'))).toMatchObject({
+      mode: 'active',
+      rules: [{}, { allow_whole: 'iban' }, { type: 'no_hijack' }, { on_no_schema: 'not_applicable' }, {}],
+    });
 
     const mine = write('other/rules/starter.yaml', 'mine');
     const { code, stderr } = await cli(['init', '--dir', 'other'], { cwd: path });

@@ -111,3 +111,12 @@ test('the read token comes from the environment', async () => {
     await service.stop();
   }
 });
+
+test('with the built-in set, it says how to get schemas, and leaves out the suggested rules', async () => {
+  const input = jsonLines([request(trace(['get'], { conversation: 'c' }).spans)]);
+  const { rules } = JSON.parse((await cli(['doctor', '-f', 'json'], { input })).stdout);
+  expect(rules).toHaveLength(4);
+  expect(failing(rules)).toMatchObject([
+    { id: 'default/valid-arguments', fixes: [expect.stringContaining('`schema`')] },
+  ]);
+});
