@@ -1,4 +1,5 @@
 // What another process has used, from /proc, and the statistics that the benchmarks share. Linux only.
+import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -17,6 +18,14 @@ export async function cpuDuring(pids, work) {
   const before = used();
   await work();
   return used() - before;
+}
+
+/** The CPU time of this process for each run of `job`, which must give something truthy. */
+export async function cpuMicros(job, times) {
+  const before = process.cpuUsage();
+  for (let done = 0; done < times; done++) assert.ok(await job());
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / times;
 }
 
 /** The most resident memory that it has had. */

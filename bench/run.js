@@ -16,6 +16,7 @@ const ROWS = {
   fairness: ['fairness', 'fairness'],
   stalls: ['latency', 'stalls'],
   quota: ['quota', 'quota'],
+  policies: ['policies', 'policies'],
   match: ['match', 'match'],
   'wrapped-call': ['wrapped-call', 'wrappedCall'],
 };

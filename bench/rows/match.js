@@ -1,8 +1,7 @@
 // The `match` rule against agentevals, on lists of calls that match.
-import assert from 'node:assert/strict';
 import { createTrajectoryMatchEvaluator } from 'agentevals';
 import { built } from '../built.js';
-import { median } from '../measure.js';
+import { cpuMicros, median } from '../measure.js';
 
 const { assembleTranscript } = await built('processors/trajectory/transcript.js');
 const { loadConfig } = await built('src/loading/config/config.js');
@@ -23,13 +22,6 @@ const messagesOf = (calls) =>
 
 /** 7 shares no factor with the lengths used, so this takes each item once. */
 const shuffled = (items) => items.map((_, at) => items[(7 * at) % items.length]);
-
-async function cpuMicros(job, times) {
-  const before = process.cpuUsage();
-  for (let done = 0; done < times; done++) assert.ok(await job());
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / times;
-}
 
 export async function* match() {
   const { assembly } = loadConfig();

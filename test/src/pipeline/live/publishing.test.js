@@ -159,3 +159,22 @@ test('an endless conversation keeps its findings, and its new steps are still ju
   expect(trajectory.gaps).toContain('overflow');
   expect(rig.alerted()).toEqual(['firing approval', 'firing no-drop']);
 });
+
+test("an approval that comes in a trace of its own, after the call's has closed, revises what an expression found", async () => {
+  const calls = { tools: 'pay', where: 'approval.approver == "ann"' };
+  const rig = await openRig({ rules: [{ id: 'own', type: 'forbidden_tools', calls }] });
+  await rig.send(trace(['pay'], later(1)).spans);
+  await rig.wait(settleMs);
+  expect(await rig.verdict('c1', 'own')).toMatchObject({ grade: 'inconclusive', reason: 'not_captured' });
+  const attributes = { 'trailcheck.approval.decision': 'approved', 'trailcheck.approval.approver': 'ann' };
+  await rig.send(trace([{ name: 'trailcheck.approval', attributes }], later(0)).spans);
+  await rig.wait(settleMs);
+  expect(rig.alerted()).toEqual(['firing own']);
+});
+
+test('a cost over its limit alerts at once, while the run goes on', async () => {
+  const rig = await openRig({ rules: [{ id: 'cost', type: 'budget', max_cost: 2 }] });
+  const usage = { 'gen_ai.request.model': 'gpt-4o', 'gen_ai.usage.input_tokens': 1e6, 'gen_ai.usage.output_tokens': 0 };
+  await rig.send(trace([turn([], usage)], later(0, { ended: false })).spans);
+  expect(rig.alerted()).toEqual(['firing cost']);
+});
