@@ -10,10 +10,13 @@ export const forbiddenTools = defineRule({
   check: (evidence, { calls }) =>
     calls.select(evidence).map(({ step, matched }) => {
       const verb = step.status === 'ok' || step.status === 'error' ? 'called' : 'asked for';
-      const { agent, effect, where } = calls.parts;
+      const { agent, effect, trusted, where } = calls.parts;
       if (where?.meaning)
         return assuming(matched, seen(step, `${step.tool} was ${verb}, which breaks ${where.quoted}`));
-      const ban = agent || effect || where ? `any ${calls.description} is forbidden` : 'it is a forbidden tool';
+      const ban =
+        agent || effect || where || trusted !== undefined
+          ? `any ${calls.description} is forbidden`
+          : 'it is a forbidden tool';
       return assuming(matched, seen(step, `${step.tool} was ${verb}, and ${ban}`));
     }),
 });

@@ -25,6 +25,7 @@ const parts = z.strictObject({
   tools: oneOrMore(name).optional().describe('Tool names or globs'),
   agent: oneOrMore(name).optional().describe("Names or globs of the step's nearest agent"),
   effect: oneOrMore(effectClass).optional(),
+  trusted: z.boolean().optional().describe("Whether the catalogue says that the step's tool is trusted"),
   status: oneOrMore(stepStatus).optional(),
   where: stepCondition.optional(),
 });
@@ -71,13 +72,15 @@ export class Selector {
     this.#seeksSuccess = !defaultStatuses.includes('error');
     this.#matchesAll =
       !(parts.tools || parts.agent || parts.effect || parts.where) &&
+      parts.trusted === undefined &&
       STEP_STATUSES.every((each) => this.#statuses.includes(each));
   }
 
   /** Messages use this text, such as "request_approval call where `result.approved`". */
   get description(): string {
-    const { tools, agent, effect, where } = this.parts;
-    const words = [effect?.join(' or '), tools?.join(' or '), 'call', agent && `by ${agent.join(' or ')}`];
+    const { tools, agent, effect, trusted, where } = this.parts;
+    const trust = trusted === undefined ? undefined : trusted ? 'trusted' : 'untrusted';
+    const words = [trust, effect?.join(' or '), tools?.join(' or '), 'call', agent && `by ${agent.join(' or ')}`];
     if (where) words.push(`${where.meaning === null ? 'where' : 'that satisfies'} ${where.quoted}`);
     return words.filter(Boolean).join(' ');
   }
@@ -90,7 +93,8 @@ export class Selector {
 
   test(step: Step, evidence: Evidence): Truth {
     if (!this.matchesTool(step.tool)) return false;
-    const { effect } = this.parts;
+    const { effect, trusted } = this.parts;
+    if (trusted !== undefined && trusted !== evidence.tool(step.tool).trusted) return false;
     if (effect && (step.effectClass === null || !effect.includes(step.effectClass))) return false;
     let matched = this.#testStatus(step, step.status, evidence);
     // If the recorded status may be wrong, the result holds only if the true status would give the same.
@@ -129,7 +133,7 @@ type SelectorParts = z.output<typeof parts>;
 const selector = (statuses?: readonly StepStatus[]): z.ZodType<Selector, string | string[] | z.input<typeof parts>> =>
   z
     .union([oneOrMore(name), parts], {
-      error: 'expected a tool name, a list of them, or {tools, agent, effect, status, where}',
+      error: 'expected a tool name, a list of them, or {tools, agent, effect, trusted, status, where}',
     })
     .transform((written) => new Selector(Array.isArray(written) ? { tools: written } : written, statuses));
 

@@ -7,7 +7,7 @@ import { suggestion } from '../../util/nearest.js';
 import { compilePattern, type Pattern } from '../pattern.js';
 import { nodesOf } from './syntax.js';
 import { TIME_FIELDS, timestamp, wallClock } from './time.js';
-import { markScans, metered } from './work.js';
+import { markScans, metered, spendOnText } from './work.js';
 
 /** The library's functions cannot be replaced. Ours have this suffix, which calls are given after parsing. */
 const OURS = '__trailcheck';
@@ -17,6 +17,9 @@ const TIMESTAMP = 'google.protobuf.Timestamp';
 const isReplaced = (name: string, argumentCount: number): boolean =>
   ['matches', 'timestamp', 'getDayOfYear'].includes(name) || (Object.hasOwn(TIME_FIELDS, name) && argumentCount > 0);
 
+/** Finding one more match takes about as long as copying this many characters. */
+const MATCH_CHARACTERS = 160;
+
 const patterns = new LRUCache<string, Pattern>({
   max: 256,
   maxSize: 2 ** 18,
@@ -24,6 +27,18 @@ const patterns = new LRUCache<string, Pattern>({
   memoMethod: (source) => compilePattern(source),
 });
 const matches = (text: string, source: string): boolean => patterns.memo(source).test(text);
+
+/** The replacement is plain text. Each copy of it counts as work, so that the result cannot fill the memory. */
+function replaceMatches(text: string, source: string, replacement: string): string {
+  const matcher = patterns.memo(source).matcher(text);
+  let [replaced, copied] = ['', 0];
+  while (matcher.find()) {
+    spendOnText(replacement.length + MATCH_CHARACTERS);
+    replaced += text.slice(copied, matcher.start()) + replacement;
+    copied = matcher.end();
+  }
+  return replaced + text.slice(copied);
+}
 
 const ARITHMETIC: Readonly<Record<string, (a: number, b: number) => number>> = {
   '+': (a, b) => a + b,
@@ -37,6 +52,7 @@ function baseEnvironment(): Environment {
   const base = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
     .registerFunction(`string.matches${OURS}(string): bool`, matches)
     .registerFunction(`matches${OURS}(string, string): bool`, matches)
+    .registerFunction('string.replaceMatches(string, string): string', replaceMatches)
     .registerOperator('double % double', (a, b) => a % b)
     .registerOperator('double == int', (a, b) => a <= b && a >= b);
   for (const [operator, apply] of Object.entries(ARITHMETIC)) {
@@ -72,8 +88,8 @@ function parse(source: string, variables: readonly string[]): ParseResult {
     if (node.op !== 'call' && node.op !== 'rcall') continue;
     const [name, args] = [node.args[0], node.op === 'call' ? node.args[1] : node.args[2]];
     if (isReplaced(name, args.length)) node.args[0] += OURS;
-    const last = args.at(-1);
-    if (name === 'matches' && last?.op === 'value' && typeof last.args === 'string') compilePattern(last.args);
+    const pattern = name === 'matches' ? args.at(-1) : name === 'replaceMatches' ? args[0] : undefined;
+    if (pattern?.op === 'value' && typeof pattern.args === 'string') compilePattern(pattern.args);
   }
   markScans(program.ast);
   return program;

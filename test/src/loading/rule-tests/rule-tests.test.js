@@ -25,12 +25,32 @@ test.each(packFiles.filter((file) => !file.includes('.test.')))(
   },
 );
 
+/** Gives each YAML example of a page, with the number of its first line. */
+function examplesIn(page) {
+  const text = readFileSync(page, 'utf8');
+  const blocks = [...text.matchAll(/^```yaml\n(.*?)^```/gms)];
+  return blocks.map(({ 1: yaml, index }) => ({ yaml, firstLine: text.slice(0, index).split('\n').length + 1 }));
+}
+
+const COOKBOOK = 'docs/cookbook.md';
+
+test.each(examplesIn(COOKBOOK))(
+  "the cookbook's policy at line $firstLine passes one run and fails another",
+  async ({ yaml, firstLine }) => {
+    const result = await runTestFile(new Document(COOKBOOK, yaml, { firstLine }));
+    expect(failuresOf(result)).toEqual([]);
+    expect([...result.expected].filter(([, grades]) => !(grades.has('pass') && grades.has('fail')))).toEqual([]);
+  },
+);
+
+test('each policy in the cookbook has an example', () => {
+  expect(examplesIn(COOKBOOK)).toHaveLength(readFileSync(COOKBOOK, 'utf8').match(/^## /gm).length);
+});
+
 test('the examples in the docs hold, and show each rule both passing and failing', async () => {
   const shown = new Set();
   for (const page of ['docs/rules.md', 'docs/rule-reference.md', 'docs/outcome-rules.md']) {
-    const text = readFileSync(page, 'utf8');
-    for (const { 1: yaml, index } of text.matchAll(/^```yaml\n(.*?)^```/gms)) {
-      const firstLine = text.slice(0, index).split('\n').length + 1;
+    for (const { yaml, firstLine } of examplesIn(page)) {
       if (/^name: /m.test(yaml)) await graderOf(yaml);
       if (!/^tests:/m.test(yaml)) continue;
       const result = await runTestFile(new Document(page, yaml, { firstLine }));
