@@ -196,7 +196,7 @@ export class Reviews {
     } else {
       this.context.log.error(
         { ...figures, copy },
-        `lost ${plural(badLines - onlyInIndex, 'entry', 'entries')} of the review log to damage, or to a write that was cut short`,
+        `lost at least ${plural(badLines - onlyInIndex, 'entry', 'entries')} of the review log to damage, or to a write that was cut short`,
       );
     }
   }

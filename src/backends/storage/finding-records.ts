@@ -1,12 +1,33 @@
-/** Turns the findings in published verdicts into the records of the findings table. */
+/** Works out, from the traces and conversations that a commit saves, what the findings table should say. */
 
+import { hasDroppedUnproven } from '../../../processors/publishing/revise.js';
 import type { PublishedFinding, PublishedVerdict } from '../../../processors/publishing/state.js';
 import { stableId } from '../../../processors/views/verdict-view.js';
 import type { FindingRecord } from '../../contracts/findings.js';
-import type { ConversationRecord } from '../../contracts/records.js';
+import type { ConversationRecord, TraceRecord } from '../../contracts/records.js';
 
 /** A finding about a whole conversation gains an alias with each trace. This many of its earlier ones are kept. */
 const MAX_EARLIER_ALIASES = 32;
+
+/** The records that one commit saves, and the keys of the conversations that it removes. */
+export interface SavedRecords {
+  readonly conversations: readonly ConversationRecord[];
+  readonly traces: readonly TraceRecord[];
+  readonly removed: readonly string[];
+}
+
+/** The same by key and by trace id. */
+export interface SavedByKey {
+  readonly conversations: ReadonlyMap<string, ConversationRecord>;
+  readonly traces: ReadonlyMap<string, TraceRecord>;
+  readonly removed: ReadonlySet<string>;
+}
+
+export const byKey = ({ conversations, traces, removed }: SavedRecords): SavedByKey => ({
+  conversations: new Map(conversations.map((record) => [record.key, record])),
+  traces: new Map(traces.map((record) => [record.traceId, record])),
+  removed: new Set(removed),
+});
 
 /** A finding with the verdict that it is in, and the key of its conversation. */
 export interface PlacedFinding {
@@ -14,6 +35,21 @@ export interface PlacedFinding {
   readonly verdict: PublishedVerdict['verdict'];
   readonly key: string;
 }
+
+/** Gives them by id. */
+export function findingsIn({ conversations, traces }: SavedRecords): Map<string, PlacedFinding> {
+  const placed = new Map<string, PlacedFinding>();
+  for (const { key, verdicts } of [...conversations, ...traces]) {
+    for (const { verdict, findings } of verdicts) {
+      for (const finding of findings) placed.set(finding.view.id, { finding, verdict, key });
+    }
+  }
+  return placed;
+}
+
+/** A run is saved with all of its findings whenever it grows. This shows cheaply which of them are as they were. */
+export const digestOf = ({ finding, verdict, key }: PlacedFinding): string =>
+  stableId(JSON.stringify(finding), verdict.ruleset_hash, key);
 
 /**
  * A finding's id is made from the trace and the identity that it was first seen with, which depend on the order in which
@@ -55,4 +91,25 @@ export function findingRecord(
     holds: true,
     aliases: [...new Set([...(before?.aliases.slice(0, MAX_EARLIER_ALIASES) ?? []), ...aliasesOf(placed)])],
   };
+}
+
+/** Gives what becomes of a stored finding that is in none of the saved verdicts, or undefined if its row is to go. */
+export function withoutVerdict(record: FindingRecord, saved: SavedByKey): FindingRecord | undefined {
+  const trace = saved.traces.get(record.view.trace_id);
+  const key = trace?.key ?? record.key;
+  const conversation = saved.conversations.get(key);
+  if (!conversation && saved.removed.has(key)) return undefined;
+
+  // Its trace may have moved to another conversation, and a retracted finding moves along.
+  const trajectoryId = conversation?.summary?.id ?? record.subject.trajectoryId;
+  const moved = { ...record, key, subject: { ...record.subject, trajectoryId } };
+  // A commit has only the traces that changed. In a cluster, a trace's new partition publishes its findings by itself.
+  const isElsewhere = trace ? trace.movedTo !== null : record.scope === 'trace';
+  if (!record.holds || isElsewhere) return moved;
+
+  const owner = record.scope === 'trace' ? trace : saved.conversations.get(record.key);
+  const published = owner?.verdicts.find(
+    ({ verdict }) => verdict.rule === record.rule && verdict.ruleset === record.ruleset,
+  );
+  return hasDroppedUnproven(published) ? undefined : { ...moved, holds: false };
 }

@@ -8,47 +8,29 @@
  * Call the methods that write inside a transaction.
  */
 
-import { hasDroppedUnproven } from '../../../processors/publishing/revise.js';
-import type { PublishedVerdict } from '../../../processors/publishing/state.js';
+import { isDeepStrictEqual } from 'node:util';
 import { mapDefined } from '../../../processors/util/lists.js';
 import type { FindingRecord, FindingStatus, Review, StoredFinding } from '../../contracts/findings.js';
-import type { ConversationRecord, TraceRecord } from '../../contracts/records.js';
 import type { Database } from './database.js';
 import { FindingIndex, type IndexedFinding } from './finding-index.js';
-import { findingRecord, type PlacedFinding } from './finding-records.js';
+import { byKey, digestOf, findingRecord, findingsIn, type SavedRecords, withoutVerdict } from './finding-records.js';
 import { dismisses, type NumberedReview, ReviewTable } from './review-table.js';
 
 interface Row extends IndexedFinding {
-  /** The record as it is stored. */
-  readonly text: string;
+  /** That of the published finding which the record was made from, for as long as it is in its verdict. */
+  readonly digest: string | null;
 }
 
-/** The records that one commit saves, and the keys of the conversations that it removes. */
-export interface SavedRecords {
-  readonly conversations: readonly ConversationRecord[];
-  readonly traces: readonly TraceRecord[];
-  readonly removed: readonly string[];
-}
+const SELECT_ROWS = 'SELECT record, group_id, digest FROM findings';
+const KEY_IN_LIST = 'key IN (SELECT value FROM json_each(?))';
+type StoredRow = [record: string, groupId: number, digest: string | null];
+
+const parsed = ([text, groupId, digest]: StoredRow): Row => ({ record: JSON.parse(text), groupId, digest });
 
 function statusOf({ holds }: FindingRecord, reviews: readonly Review[]): FindingStatus {
   const status = reviews.at(-1)?.status ?? 'open';
   return status === 'open' && !holds ? 'retracted' : status;
 }
-
-function findingsIn({ conversations, traces }: SavedRecords): Map<string, PlacedFinding> {
-  const placed = new Map<string, PlacedFinding>();
-  for (const { key, verdicts } of [...conversations, ...traces]) {
-    for (const { verdict, findings } of verdicts) {
-      for (const finding of findings) placed.set(finding.view.id, { finding, verdict, key });
-    }
-  }
-  return placed;
-}
-
-const isVerdictOf =
-  ({ ruleset, rule }: FindingRecord) =>
-  ({ verdict }: PublishedVerdict): boolean =>
-    verdict.rule === rule && verdict.ruleset === ruleset;
 
 export class FindingTable {
   readonly reviews: ReviewTable;
@@ -79,42 +61,23 @@ export class FindingTable {
   /** If no run in the commit has or had a finding, this is one query for all of them. */
   update(saved: SavedRecords): void {
     if (saved.conversations.length + saved.traces.length + saved.removed.length === 0) return;
-    const rows = this.#rowsOf([...saved.conversations.map(({ key }) => key), ...saved.removed]);
+    const digests = this.#digestsIn([...saved.conversations.map(({ key }) => key), ...saved.removed]);
     const published = findingsIn(saved);
-    if (rows.length + published.size === 0) return;
+    if (digests.size + published.size === 0) return;
 
-    const conversations = new Map(saved.conversations.map((record) => [record.key, record]));
-    const traces = new Map(saved.traces.map((record) => [record.traceId, record]));
-    const removed = new Set(saved.removed);
-    for (const row of rows) {
-      const { record } = row;
-      if (published.has(record.view.id)) continue;
-      const trace = traces.get(record.view.trace_id);
-      const key = trace?.key ?? record.key;
-      const owner = record.scope === 'trace' ? trace : conversations.get(record.key);
-      // In a cluster, the partition that a trace has moved to publishes its findings in a commit of its own.
-      const isHandedOver = trace !== undefined && trace.movedTo !== null;
-      const hasLeft =
-        record.holds && !isHandedOver && (owner !== undefined || (removed.has(record.key) && record.scope !== 'trace'));
-      const isForgotten = hasLeft && hasDroppedUnproven(owner?.verdicts.find(isVerdictOf(record)));
-      if (isForgotten || (removed.has(key) && !conversations.has(key))) {
-        this.#delete(row);
-        continue;
-      }
-      const trajectoryId = conversations.get(key)?.summary?.id ?? record.subject.trajectoryId;
-      this.#save(row, {
-        ...record,
-        key,
-        subject: { ...record.subject, trajectoryId },
-        holds: record.holds && !hasLeft,
-      });
+    const commit = byKey(saved);
+    const absent = [...digests.keys()].filter((id) => !published.has(id));
+    for (const row of mapDefined(absent, (id) => this.#row(id))) {
+      const record = withoutVerdict(row.record, commit);
+      if (!record) this.#delete(row);
+      else if (!isDeepStrictEqual(record, row.record)) this.#write(row, record, null);
     }
-
-    const known = new Map(rows.map((row) => [row.record.view.id, row]));
     for (const [id, placed] of published) {
-      const before = known.get(id) ?? this.#row(id);
-      const record = findingRecord(placed, conversations.get(placed.key), before?.record);
-      if (JSON.stringify(record) !== before?.text) this.#write(before, this.#withAdopted(record, published));
+      const digest = digestOf(placed);
+      if (digest === digests.get(id)) continue;
+      const before = this.#row(id);
+      const record = findingRecord(placed, commit.conversations.get(placed.key), before?.record);
+      this.#write(before, this.#withAdopted(record, published), digest);
     }
   }
 
@@ -125,7 +88,7 @@ export class FindingTable {
     const endsAlert = dismisses(numbered.review) && !dismisses(this.reviews.of(id).at(-1));
     if (!dismisses(numbered.review)) this.reviews.takeNoticeDue(id);
     this.reviews.add(id, numbered, mayOweNotice && endsAlert);
-    this.#write(row, row?.record ?? { ...finding, holds: false });
+    this.#write(row, row?.record ?? { ...finding, holds: false }, row?.digest ?? null);
   }
 
   removeConversations(keys: readonly string[]): void {
@@ -159,19 +122,24 @@ export class FindingTable {
       for (const [id, key] of strays) {
         const row = this.#row(id) as Row;
         if (key === null) this.#delete(row);
-        else this.#save(row, { ...row.record, key });
+        else this.#write(row, { ...row.record, key }, null);
       }
     });
   }
 
   #row(id: string): Row | undefined {
-    const row = this.database.get<[string, number]>('SELECT record, group_id FROM findings WHERE id = ?', id);
+    const row = this.database.get<StoredRow>(`${SELECT_ROWS} WHERE id = ?`, id);
     return row && parsed(row);
   }
 
   #rowsOf(keys: readonly string[]): Row[] {
-    const sql = 'SELECT record, group_id FROM findings WHERE key IN (SELECT value FROM json_each(?))';
-    return this.database.all<[string, number]>(sql, JSON.stringify(keys)).map(parsed);
+    return this.database.all<StoredRow>(`${SELECT_ROWS} WHERE ${KEY_IN_LIST}`, JSON.stringify(keys)).map(parsed);
+  }
+
+  /** Gives them by id. One row of JSON costs far less than a row for each. */
+  #digestsIn(keys: readonly string[]): Map<string, string | null> {
+    const sql = `SELECT json_group_array(json_array(id, digest)) FROM findings WHERE ${KEY_IN_LIST}`;
+    return new Map(JSON.parse(this.database.get<[string]>(sql, JSON.stringify(keys))?.[0] ?? '[]'));
   }
 
   /** A finding that still holds keeps its reviews. When one step turns out to be two, the new finding has none. */
@@ -185,16 +153,12 @@ export class FindingTable {
     return { ...record, aliases: [...new Set([...formers.map((row) => row.record.view.id), ...record.aliases])] };
   }
 
-  #save(before: Row, record: FindingRecord): void {
-    if (JSON.stringify(record) !== before.text) this.#write(before, record);
-  }
-
-  #write(before: Row | undefined, record: FindingRecord): void {
+  #write(before: Row | undefined, record: FindingRecord, digest: string | null): void {
     const { id } = record.view;
     const reviews = this.reviews.of(id);
     const groupId = this.#index.groupOf(record, statusOf(record, reviews));
-    const values = [id, record.key, groupId, record.atMs, JSON.stringify(record)];
-    this.database.run('INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?)', ...values);
+    const values = [id, record.key, groupId, record.atMs, digest, JSON.stringify(record)];
+    this.database.run('INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)', ...values);
     this.#index.replace(before, { record, groupId });
     if (reviews.length > 0) this.reviews.addAliases(id, record.aliases);
   }
@@ -205,5 +169,3 @@ export class FindingTable {
     this.reviews.remove(row.record.view.id);
   }
 }
-
-const parsed = ([text, groupId]: readonly [string, number]): Row => ({ text, groupId, record: JSON.parse(text) });

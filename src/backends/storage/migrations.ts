@@ -93,6 +93,7 @@ export const MIGRATIONS: readonly string[] = [
     key TEXT NOT NULL,
     group_id INTEGER NOT NULL,
     at_ms INTEGER NOT NULL,
+    digest TEXT,
     record TEXT NOT NULL
   );
   CREATE INDEX findings_by_key ON findings (key);

@@ -8,6 +8,7 @@ import {
   truncateSync,
   writeFileSync,
 } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { backUpStore } from '../../../../src/backends/embedded/backup.js';
@@ -158,7 +159,7 @@ test.each([
     loseIndex(service.storePath);
   });
   expect(await statuses()).toEqual(left);
-  const { copy } = service.logged.find(({ msg }) => msg.startsWith('lost 1 entry of the review log'));
+  const { copy } = service.logged.find(({ msg }) => msg.startsWith('lost at least 1 entry of the review log'));
   expect(readFileSync(copy, 'utf8')).toContain('on-c0');
   await service.erase('c0');
   expect(holds(service.storePath, 'on-c0')).toBe(false);
@@ -209,6 +210,16 @@ test('a review that the index cannot take is refused, and does not come back fro
   expect(readFileSync(log)).toEqual(before);
   await service.restart();
   expect([await statuses(), await told()]).toEqual([['confirmed', 'open'], []]);
+});
+
+test('a review is refused if the log cannot be synced', async () => {
+  const { service, ids, statuses, log } = await withAlerts(1);
+  const file = await open(service.configFile);
+  const sync = vi.spyOn(Object.getPrototypeOf(file), 'datasync').mockRejectedValueOnce(new Error('EIO: i/o error'));
+  onTestFinished(() => sync.mockRestore());
+  await file.close();
+  expect((await service.review(ids, 'confirmed')).status).toBe(503);
+  expect([await statuses(), statSync(log).size]).toEqual([['open'], 0]);
 });
 
 test('an erasure takes reviews and labels from every file, and spares those of others', async () => {
