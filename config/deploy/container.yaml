@@ -6,6 +6,7 @@ receivers:
 auth:
   ingest_token: ${env:TRAILCHECK_INGEST_TOKEN}
   read_token: ${env:TRAILCHECK_READ_TOKEN}
+  review_token: ${env:TRAILCHECK_REVIEW_TOKEN:-}
 
 storage:
   path: /var/lib/trailcheck/store

@@ -55,13 +55,20 @@ const tokenSchema = z
   .regex(/^[!-~]+$/, 'expected a token of printable ASCII characters, with no spaces')
   .optional();
 
+/** So that one config serves with and without it, as the image's does, this token may be an empty variable. */
+const optionalToken = z.preprocess((token) => (token === '' ? undefined : token), tokenSchema);
+
 const tokensSchema = z
   .strictObject({
     ingest_token: tokenSchema,
     read_token: tokenSchema,
-    review_token: tokenSchema,
+    review_token: optionalToken,
     admin_token: tokenSchema,
   })
+  .refine(
+    (tokens) => !('review_token' in tokens) || Object.values(tokens).some((token) => token !== undefined),
+    'review_token is empty, and with no other token anyone could review',
+  )
   .refine((tokens) => {
     const given = Object.values(tokens).filter((token) => token !== undefined);
     return new Set(given).size === given.length;

@@ -3,6 +3,7 @@ import { request as httpRequest } from 'node:http';
 import { fastify } from 'fastify';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { REVEAL } from '../../../../processors/detectors/masker.js';
+import { authSchema } from '../../../../src/ingest/receivers/config.js';
 import { listedFinding } from '../../../../src/read/api/finding-schemas.js';
 import { registerApi } from '../../../../src/read/api/routes.js';
 import { eventually, startTestService } from '../../../support/service.js';
@@ -207,6 +208,7 @@ const TOKENS = { ingest_token: 'ingest', read_token: 'read', review_token: 'revi
 test.each([
   ['all tokens', TOKENS, { '': 401, wrong: 401, ingest: 403, read: 403, admin: 403, review: 404 }, 'needs_token'],
   ['no review token', { ...TOKENS, review_token: undefined }, { '': 403, read: 403, admin: 403 }, 'not_configured'],
+  ['an empty review token', { ...TOKENS, review_token: '' }, { '': 403, read: 403 }, 'not_configured'],
   ['an admin token alone', { admin_token: 'admin' }, { '': 403, admin: 403 }, 'not_configured'],
   ['auth: none', 'none', { '': 404 }, 'allowed'],
 ])('with %s, only who should gets to review', async (_name, auth, expected, reviewing) => {
@@ -217,6 +219,11 @@ test.each([
   }
   expect((await json(service.get('/api/v1/findings/summary'))).review).toBe(reviewing);
   expect((await service.review([UNKNOWN], 'accepted', {}, { origin: 'https://other.example' })).status).toBe(403);
+});
+
+test('an empty review token with no other is refused, since it would open reviews to all', () => {
+  expect(authSchema.safeParse({ review_token: '' }).success).toBe(false);
+  expect(authSchema.safeParse({ review_token: 'review' }).success).toBe(true);
 });
 
 test('the review token also reads, and does nothing else', async () => {
