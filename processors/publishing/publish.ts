@@ -24,6 +24,7 @@ export interface PublishInput {
   readonly traces: readonly TraceState[];
   readonly graded: GradedRun;
   readonly deadlines: Deadlines;
+  readonly dismissedIds?: RevisionContext['dismissedIds'];
 }
 
 /** `closed` has the traces that have just been closed. `traceLeft` says that a trace has left the conversation. */
@@ -215,6 +216,7 @@ class Publisher {
       unmaskedId: trace ? null : graded.unmaskedId,
       isDue: this.isDue,
       settingOf: (finding) => settingOf(finding, graded),
+      dismissedIds: this.input.dismissedIds,
     };
   }
 

@@ -26,6 +26,8 @@ export interface RevisionContext {
   /** Whether a finding that is not published yet has waited long enough. */
   isDue(finding: Finding, verdict: Verdict): boolean;
   settingOf(finding: Finding): FindingSetting;
+  /** Gives the findings of the conversation whose alerts a review has ended. */
+  readonly dismissedIds: (() => ReadonlySet<string>) | undefined;
 }
 
 export interface Revision {
@@ -71,14 +73,19 @@ export function revise(
     before.excepted !== judgement.excepted;
   const history = previous && revised ? historyWith(previous, context.nowMs) : before?.history;
   const first = headingOf(graded, judgement, context);
-  const toAlert = graded.rule.mode === 'active' && holding.length > 0 ? nextToAlert(holding) : [];
+  const toAlert = graded.rule.mode === 'active' && holding.length > 0 ? nextToAlert(holding, context) : [];
   const published: PublishedVerdict = {
     verdict: before ? { ...first, revision: before.revision + Number(revised), ...(history && { history }) } : first,
-    findings: holding.map((finding) => (toAlert.includes(finding) ? { ...finding, alerted: true } : finding)),
+    findings: toAlert.length > 0 ? withAlerted(holding, new Set(toAlert)) : holding,
     counted: context.closing || previous?.counted === true,
   };
   return { published, revised, started, stopped, toAlert };
 }
+
+const withAlerted = (
+  findings: readonly PublishedFinding[],
+  alerted: ReadonlySet<PublishedFinding>,
+): PublishedFinding[] => findings.map((finding) => (alerted.has(finding) ? { ...finding, alerted: true } : finding));
 
 function headingOf(graded: Verdict, fields: GradeFields, { unmaskedId }: RevisionContext): VerdictHeading {
   const heading = verdictHeading(graded, fields);
@@ -169,9 +176,13 @@ function judge(graded: Verdict, holding: readonly PublishedFinding[], closing: b
   return graded.findings.some((finding) => finding.due === 'conversation_over') ? CONVERSATION_OPEN : SETTLING;
 }
 
-function nextToAlert(holding: readonly PublishedFinding[]): PublishedFinding[] {
+/** A dismissed finding takes up no room, or ten that were accepted would silence the next. The store drops its alert. */
+function nextToAlert(holding: readonly PublishedFinding[], context: RevisionContext): PublishedFinding[] {
   const silent = holding.filter((finding) => !finding.alerted);
-  return silent.slice(0, Math.max(0, MAX_ALERTING_FINDINGS - (holding.length - silent.length)));
+  if (silent.length === 0 || holding.length <= MAX_ALERTING_FINDINGS) return silent;
+  const dismissed = context.dismissedIds?.() ?? new Set();
+  let room = MAX_ALERTING_FINDINGS - holding.filter(({ alerted, view }) => alerted && !dismissed.has(view.id)).length;
+  return silent.filter(({ view }) => dismissed.has(view.id) || room-- > 0);
 }
 
 export function historyWith({ verdict }: PublishedVerdict, nowMs: number): NonNullable<VerdictHeading['history']> {

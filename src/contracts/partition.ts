@@ -51,6 +51,8 @@ export interface LiveContext {
   grader(): Grader;
   /** When a request was last refused with a status that its sender retries; 0 if never. */
   readonly refusedMs: () => number;
+  /** Gives the findings of a conversation whose alerts a review has ended. A backend that keeps no reviews has none. */
+  readonly dismissedIn?: (key: string) => ReadonlySet<string>;
 }
 
 /** A request that is safely stored. Positions rise from one request to the next. */

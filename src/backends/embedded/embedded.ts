@@ -91,6 +91,7 @@ export class Embedded implements Backend {
       crashLog: this.#crashLog,
       wallMs: () => options.clock.nowMs(),
       refusedMs: () => this.#refusedMs,
+      dismissedIn: (key) => catalog.findings.dismissedIn(key),
       onReplay(receivedMs, share) {
         clock.advanceTo(receivedMs);
         options.onProgress?.(share);

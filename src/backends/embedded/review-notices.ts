@@ -9,7 +9,7 @@ import { type Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { dismisses } from '../storage/review-table.js';
 
 /**
- * Publishing knows nothing of reviews. So here an alert about a finding that was dismissed is dropped, or becomes the
+ * Publishing treats a reviewed finding like any other. So here an alert about a finding that was dismissed is dropped, or becomes the
  * notice of that review if a crash kept it from being sent.
  */
 export function afterReviews(alerts: readonly Alert[], { findings: { reviews } }: Catalog): Alert[] {

@@ -58,6 +58,13 @@ export class FindingTable {
     return new Set(this.database.all<[string]>(sql, key).flat());
   }
 
+  dismissedIn(key: string): Set<string> {
+    const sql = `
+      SELECT findings.id FROM findings CROSS JOIN finding_groups ON group_id = finding_groups.id
+      WHERE key = ? AND status IN ('false_alarm', 'accepted')`;
+    return new Set(this.database.all<[string]>(sql, key).flat());
+  }
+
   /** If no run in the commit has or had a finding, this is one query for all of them. */
   update(saved: SavedRecords): void {
     if (saved.conversations.length + saved.traces.length + saved.removed.length === 0) return;

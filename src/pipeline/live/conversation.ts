@@ -332,7 +332,8 @@ export class Conversation {
     if (!graded) return stopWaiting();
     try {
       const records = traces.map((trace) => trace.record).filter(({ traceId }) => graded.traces.has(traceId));
-      const publication = publishWith({ conversation: record, traces: records, graded, deadlines });
+      const dismissedIds = (): ReadonlySet<string> => this.host.context.dismissedIn?.(this.key) ?? new Set();
+      const publication = publishWith({ conversation: record, traces: records, graded, deadlines, dismissedIds });
       for (const trace of traces) trace.isUnsaved ||= publication.changedTraces.has(trace.record.traceId);
       for (const alert of publication.alerts) changes.alerts.push(alert);
       for (const evaluation of publication.evaluations) changes.evaluations.push(evaluation);

@@ -83,6 +83,21 @@ test('a dismissed finding is not retracted a second time, and one that never ale
   expect((await told()).filter((each) => each.includes('retracted'))).toEqual(['c1 retracted false_alarm']);
 });
 
+test('ten accepted findings leave room for the next of their verdict to alert', async () => {
+  const { service, told } = await withAlerts(1);
+  const drops = trace(Array(12).fill('drop'), { conversation: 'c1' }).spans;
+  await service.send(request(drops.slice(0, 11)));
+  await service.reaches('c1', 'no-drop', 'fail');
+  await service.review(
+    (await service.findings('trajectory=c1')).findings.map(({ id }) => id),
+    'accepted',
+  );
+  await service.send(request(drops.slice(11)));
+  await service.reaches('c1', 'approval', 'not_applicable');
+  const [firing, ended] = ['c1 firing undefined', 'c1 retracted accepted'];
+  expect(await told()).toEqual([...Array(10).fill(firing), ...Array(10).fill(ended), firing]);
+});
+
 test('reviews outlast a lost index, and what was delivered is not sent again', async () => {
   const { service, ids, told } = await withAlerts(3);
   await reviewEach(service, ids, ['false_alarm', 'confirmed', 'accepted']);
