@@ -8,6 +8,7 @@ import { connected, paused } from './state/live.js';
 import { href, navigate, route, runHref } from './state/router.js';
 import { otherTheme, switchTheme } from './state/theme.js';
 import { CompareView } from './views/compare.js';
+import { InboxView } from './views/inbox/inbox.js';
 import { NotFoundView } from './views/not-found.js';
 import { OverviewView } from './views/overview.js';
 import { RunView } from './views/run/run.js';
@@ -16,12 +17,14 @@ import { ShadowView } from './views/shadow.js';
 
 const SECTIONS = [
   ['', 'Overview'],
+  ['inbox', 'Inbox'],
   ['runs', 'Runs'],
   ['compare', 'Compare'],
 ] as const;
 
 function View({ section, rest }: { section: string; rest: string }): VNode {
   if (isLocked()) return <TokenForm />;
+  if (section === 'inbox' && rest === '') return <InboxView />;
   if (section === 'runs') return rest ? <RunView key={rest} encodedId={rest} /> : <RunsView />;
   if (section === 'compare' && rest === '') return <CompareView />;
   if (section === 'compare' && rest === 'shadow') return <ShadowView />;

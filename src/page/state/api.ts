@@ -54,17 +54,23 @@ export async function request(path: string, signal?: AbortSignal): Promise<Respo
   }
 }
 
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  const isRounded = typeof value === 'number' && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? '');
+  return isRounded ? BigInt(context?.source ?? '') : value;
+}
+
 /**
  * Integers keep all their digits, and characters that would hide or reorder text are escaped. Doing it here means
  * that no view can forget to.
  */
-function revive(_key: string, value: unknown, context?: { source?: string }): unknown {
+function revive(key: string, value: unknown, context?: { source?: string }): unknown {
   if (typeof value === 'string') return safeText(value.replaceAll('\r\n', '\n'));
-  if (typeof value === 'number' && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? '')) {
-    return BigInt(context?.source ?? '');
-  }
+  if (typeof value === 'number') return keepDigits(key, value, context);
   if (!isObject(value) || Object.keys(value).every((key) => safeText(key) === key)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [safeText(key), item]));
 }
 
 export const parseReply = <T>(text: string): T => JSON.parse(text, revive);
+
+/** Leaves text as it came. That is for matching against real values, and never for display. */
+export const parseUnescaped = <T>(text: string): T => JSON.parse(text, keepDigits);

@@ -13,6 +13,7 @@ import { Loaded } from '../parts/loaded.js';
 import { Name } from '../parts/name.js';
 import { NoRuns } from '../parts/no-runs.js';
 import { type RunList, RunTable } from '../parts/run-table.js';
+import { type ReviewCounts, reviewsInFull, trueShare, useReviewCounts } from '../parts/true-share.js';
 import { useResource } from '../state/resource.js';
 import { href, hrefWith, parameter, useTitle, withQuery } from '../state/router.js';
 
@@ -52,7 +53,8 @@ function Rate({ counts }: { counts: GradeCounts }): VNode {
   );
 }
 
-function RuleRow({ rule: { ruleset, rule, loaded, grades } }: { rule: Rule }): VNode {
+function RuleRow({ rule: { ruleset, rule, loaded, grades }, reviews }: { rule: Rule; reviews?: ReviewCounts }): VNode {
+  const share = reviews && trueShare(reviews);
   const runs = (grade?: Grade): string => href('/runs', { ...sharedFilters(), ruleset, rule, grade });
   return (
     <tr>
@@ -86,12 +88,22 @@ function RuleRow({ rule: { ruleset, rule, loaded, grades } }: { rule: Rule }): V
           )}
         </td>
       ))}
+      <td class={classes('number', !share && 'nothing')} data-label="Reviewed true">
+        {share ? (
+          <a href={href('/inbox', { ruleset, rule, status: 'all' })} title={reviewsInFull(reviews)}>
+            {share}
+          </a>
+        ) : (
+          <span class="faint">{NONE}</span>
+        )}
+      </td>
     </tr>
   );
 }
 
 function RuleTable({ rules }: { rules: readonly Rule[] }): VNode {
   const worstFirst = rules.toSorted((a, b) => b.grades.fail - a.grades.fail);
+  const reviewCounts = useReviewCounts();
 
   return (
     <table class="stacks">
@@ -105,17 +117,20 @@ function RuleTable({ rules }: { rules: readonly Rule[] }): VNode {
               {GRADE_WORDS[grade]}
             </th>
           ))}
+          <th class="number" title="How many of all its reviewed findings were true, whatever the filters">
+            Reviewed true
+          </th>
         </tr>
       </thead>
       {byKind(worstFirst).map(({ title, members }) => (
         <tbody key={title}>
           <tr class="group">
-            <th colSpan={3 + COLUMNS.length} scope="rowgroup">
+            <th colSpan={4 + COLUMNS.length} scope="rowgroup">
               {title}
             </th>
           </tr>
           {members.map((rule) => (
-            <RuleRow key={ruleKey(rule)} rule={rule} />
+            <RuleRow key={ruleKey(rule)} rule={rule} reviews={reviewCounts.get(ruleKey(rule))} />
           ))}
         </tbody>
       ))}

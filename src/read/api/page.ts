@@ -4,7 +4,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { packagePath } from '../../util/package.js';
 
 /** The page's own addresses. Each gets the same document, which holds no data and so needs no token. */
-const VIEWS = ['/', '/runs', '/runs/*', '/compare', '/compare/shadow'];
+const VIEWS = ['/', '/inbox', '/runs', '/runs/*', '/compare', '/compare/shadow'];
 
 const MEDIA_TYPES = new Map([
   ['.css', 'text/css; charset=utf-8'],
