@@ -4,10 +4,12 @@ import { createServer, request } from 'node:http';
 /**
  * A reverse proxy on loopback that serves `targetOf()` under `prefix`, and nothing outside it. With `strip`, the
  * service sees its paths without the prefix. The target is a function, so the service's config can name the proxy.
+ * Without `keepsHost`, the service sees its own address as the host, as it does behind nginx by default.
  */
-export async function startProxy(targetOf, { prefix = '/tools/trailcheck', strip = true } = {}) {
+export async function startProxy(targetOf, { prefix = '/tools/trailcheck', strip = true, keepsHost = true } = {}) {
   const server = createServer((incoming, reply) => {
-    const { url, method, headers } = incoming;
+    const { url, method } = incoming;
+    const headers = keepsHost ? incoming.headers : { ...incoming.headers, host: new URL(targetOf()).host };
     const rest = url.slice(prefix.length);
     if (!url.startsWith(prefix) || !/^(?:[/?]|$)/.test(rest)) return reply.writeHead(404).end('outside the prefix');
     const path = strip ? rest.replace(/^\/?/, '/') : url;

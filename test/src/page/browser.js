@@ -6,7 +6,7 @@ import { chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
 import { eventually } from '../../support/service.js';
 
-const OFFLINE = [
+export const CHROMIUM_OFFLINE = [
   '--disable-gpu',
   '--disable-quic',
   '--no-first-run',
@@ -15,15 +15,16 @@ const OFFLINE = [
   '--disable-sync',
 ];
 
-function findChromium() {
-  const found = process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, 'chromium'))
-    .find(existsSync);
-  if (!process.env.CHROMIUM && !found) throw new Error('put chromium on PATH, or name it in CHROMIUM');
-  return process.env.CHROMIUM ?? found;
+export function findProgram(variable, ...names) {
+  const onPath = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+  const found = process.env[variable] ?? onPath.find(existsSync);
+  if (!found) throw new Error(`put ${names[0]} on PATH, or name it in ${variable}`);
+  return found;
 }
 
-export const launchChromium = () => chromium.launch({ executablePath: findChromium(), args: OFFLINE });
+export const findChromium = () => findProgram('CHROMIUM', 'chromium');
+
+export const launchChromium = () => chromium.launch({ executablePath: findChromium(), args: CHROMIUM_OFFLINE });
 
 /** Opens a tab. Whatever the test does, nothing may break the content security policy, throw, or leave `at.url`. */
 export async function openTab(browser, at, path, options = {}) {
