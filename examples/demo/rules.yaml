@@ -1,4 +1,5 @@
 name: support
+alert_labels: { order: args.order_id }
 rules:
   # Invariants: what must never happen, whichever path the agent takes.
   - id: approval-before-refund

@@ -57,4 +57,5 @@ function shadowSection({ ruleset, rules }: SetDifference, style: Style): string 
 export const pageHint = (url: string | undefined, { colors }: Style): string =>
   url === undefined
     ? '\nTo explore these runs on the page, run: trailcheck demo --stay\n'
-    : `\nThe page is at ${colors.bold(colors.cyan(`${url}/`))} and new runs keep arriving. Press Ctrl+C to stop.\n`;
+    : `\nThe page is at ${colors.bold(colors.cyan(`${url}/`))} and new runs keep arriving.\n` +
+      `Go to ${colors.cyan(`${url}/inbox`)} to review what was caught. Press Ctrl+C to stop.\n`;

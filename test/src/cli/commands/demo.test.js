@@ -41,6 +41,13 @@ it('stays up with the address of the page when asked to, until it is interrupted
   expect(approvals.map(({ decision }) => decision)).toEqual(['denied', 'approved']);
   expect(messages.filter(({ role }) => role === 'user')).toHaveLength(3);
 
+  expect(said.stdout).toContain(`${url}inbox `);
+  const { rules, review } = await (await fetch(`${url}api/v1/findings/summary?status=open&label=order:A-1003`)).json();
+  expect([review, rules.map(({ rule }) => rule)]).toEqual([
+    'allowed',
+    expect.arrayContaining(['approval-before-refund']),
+  ]);
+
   child.kill('SIGINT');
   expect([(await exited).code, readdirSync(temp.path)]).toEqual([0, []]);
 });
