@@ -89,8 +89,9 @@ it("shows the run's cost, what was excepted, and a finding's review as it is mad
     '/api/v1/findings/review',
   );
   await shows(page, '.why .review', /^False alarm by sam, .*: A known vendor$/);
-  const link = new URL(await page.locator('.why .review a').getAttribute('href'), service.url);
-  expect([link.pathname, link.searchParams.get('finding')]).toEqual(['/inbox', id]);
+  await page.locator('.why .review a').click();
+  await shows(page, 'h1', 'Inbox');
+  await shows(page, 'main', 'A known vendor');
 });
 
 it("hangs each sub-agent's calls under the call that ran it", async () => {

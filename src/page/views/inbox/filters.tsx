@@ -4,9 +4,9 @@ import { FINDING_STATUSES } from '../../../contracts/findings.js';
 import type { FindingsSummary } from '../../../read/api/finding-schemas.js';
 import { safeText } from '../../../read/reports/terminal.js';
 import { asChoices, Filters, RuleSelect, Select, type Tab, Tabs, timeRange } from '../../parts/filters.js';
+import { STATUS_WORDS } from '../../parts/status.js';
 import { useResource } from '../../state/resource.js';
 import { address, hrefWith, type ListQuery, navigate, parameter, parameters, withQuery } from '../../state/router.js';
-import { STATUS_WORDS } from './status.js';
 
 /** A finding does not stop needing a review because it is old. */
 const DEFAULT_SINCE = 'all';

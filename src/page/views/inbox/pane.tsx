@@ -4,11 +4,11 @@ import type { ComponentChildren, VNode } from 'preact';
 import { plural } from '../../../../processors/util/text.js';
 import { dateTime, integer } from '../../parts/format.js';
 import { JsonValue } from '../../parts/json-value.js';
+import { StatusBadge } from '../../parts/status.js';
 import { findingHref } from '../../state/router.js';
 import { KeyHelp } from './keys.js';
 import type { Row } from './list.js';
 import { ReviewForm } from './review-form.js';
-import { StatusBadge } from './status.js';
 import type { Triage } from './triage.js';
 
 const History = ({ row }: { row: Row }): VNode => (

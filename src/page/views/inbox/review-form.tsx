@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { ReviewStatus } from '../../../contracts/findings.js';
+import { STATUS_TONES } from '../../parts/status.js';
 import { reviewer } from './reviews.js';
-import { STATUS_TONES } from './status.js';
 import type { Triage } from './triage.js';
 
 const BUTTONS: readonly (readonly [status: ReviewStatus, text: string, key: string, title: string])[] = [

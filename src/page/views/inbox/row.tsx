@@ -4,11 +4,11 @@ import { isList, isObject, type Json } from '../../../../processors/json/value.j
 import { shortened } from '../../../../processors/util/text.js';
 import { safeText } from '../../../read/reports/terminal.js';
 import { classes, dateTime, leafText } from '../../parts/format.js';
+import { StatusBadge } from '../../parts/status.js';
 import { findingHref } from '../../state/router.js';
 import { hrefWithLabel } from './filters.js';
 import type { Row } from './list.js';
 import { pending } from './reviews.js';
-import { StatusBadge } from './status.js';
 import { focusRow, rowId, type Triage } from './triage.js';
 
 /** A row cuts each value at this length, so that a long one does not crowd out the rest. */

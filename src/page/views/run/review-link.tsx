@@ -1,21 +1,13 @@
 import { createContext, type VNode } from 'preact';
 import { useContext, useMemo } from 'preact/hooks';
 import type { TrajectoryView } from '../../../../processors/views/types.js';
-import type { FindingStatus } from '../../../contracts/findings.js';
 import type { FindingsPage, ListedFinding } from '../../../read/api/finding-schemas.js';
 import { dateTime } from '../../parts/format.js';
+import { STATUS_TONES, STATUS_WORDS } from '../../parts/status.js';
 import { useResource } from '../../state/resource.js';
 import { href, withQuery } from '../../state/router.js';
 
 type ListedFindings = ReadonlyMap<string, ListedFinding>;
-
-const STATUSES: Readonly<Record<FindingStatus, readonly [tone: string, text: string]>> = {
-  open: ['accent', 'Review in the inbox'],
-  confirmed: ['fail', 'Confirmed'],
-  false_alarm: ['pass', 'False alarm'],
-  accepted: ['inconclusive', 'Accepted'],
-  retracted: ['not_applicable', 'Retracted'],
-};
 
 /** The run's findings as the inbox has them, by id. */
 export const Listed = createContext<ListedFindings>(new Map());
@@ -32,13 +24,15 @@ export function ReviewLink({ id }: { id: string }): VNode | null {
   const listed = useContext(Listed).get(id);
   if (!listed) return null;
   const { ruleset, rule, status, reviews } = listed;
-  const [tone, text] = STATUSES[status];
   const latest = reviews.at(-1);
   const review = latest?.status === status && status !== 'open' ? latest : undefined;
   return (
     <span class="review small">
-      <a class={`chip ${tone}`} href={href('/inbox', { ruleset, rule, status, finding: id, since: 'all' })}>
-        {text}
+      <a
+        class={`chip ${STATUS_TONES[status]}`}
+        href={href('/inbox', { ruleset, rule, status, finding: id, since: 'all' })}
+      >
+        {status === 'open' ? 'Review in the inbox' : STATUS_WORDS[status]}
       </a>
       {review && (
         <span class="quiet">

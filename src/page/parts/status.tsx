@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { FindingStatus } from '../../../contracts/findings.js';
+import type { FindingStatus } from '../../contracts/findings.js';
 
 export const STATUS_WORDS: Readonly<Record<FindingStatus, string>> = {
   open: 'Open',
