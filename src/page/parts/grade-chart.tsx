@@ -50,7 +50,7 @@ function draw(chart: Chart<'bar'>, overview: Overview, kind: Kind | undefined): 
         stacked: true,
         grid: { display: false },
         border: { color: line },
-        ticks: { ...ticks, maxRotation: 0, maxTicksLimit: 8 },
+        ticks: { ...ticks, maxRotation: 0, maxTicksLimit: 8, autoSkipPadding: 16 },
       },
       y: {
         stacked: true,
