@@ -210,6 +210,11 @@ test.each([
 
       const { trajectories } = await offline.grade(requestOf(spans));
       await expectAgreement(rig, trajectories);
+      const counted = rig.sent.events.splice(0).flatMap(({ calls = [] }) => calls);
+      const toolsOf = (steps) => steps.map(({ tool }) => tool).sort();
+      expect(toolsOf(counted), 'each step is counted once').toEqual(
+        toolsOf(trajectories.flatMap(({ steps }) => steps)),
+      );
       for (const { grade } of trajectories.flatMap(({ verdicts }) => verdicts)) seen.add(grade);
       for (const { status } of rig.sent.alerts) seen.add(status);
       // `grade` knows nothing of the cases before, so their shares go.
