@@ -78,9 +78,11 @@ export function RuleGroup({ group, triage, reviews }: GroupProps): VNode {
           <FindingRow key={row.peek().id} state={row} triage={triage} />
         ))}
       </ol>
-      {group.next.value && (
+      {group.next.value && total > 0 && (
         <ShowMore triage={triage} text="Show older findings" show={() => triage.showMoreRows(group)} />
       )}
+      {/* This takes the button's place, so that the groups below stay where they are. */}
+      {group.next.value && total === 0 && <p class="show-more quiet">No older findings are left</p>}
     </section>
   );
 }

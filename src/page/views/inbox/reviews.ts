@@ -53,10 +53,15 @@ export function forgetReviews(): void {
   failure.value = null;
 }
 
-function enqueue(work: () => Promise<void>): Promise<void> {
+function enqueue(list: FindingList, work: () => Promise<void>): Promise<void> {
+  // A large group takes many requests, and closing the tab would drop those not yet sent.
+  const askFirst = (event: Event): void => event.preventDefault();
+  addEventListener('beforeunload', askFirst);
   failure.value = null;
   queue = queue.then(work).then(() => {
-    // The counts follow the user's own reviews even while updates are paused.
+    removeEventListener('beforeunload', askFirst);
+    // The counts follow the user's own reviews at once, even while updates are paused.
+    if (pending.value.size === 0) void list.follow();
     changes.value++;
   });
   return queue;
@@ -94,7 +99,7 @@ export async function review(
   const entry: Undoable = { ids, changes: [] };
   undoable.push(entry);
   pending.value = new Set([...pending.value, ...ids]);
-  await enqueue(async () => {
+  await enqueue(list, async () => {
     entry.changes = await send(list, ids, status, note);
     const stillPending = new Set(pending.value);
     for (const id of ids) stillPending.delete(id);
@@ -127,6 +132,6 @@ async function sendUndo(list: FindingList, last: Undoable): Promise<void> {
 /** Gives each finding of the last review the status that it had before. Returns their ids at once. */
 export function undo(list: FindingList): readonly string[] {
   const last = undoable.pop();
-  if (last) void enqueue(() => sendUndo(list, last));
+  if (last) void enqueue(list, () => sendUndo(list, last));
   return last?.ids ?? [];
 }

@@ -74,7 +74,7 @@ export class Triage {
     const shown = group.rows.value.length;
     await this.list.showMoreRows(group);
     await rendered();
-    focusRow(group.rows.value[shown]?.value.id);
+    focusRow((group.rows.value[shown] ?? group.rows.value.at(-1))?.value.id);
   }
 
   async showMoreRules(): Promise<void> {

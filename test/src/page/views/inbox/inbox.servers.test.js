@@ -144,6 +144,14 @@ describe.each(Object.keys(BROWSERS))('the inbox in %s', (name) => {
     await click(page, '.toast button', 'Undo');
     await has('open', 1099);
     expect([await total('confirmed'), await total('accepted')]).toEqual([1, 2]);
+    await shows(page, '.totals', 'Show 1 new finding');
+    await press(page, 'r');
+    await hasRows(page, 6);
+    await cursorIsAt(page, 'acme');
+    await press(page, 'g');
+    await shows(page, '.pane h2', '1,099 findings selected');
+    await press(page, 'c');
+    await shows(page, '.show-more', 'No older findings are left');
   });
 
   it('moves no row for a live update, and does not undo the review of a colleague', async () => {
