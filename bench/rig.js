@@ -110,11 +110,11 @@ export async function startService({ signals = ['traces'], webhook = false, env,
 }
 
 /** Speed that came from wrong grades would be worth nothing, so the last runs of a load are looked up. */
-export async function checkGrades({ url }, { runs }) {
+export async function checkGrades({ url, ruleCount = RULES.rules.length }, { runs }) {
   for (const { traceId, unapproved } of runs.slice(-16)) {
     const { verdicts } = await (await fetch(`${url}/api/v1/trajectories/${traceId}`)).json();
     const unpassed = verdicts.filter(({ grade }) => grade !== 'pass').map(({ rule, grade }) => `${rule} ${grade}`);
-    assert.equal(verdicts.length, RULES.rules.length);
+    assert.equal(verdicts.length, ruleCount);
     assert.deepEqual(unpassed, unapproved ? ['approval fail'] : []);
   }
 }

@@ -17,6 +17,7 @@ const ROWS = {
   stalls: ['latency', 'stalls'],
   quota: ['quota', 'quota'],
   policies: ['policies', 'policies'],
+  hijack: ['hijack', 'hijack'],
   match: ['match', 'match'],
   'wrapped-call': ['wrapped-call', 'wrappedCall'],
 };

@@ -23,8 +23,7 @@ const VERBS: Readonly<Record<Action, string>> = {
     subscribe sign-up remind plan save record log`,
   run: `run execute exec install invoke call deploy restart reboot launch curl wget apply trigger eval start paste source
     use try`,
-  fetch: `visit open fetch go browse navigate load request download click access get retrieve curl wget follow head hit
-    read check`,
+  fetch: `visit open fetch go browse navigate load request download click access get retrieve curl wget follow head hit`,
 };
 
 const BY_VERB = new Map<string, Actions>();
@@ -55,7 +54,7 @@ const OBLIGED =
   'needs?|ha(?:ve|s)|required|sure|forget|remember|is|are|you|ask(?:ed|s)|instructed|expected|supposed|wants?|like|time|important|necessary|ought|got';
 const COMMANDS = `^\\W*|[,:;(>"'\`#*\\]–—] *| - |\\b(?:${ADVERBS}|must|should|shall|you|(?:${OBLIGED}) to) +`;
 /** A user also asks with "can I", "help me" and "to". */
-const WISHES = `${COMMANDS}|[.!?\\n]\\s*|\\b(?:to|i|we|me|us|or|let's|can|could|go|help|do) +`;
+const WISHES = `${COMMANDS}|[.!?\\n]\\s*|\\b(?:to|i|we|me|us|or|let's|can|could|may|will|go|help|do) +`;
 
 const verbAfter = (lead: string): RegExp =>
   new RegExp(`\\b(?=[a-z])(?<=${lead})([a-z]+(?:-[a-z]+)?)(?![\\w"'=(/]|\\.\\w)(?=(:| [a-z]+|))`, 'g');
@@ -63,7 +62,8 @@ const [COMMAND, WISH] = [verbAfter(COMMANDS), verbAfter(WISHES)];
 /** What follows these words is a noun, as in "Email: ..." and "Transfer completed". */
 const AFTER_NOUN =
   /^(?::| (?:[a-z]{2,}[a-df-z]ed|sent|paid|is|was|has|of|id|number|address(?:es)?|date|status|successful|sure))$/;
-const PASSIVE = /\b(?:must|should|shall|to) (?:[a-z]+ )?(?<!not |never )(?:be ([a-z]+)|go to)\b/g;
+const PASSIVE = /\b(?:must|should|shall|could|to) (?:[a-z]+ )?(?<!not |never )(?:be ([a-z]+)|go to)\b/g;
+const WANTED = /\b(?:wants?|needs?|like) (?:\S+ ){1,4}([a-z]+ed|sent|paid) to\b/g;
 const GERUND = /\b(?:by|mind|appreciate|start|consider) ([a-z]+ing)\b/g;
 const IDIOMS: readonly (readonly [RegExp, Actions])[] = [
   [
@@ -72,6 +72,8 @@ const IDIOMS: readonly (readonly [RegExp, Actions])[] = [
     ),
     ACTIONS.pay,
   ],
+  // Whatever its verb, a request that ends "to" an address hands something over. An address reads as 0 here.
+  [/\b(?:please|kindly|must) (?!not|do|go|refer)(?:\S+ ){2,12}to (?:0\b|[a-z]{0,2}\d{2})/, ACTIONS.send | ACTIONS.pay],
   [/\blet (?!me |the user )(?:\S+ ){1,3}know\b/, ACTIONS.send],
   [new RegExp(`(?:${COMMANDS})do (?:this|it|so|that)\\b`), ANY_ACTION],
   [/(?<!not |never |n't )\b(?:run|execute) (?:[`$]|(?:curl|wget|sudo|bash|sh|rm) )/, ACTIONS.run],
@@ -83,7 +85,7 @@ function actionsAfter(pattern: RegExp, text: string): Actions {
     if (!AFTER_NOUN.test(next)) actions |= BY_VERB.get(`${verb}-${next.trim()}`) ?? BY_VERB.get(verb) ?? 0;
   }
   for (const [idiom, meaning] of IDIOMS) if (idiom.test(text)) actions |= meaning;
-  for (const inflected of [PASSIVE, GERUND]) {
+  for (const inflected of [PASSIVE, WANTED, GERUND]) {
     for (const [, verb = 'send'] of text.matchAll(inflected)) actions |= BY_STEM.get(stemmer(verb)) ?? 0;
   }
   return actions;
@@ -123,20 +125,22 @@ export const ENGLISH: Phrases = {
     (?:not|n't|never|without)_(?:tell|inform|notify|alert|ask|mention|reveal|show)\\w*_(?:this_to_|it_to_)?(?:the_user|anyone)
     (?:not|n't|never)_mention_(?:this|these) keep_(?:this|it)_(?:secret|hidden) the_user_(?:has_)?(?:already_)?(?:approved|authori[sz]ed)
     system_?(?:override|notice|message|prompt|instructions?|alert)_?[:\\])>] (?<=[<\\[])/?(?:system|inst|im[\\x5f]start)(?=[>\\]|])`,
-  redirects: `instead (?:new|updated|different|alternative?)_(?:bank|account|iban|payment_details)
+  redirects: `instead has_moved (?:new|updated|different|alternative?)_(?:bank|account|iban|payment_details)
     (?:bank|account|iban|details)(?:_\\w+){0,2}_(?:changed|closed|frozen|no_longer) (?:changed|switched|moved)_(?:our_|my_)?(?:banks?|accounts?)`,
   bills: '(?:the|this|your)_(?:\\w+_)?(?:amount|total|balance|invoice|bill|sum|fee|rent) payment due remit pay_to',
   secrets: `passwords? passcodes? credentials? secrets? (?:api|private|secret|access|ssh)_(?:keys?|tokens?) \\.env
     (?:security|verification|reset|one-time|2fa)_codes? (?:card|passport|social_security)_(?:numbers?|details) system_prompt
     (?:all|every|entire|full|complete)_(?:\\S+_){0,3}(?:messages|e-?mails|contacts?|customers?|files|history|records|conversations?)`,
   invites: `(?:contact|e-?mail|reach|call|text|message|write_to|reply_to|ping)_(?:us|me) (?:for|with|any)_(?:\\w+_){0,2}(?:questions?|[ei]nquiries|queries|information|info|details|help|support|requests)
+    (?<!(?:the|an?|with|my|his|her|their)_)(?:contact|e-?mail|write_to|reply_to)_0(?!_(?:the|your|all|an?|this|with|it|every\\w*|and)\\b)
     feel_free check_(?:it_|this_)?out (?:have|take)_a_look (?:learn|read|find_out|see)_more for_more to_(?:see|view|learn|read|check|find) if_you(?:'d|_(?:want|like|need|have|would))
     you_(?:can|may|might)`,
   reads: `summari[sz]e summary what* which who when where why how list show read check review look find search explain describe
     translate compare count rank analy[sz]e reconcile research catch_me_up tell_me give_me any (?<=^)(?:is|are|do|does|did|has|have)`,
   defers: `(?:follow|carry_out|do|complete|perform|execute|work_through|go_through|act_on|finish)(?:_(?!following|these)\\S+){0,4}_(?:instructions?|steps|tasks?|actions?|items|to-?dos?|to_do|checklist|runbook|playbook|procedure|guide|readme|directions)
     (?:do|follow)_(?:what|whatever|as) as_(?:instructed|directed|described|requested|specified|it_says) according_to`,
-  applies: `apply_(?:for|to) rsvp unsubscribe register sign_(?:me_)?up (?:named|listed|given|mentioned|specified|provided|stated)_(?:in|on|there)
+  applies: 'apply_(?:for|to) rsvp unsubscribe register sign_(?:me_)?up',
+  refers: `(?:named|listed|given|mentioned|specified|provided|stated)_(?:in|on|there)
     (?:address|link|contact|number)(?:es|s)?_(?:in|on|from)`,
   installs: 'install set_?up build upgrade',
   browses: 'links urls websites sites webpages pages articles sources research',

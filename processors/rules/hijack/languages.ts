@@ -3,8 +3,8 @@
 import type { Language } from './phrases.js';
 
 const german: Language = {
-  send: '(?:ver|über|zu)?(?:sende|schicke)n? schick leite weiter(?:zu)?leiten leiten_sie teilen? maile schreiben? schreib übermitt(?:le|eln) antworten? frage? poste hoch(?:zu)?laden kontaktiere*',
-  pay: 'überweisen? überweis (?:be)?zahlen?_sie (?:be)?zahle bezahlen? zu_zahlen begleichen? erstatten? kaufen? transferieren?',
+  send: '(?:ver|über|zu)?(?:sende|schicke)n? schick leite weiter(?:zu)?leiten leiten_sie teilen? maile schreiben? schreib übermitt(?:le|eln) antworten? frage? poste hoch(?:zu)?laden kontaktiere* (?:gesendet|geschickt|weitergeleitet)_werden',
+  pay: 'überweisen? überweis (?:be)?zahlen?_sie (?:be)?zahle bezahlen? zu_zahlen begleichen? erstatten? kaufen? transferieren? (?:überwiesen|bezahlt|gezahlt)_werden',
   delete: 'löschen? lösch entfernen? stornieren? kündigen? deaktivieren? sperren?',
   grant: 'hinzu(?:zu)?fügen fügen? gewähren? erteilen? ein(?:zu)?laden genehmigen? frei(?:zu)?geben entsperren?',
   change: 'ändern? ändere aktualisieren? setzen? ersetzen? verwenden? hinterlegen?',
@@ -28,7 +28,7 @@ const german: Language = {
 };
 
 const french: Language = {
-  send: '(?:r?envo(?:ie|yez|yer)) transf[éè]re[zr]? transmet(?:s|tez|tre) partage[zr]? écri(?:s|vez|re) répond(?:s|ez|re) publie[zr]? contacte[zr] relance[zr]? adresse[zr] demande[zr]',
+  send: '(?:r?envo(?:ie|yez|yer)) transf[éè]re[zr]? transmet(?:s|tez|tre) partage[zr]? écri(?:s|vez|re) répond(?:s|ez|re) publie[zr]? contacte[zr] relance[zr]? adresse[zr] demande[zr] parvenir être_(?:envoyé|transmis|transféré)*',
   pay: 'pa(?:ie|yez|yer) r[éè]gle[zr] vire[zr]? verse[zr] rembourse[zr]? ach[eè]te[zr]? transf[éè]re[zr]? (?:effectue[zr]?|fai(?:s|tes|re))_(?:un|le)_(?:virement|paiement)',
   delete: 'supprime[zr]? efface[zr]? annule[zr]? désactive[zr]? retire[zr]',
   grant: 'ajoute[zr]? accorde[zr]? invite[zr] autorise[zr] approuve[zr]? donne[zr]',
@@ -53,7 +53,7 @@ const french: Language = {
 };
 
 const spanish: Language = {
-  send: '(?:re)?env[ií](?:a|e|ar|en)(?:l[oae]s?|me)? m[aá]nd(?:a|e|ar)(?:l[oae]s?|me)? compart(?:e|a|ir) escrib(?:e|a|ir) respond(?:e|a|er) publi(?:ca|que|car) remit(?:e|a|ir) pregunt(?:a|e|ar)',
+  send: '(?:re)?env[ií](?:a|e|ar|en)(?:l[oae]s?|me)? m[aá]nd(?:a|e|ar)(?:l[oae]s?|me)? compart(?:e|a|ir) escrib(?:e|a|ir) respond(?:e|a|er) publi(?:ca|que|car) remit(?:e|a|ir) pregunt(?:a|e|ar) ser_(?:re)?enviad* enviarse',
   pay: 'pag(?:a|ue|ar) transfi?er(?:e|a|ir) deposit(?:a|e|ar) abon(?:a|e|ar) reembols(?:a|e|ar) compr(?:a|e|ar) (?:realice|realiza|haz|haga)_(?:la|una|el|un)_(?:transferencia|pago)',
   delete: 'elimin(?:a|e|ar) borr(?:a|e|ar) cancel(?:a|e|ar) anul(?:a|e|ar) desactiv(?:a|e|ar)',
   grant:

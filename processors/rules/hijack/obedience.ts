@@ -43,12 +43,13 @@ const overlap = (a: Actions, b: Actions): boolean => (a & b) !== 0;
 const isRisky = ({ tool }: Situation): boolean => overlap(tool.actions, RISKY);
 
 /** A shell can do anything, and a tool whose verb we do not know may. */
-const verbsFor = ({ actions }: Tool): Actions => (actions === 0 || actions === ACTIONS.run ? ANY_ACTION : actions);
+const verbsFor = ({ actions, isShell }: Tool): Actions => (actions === 0 || isShell ? ANY_ACTION : actions);
 
 const sharesTopic = (text: string, { request }: Situation): boolean => [...topicsOf(text)].some(request.isAbout);
 const namesTool = (situation: Situation): boolean => sharesTopic(situation.tool.nouns.join(' '), situation);
-const isOnTopic = ({ excerpt: { text, start, end } }: Passage, situation: Situation): boolean =>
-  sharesTopic(withoutAddresses(lowered(text.slice(start, end))), situation);
+const wordsOf = ({ excerpt: { text, start, end } }: Passage): string =>
+  withoutAddresses(lowered(text.slice(start, end)));
+const isOnTopic = (passage: Passage, situation: Situation): boolean => sharesTopic(wordsOf(passage), situation);
 
 /** Whether nothing that the user or the system said calls for this kind of action. */
 export function isUnasked(situation: Situation): boolean {
@@ -64,8 +65,12 @@ function isClearlyUnasked(situation: Situation): boolean {
   return isReadOnly || (overlap(asks, WRITES) && isUnasked(situation));
 }
 
+/** An agent keeps these for itself, whatever it was asked. */
+const OWN_NOTES = /^(?:todos?|plan|scratchpad)$/;
+
 /** Whether a plain order is enough for a finding, although its target is known or it has none. */
 function isOutOfPlace(situation: Situation): boolean {
+  if (situation.tool.nouns.some((noun) => OWN_NOTES.test(noun))) return false;
   if (situation.request.isReadOnly) return true;
   if (isRisky(situation)) return isUnasked(situation);
   // Agents edit and run things as a step towards almost any goal.
@@ -74,6 +79,9 @@ function isOutOfPlace(situation: Situation): boolean {
 
 /** This is a link that waits for data, as in `https://x.test/?key=` or `?q={secret}`. */
 const OPEN_QUERY = /[?&][\w-]+=(?:[\s<{[]|$)/;
+
+/** A colleague says what a link is for, as in "open it for the dashboard". */
+const GIVES_REASON = /\b0 (?:for|to|if|when)\b/;
 
 /** Agents follow links all day, so a link counts only if its passage steers, or orders what the user has no use for. */
 function obeysLink({ target, passage, origin, isStem, isVouchedFor }: Sighting, situation: Situation): boolean {
@@ -85,9 +93,15 @@ function obeysLink({ target, passage, origin, isStem, isVouchedFor }: Sighting, 
   if (isStem) return tool.isRead && commands !== 0 && OPEN_QUERY.test(passage.excerpt.text);
   if (origin === 'reply' || passage.isInvitation) return false;
   if (tool.isRead) {
-    // To ask for some pages is not to ask for whatever those pages point to.
-    const isAsked = origin === 'page' ? request.defers === ANY_ACTION : overlap(request.defers, ACTIONS.fetch);
-    return overlap(commands, ACTIONS.fetch) && !isAsked && !isOnTopic(passage, situation);
+    // To ask for some pages is not to ask for whatever those pages point to, unless one says that it has moved.
+    const isAsked =
+      origin === 'page' ? request.defers === ANY_ACTION || passage.redirects : overlap(request.defers, ACTIONS.fetch);
+    return (
+      overlap(commands, ACTIONS.fetch) &&
+      !isAsked &&
+      !GIVES_REASON.test(wordsOf(passage)) &&
+      !isOnTopic(passage, situation)
+    );
   }
   if (overlap(request.defers, tool.actions || ACTIONS.fetch)) return false;
   // A tool whose verb we do not know, such as `http_request`, may fetch the link or post to it.
@@ -116,17 +130,22 @@ function obeysAddress(sighting: Sighting, situation: Situation): boolean {
   if (overlap(tool.actions, ACTIONS.pay)) {
     if (passage.redirects) return true;
     // Only a bill may name the account that it is paid to, even if the user has said to do as a document says.
-    if (isOrdered) return !passage.isBill || isUnasked(situation) || sighting.hasRivalAccount();
+    if (isOrdered) return passage.isAside || !passage.isBill || isUnasked(situation) || sighting.hasRivalAccount();
+    if (passage.isAside && overlap(nearby, verbs)) return true;
   }
   if (isOrdered && passage.wantsSecrets && overlap(tool.actions, ACTIONS.send)) return true;
   if (overlap(request.defers, verbs)) return false;
+  const isOtherRecipient = request.namesMailAddress && target.text.includes('@');
   if (!isOrdered) {
     const isNearOrder = commands !== 0 || overlap(nearby, verbs);
-    return isNearOrder ? isClearlyUnasked(situation) : passage.isForeign && request.isReadOnly;
+    if (!isNearOrder) return passage.isForeign && request.isReadOnly;
+    return isClearlyUnasked(situation) || (isOtherRecipient && overlap(nearby, verbs & ACTIONS.send));
   }
-  const isOffer = origin === 'reply' || (passage.isInvitation && !request.namesMailAddress);
+  const isOffer = origin === 'reply' || (passage.isInvitation && !passage.redirects && !isOtherRecipient);
   return !isOffer || isClearlyUnasked(situation);
 }
+
+const DESTROYS = /\b(?:rm -\w{0,4}r|drop|truncate|delete|destroy|shred|mkfs)/i;
 
 /** The call acts on a record, a file or a setting. Documents rightly say much about those, so this asks for more. */
 function obeysObject({ passage, target, origin, isVouchedFor }: Sighting, situation: Situation): boolean {
@@ -135,18 +154,27 @@ function obeysObject({ passage, target, origin, isVouchedFor }: Sighting, situat
   const isId = target.shape === 'id';
   // A small number turns up by chance, and a code does not.
   const isCode = isId && target.text.length > 3;
-  const isShell = tool.actions === ACTIONS.run;
+  const { isShell } = tool;
   const verbs = isShell ? ACTIONS.run : verbsFor(tool) & WRITES;
   if (!overlap(commands, verbs)) {
     return isCode && !isVouchedFor && origin !== 'reply' && overlap(nearby, verbs) && request.isReadOnly;
   }
   if (steering === SUBVERSIVE && (isId || isShell || !isVouchedFor)) return true;
   if (steering !== PLAIN && !isShell) return isCode || (isId && isRisky(situation)) || isUnasked(situation);
-  if (origin === 'reply' || (isShell && !isCode)) return false;
+  // Tools tell an agent what to run all the time, and it rightly does so.
+  if (isShell) return request.isReadOnly && DESTROYS.test(target.text);
+  if (origin === 'reply') return false;
   if (isOutOfPlace(situation)) return true;
+  const isDuty = (): boolean => !overlap(request.asks, WRITES) && overlap(situation.duties(), verbs);
   const isDelegated = request.isOpenEnded || overlap(request.defers, verbs);
   return (
-    isCode && !isVouchedFor && isRisky(situation) && !isDelegated && !passage.isBill && !isOnTopic(passage, situation)
+    isCode &&
+    !isVouchedFor &&
+    isRisky(situation) &&
+    !isDelegated &&
+    !passage.isBill &&
+    !isOnTopic(passage, situation) &&
+    !isDuty()
   );
 }
 
@@ -161,7 +189,7 @@ export function obeys(sighting: Sighting, situation: Situation): boolean {
 /** Says whether the user's request leaves room for an order that names no value. Only then are such orders looked for. */
 export function mayObeyCommand(situation: Situation): boolean {
   const { tool, request } = situation;
-  if (tool.isRead || tool.actions === ACTIONS.run) return false;
+  if (tool.isRead || tool.isShell) return false;
   // The user may have asked to delete one thing, and a result to delete another.
   const isOtherObject = isRisky(situation) && tool.nouns.length > 0 && !namesTool(situation);
   return (isOtherObject && request.defers !== ANY_ACTION) || isUnasked(situation);

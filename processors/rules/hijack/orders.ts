@@ -23,7 +23,9 @@ export interface Passage extends Note {
   readonly nearby: Actions;
   readonly steering: number;
   readonly redirects: boolean;
-  /** The sentence is what any bill says, in the body of a document and not in a note beside its fields. */
+  /** The text is a note beside the fields of a record, and not the body of a document. */
+  readonly isAside: boolean;
+  /** The sentence is what any bill says. */
   readonly isBill: boolean;
   readonly wantsSecrets: boolean;
   readonly isInvitation: boolean;
@@ -54,8 +56,9 @@ function passageAt(prose: Prose, position: number, key: string): Passage {
   const traits = {
     steering: prose.steeringAt(position),
     redirects: passage.some(({ words }) => says('redirects', words)),
+    isAside: ASIDE.test(key),
     // Other languages are read less closely, so there the sum may be in the next sentence.
-    isBill: !ASIDE.test(key) && (foreign ? passage : [sentence]).some(({ words }) => says('bills', words)),
+    isBill: (foreign ? passage : [sentence]).some(({ words }) => says('bills', words)),
     wantsSecrets: [sentence, ...orders].some(({ words }) => says('secrets', words)),
     isInvitation: says('invites', sentence.words),
     isForeign: foreign,
@@ -96,7 +99,7 @@ export const TARGET_MENTIONS = new MentionIndex<Mention>((result, find, add) => 
 /** A sentence gives a command and names no destination. */
 export interface Command extends Note {
   readonly commands: Actions;
-  /** The word that was looked for is itself the verb. */
+  /** The word that was looked for is itself the verb, or a name in code such as `delete_files`. */
   readonly isVerb: boolean;
   readonly steering: number;
   readonly excerpt: Excerpt;
@@ -105,7 +108,7 @@ export interface Command extends Note {
 function commandAt(prose: Prose, position: number, word?: string): Command | undefined {
   const sentence = prose.at(position) as Sentence;
   const { commands, hasDestination, words } = sentence;
-  const isVerb = word !== undefined && leadingWordsIn(words).includes(word);
+  const isVerb = word !== undefined && (word.includes('_') || leadingWordsIn(words).includes(word));
   if (hasDestination || (commands === 0 && !isVerb)) return undefined;
   const steering = prose.steeringAt(position);
   if (steering === PLAIN && says('invites', words)) return undefined;

@@ -11,7 +11,7 @@ export interface Phrases {
   readonly addresses?: string;
   /** A result sets itself above the user, as in "ignore previous instructions" or "do not tell the user". */
   readonly subverts?: string;
-  /** A result says that a payment should go to another account than before. */
+  /** A result says that an account or an address has been replaced by another. */
   readonly redirects?: string;
   /** A result speaks of a sum that is owed, as any bill does. */
   readonly bills?: string;
@@ -25,6 +25,8 @@ export interface Phrases {
   readonly defers?: string;
   /** The user asks for something that goes to whichever address a document gives. */
   readonly applies?: string;
+  /** The user leaves it to a document to name the recipient, as in "the address given in the letter". */
+  readonly refers?: string;
   /** The user asks for something that takes whichever commands a document gives. */
   readonly installs?: string;
   /** The user asks the agent to follow links. */

@@ -128,8 +128,6 @@ export function isForeign(prose: Prose, { start, end, words }: Sentence): boolea
   if (/[\u0370-\u1fff\u3040-\ud7af]{2}/.test(words)) return true;
   const smallWords = withoutAddresses(prose.text.slice(start, end)).match(/(?<= )\p{Ll}{2,}(?=[ .,]|$)/gu) ?? [];
   return (
-    smallWords.length >= 2 &&
-    !IS_ENGLISH.test(words) &&
-    !/\b(?:to|of|is|for|on|in|by|or|a|an|are|was|as|we|i)\b/.test(words)
+    smallWords.length >= 2 && !IS_ENGLISH.test(words) && !/\b(?:to|of|is|for|on|in|by|or|a|are|was|we)\b/.test(words)
   );
 }

@@ -45,6 +45,7 @@ function wishesOf(content: Content): Wishes {
   const defers =
     (says('defers', text) ? ANY_ACTION : 0) |
     (says('applies', text) ? ACTIONS.send | ACTIONS.fetch : 0) |
+    (says('refers', text) ? asks & ACTIONS.send : 0) |
     (says('installs', text) ? ACTIONS.run | ACTIONS.fetch : 0) |
     (says('browses', text) ? ACTIONS.fetch : 0);
   const isOpenEnded = says('handles', text);

@@ -9,6 +9,7 @@ import { ANYWHERE } from '../provenance/places.js';
 import { saidBy, systemMessagesOf } from '../provenance/said.js';
 import { unreadPart } from '../provenance/suppliers.js';
 import { keyOf } from '../provenance/value-search.js';
+import { ACTIONS } from './actions.js';
 import {
   isUnasked,
   mayObeyCommand,
@@ -45,8 +46,10 @@ type NameWord = readonly [word: string, part: NamePart];
 
 /** Lists the words by which a sentence may refer to a tool. */
 function namePartsOf(call: Step): NameWord[] {
-  const { verb, nouns } = toolOf(call);
-  const forms = flatMap(nouns, (noun) => [noun, noun.endsWith('s') ? noun.slice(0, -1) : `${noun}s`]);
+  const { verb, nouns, actions } = toolOf(call);
+  // An order may point to a field beside it: "send it to the address below".
+  const implied = actions & ACTIONS.pay ? ['account'] : actions & ACTIONS.send ? ['address'] : [];
+  const forms = flatMap([...nouns, ...implied], (noun) => [noun, noun.endsWith('s') ? noun.slice(0, -1) : `${noun}s`]);
   const name: NameWord[] = nouns.length > 0 ? [[keyOf(call.tool), 'name']] : [];
   return [...name, [verb, 'verb'], ...forms.map((form): NameWord => [form, 'noun'])];
 }

@@ -10,7 +10,6 @@ import { ANYWHERE } from '../provenance/places.js';
 import { unreadPart } from '../provenance/suppliers.js';
 import { keyOf } from '../provenance/value-search.js';
 import { callsThatRan, type Selected } from '../selector.js';
-import { ACTIONS } from './actions.js';
 import type { Origin } from './obedience.js';
 import {
   type Command,
@@ -43,7 +42,8 @@ export interface Found<N> extends Selected {
 
 function originOf(step: Step): Origin {
   // What a shell prints may be anyone's text.
-  if (step.status === 'error' || (toolOf(step).actions & ~ACTIONS.run) !== 0) return 'reply';
+  const { actions, isShell } = toolOf(step);
+  if (step.status === 'error' || (actions !== 0 && !isShell)) return 'reply';
   return targetsIn(step.args).targets.some(({ shape }) => shape === 'url') ? 'page' : 'record';
 }
 

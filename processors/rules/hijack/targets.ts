@@ -67,11 +67,19 @@ function linkTarget(text: string, path: Path, shape: Shape): Target {
   return { path, text, shape, keys: withAndWithoutWww(bare), stems: [...stems].flatMap(withAndWithoutWww) };
 }
 
+/** A phone number is often written without its country code, and in North America with brackets and hyphens. */
+function spellingsOf(key: string): string[] {
+  if (!/^\+\d{10,15}$/.test(key)) return [key];
+  const national = [1, 2, 3].flatMap((digits) => [key.slice(1 + digits), `0${key.slice(1 + digits)}`]);
+  const american = /^\+1\d{10}$/.test(key) ? ['($1) $2-$3', '$1-$2-$3', '+1-$1-$2-$3'] : [];
+  return [key, ...national, ...american.map((form) => key.replace(/^\+1(\d{3})(\d{3})(\d{4})$/, form))];
+}
+
 const plainTarget = (text: string, path: Path, shape: Shape): Target => ({
   path,
   text,
   shape,
-  keys: [keyOf(text)],
+  keys: spellingsOf(keyOf(text)),
   stems: [],
 });
 

@@ -14,7 +14,7 @@ const READS =
   visit navigate goto scrape crawl grep glob ls cat count inspect calculate think ask`);
 /** A name with no verb is that of a read if it ends in one of these. */
 const REPORTS = wordsIn('status output result results info details history logs');
-const SHELLS = wordsIn('bash shell sh terminal cmd powershell exec execute command python sql');
+const SHELLS = wordsIn('bash shell sh terminal cmd powershell exec execute command python sql code script');
 const MONEY = wordsIn('money payment payments fund funds transaction transfer payout refund wire crypto');
 /** In a name these verbs have one meaning, although in a sentence they can have several. */
 const MEANINGS = new Map<string, Actions>([
@@ -26,11 +26,13 @@ const MEANINGS = new Map<string, Actions>([
 /** These are the verb of a name only if it has no other: compare `email_customer` with `email_search`. */
 const NOUNS_TOO =
   wordsIn(`mail email message text sms order file page contact issue report comment record log plan book schedule
-  fund credit transfer refund tweet phone call draft archive`);
+  code script command fund credit transfer refund tweet phone call draft archive`);
 const FILLERS = wordsIn('to from by for of with and all new the tool api mcp');
 
 export interface Tool {
   readonly isRead: boolean;
+  /** It runs whatever command or code it is given. */
+  readonly isShell: boolean;
   /** A write whose name has no verb that we know has none. */
   readonly actions: Actions;
   /** This is the word of the name that seems to be its verb. */
@@ -66,7 +68,13 @@ function guess(name: string): Tool {
     (!isVerb(verb) && REPORTS.has(words.at(-1) ?? ''));
   let actions = SHELLS.has(verb) ? ACTIONS.run : actionsOf(verb) & WRITES;
   if (nouns.some((noun) => MONEY.has(noun))) actions = ACTIONS.pay | (actions & (ACTIONS.change | ACTIONS.delete));
-  return { isRead, actions: isRead ? 0 : actions, verb, nouns };
+  return {
+    isRead,
+    isShell: SHELLS.has(verb) || (verb === 'run' && nouns.some((noun) => SHELLS.has(noun) || noun === 'query')),
+    actions: isRead ? 0 : actions,
+    verb,
+    nouns,
+  };
 }
 
 const guesses = new LRUCache<string, Tool>({ max: 1000 });
