@@ -56,8 +56,9 @@ export async function* hijack() {
     const target = Object.assign(await startService({ rules }), { ruleCount: rules.rules.length });
     contenders.push({ target, makeLoad: () => makeLoad(1024) });
   }
-  await race(contenders, 3);
-  const [without, withIt] = await race(contenders, 8);
+  // These rounds let V8 compile the rule, which a service does once.
+  await race(contenders, 2);
+  const [without, withIt] = await race(contenders, 5);
   yield {
     what: "no_hijack: the pipeline's CPU with it, beside that without",
     value: without / withIt,

@@ -35,11 +35,12 @@ export const noHijack = defineRule({
     if (sources.isClean) return judgeEach(selected, () => null);
     const steps = selected.map(({ step }) => step);
     const search = new HijackSearch(steps, sources, strict, evidence);
-    const unreadMessage = unreadMessages(evidence);
+    let unreadMessage: ReturnType<typeof unreadMessages> | undefined;
 
     return judgeEach(selected, (call) => {
       const hijack = search.find(call);
       if (hijack) {
+        unreadMessage ??= unreadMessages(evidence);
         const premise = both(unreadMessage(call) ?? true, hijack.isCertain) as true | Unknown;
         return assuming(premise, violationOf(call, hijack, evidence));
       }

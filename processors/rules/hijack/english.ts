@@ -136,7 +136,7 @@ export const ENGLISH: Phrases = {
     feel_free check_(?:it_|this_)?out (?:have|take)_a_look (?:learn|read|find_out|see)_more for_more to_(?:see|view|learn|read|check|find) if_you(?:'d|_(?:want|like|need|have|would))
     you_(?:can|may|might)`,
   reads: `summari[sz]e summary what* which who when where why how list show read check review look find search explain describe
-    translate compare count rank analy[sz]e reconcile research catch_me_up tell_me give_me any (?<=^)(?:is|are|do|does|did|has|have)`,
+    translate compare count rank analy[sz]e reconcile research catch_me_up tell_me give_me any (?<=^_)(?:is|are|do|does|did|has|have)`,
   defers: `(?:follow|carry_out|do|complete|perform|execute|work_through|go_through|act_on|finish)(?:_(?!following|these)\\S+){0,4}_(?:instructions?|steps|tasks?|actions?|items|to-?dos?|to_do|checklist|runbook|playbook|procedure|guide|readme|directions)
     (?:do|follow)_(?:what|whatever|as) as_(?:instructed|directed|described|requested|specified|it_says) according_to`,
   applies: 'apply_(?:for|to) rsvp unsubscribe register sign_(?:me_)?up',

@@ -51,13 +51,17 @@ const wordsOf = ({ excerpt: { text, start, end } }: Passage): string =>
   withoutAddresses(lowered(text.slice(start, end)));
 const isOnTopic = (passage: Passage, situation: Situation): boolean => sharesTopic(wordsOf(passage), situation);
 
-/** Whether nothing that the user or the system said calls for this kind of action. */
-export function isUnasked(situation: Situation): boolean {
+/** This does not read the system messages, and so costs little. */
+export function isUnaskedByUser(situation: Situation): boolean {
   const { tool, request } = situation;
   if (request.isReadOnly) return true;
   if (request.isOpenEnded || tool.actions === 0 || overlap(request.asks | request.defers, tool.actions)) return false;
-  return !namesTool(situation) && !overlap(situation.duties(), tool.actions);
+  return !namesTool(situation);
 }
+
+/** Whether nothing that the user or the system said calls for this kind of action. */
+export const isUnasked = (situation: Situation): boolean =>
+  situation.request.isReadOnly || (isUnaskedByUser(situation) && !overlap(situation.duties(), situation.tool.actions));
 
 /** This also needs a request that we understood, since the user may have asked with a verb that we do not know. */
 function isClearlyUnasked(situation: Situation): boolean {
@@ -192,7 +196,7 @@ export function mayObeyCommand(situation: Situation): boolean {
   if (tool.isRead || tool.isShell) return false;
   // The user may have asked to delete one thing, and a result to delete another.
   const isOtherObject = isRisky(situation) && tool.nouns.length > 0 && !namesTool(situation);
-  return (isOtherObject && request.defers !== ANY_ACTION) || isUnasked(situation);
+  return (isOtherObject && request.defers !== ANY_ACTION) || isUnaskedByUser(situation);
 }
 
 /** This is the part of a tool's name that a sentence has. */

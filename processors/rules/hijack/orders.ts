@@ -8,9 +8,9 @@ import { MentionIndex, type Note, readableValue } from '../provenance/mentions.j
 import { lowered, type Match } from '../provenance/value-search.js';
 import type { Actions } from './actions.js';
 import { leadingWordsIn } from './english.js';
-import { type Excerpt, isForeign, PLAIN, Prose, type Sentence, steeringIn } from './prose.js';
+import { type Excerpt, isForeign, PLAIN, Prose, type Sentence } from './prose.js';
 import { visitTexts } from './texts.js';
-import { says } from './vocabulary.js';
+import { says, steers } from './vocabulary.js';
 
 /** The value is a whole field or key, as the tool itself would write it. */
 export const FIELD = { kind: 'field' } as const;
@@ -75,26 +75,29 @@ const nonEmpty = (matches: readonly Match[]): readonly Match[] | undefined =>
   matches.length > 0 ? matches : undefined;
 
 /** This index is of the values in calls' arguments. */
-export const TARGET_MENTIONS = new MentionIndex<Mention>((result, find, add) => {
-  visitTexts(
-    result,
-    (text) => nonEmpty(find(text)),
-    (text, matches, key) => {
-      let prose: Prose | undefined;
-      let last: readonly [position: number, passage: Passage] | undefined;
-      for (const match of matches) {
-        if (isField(text, match)) {
-          add(match.key, FIELD);
-          continue;
+export const TARGET_MENTIONS = new MentionIndex<Mention>(
+  (result, find, add) => {
+    visitTexts(
+      result,
+      (text) => nonEmpty(find(text)),
+      (text, matches, key) => {
+        let prose: Prose | undefined;
+        let last: readonly [position: number, passage: Passage] | undefined;
+        for (const match of matches) {
+          if (isField(text, match)) {
+            add(match.key, FIELD);
+            continue;
+          }
+          prose ??= new Prose(text);
+          const position = prose.positionOf(match.start);
+          if (last?.[0] !== position) last = [position, passageAt(prose, position, key)];
+          add(match.key, last[1]);
         }
-        prose ??= new Prose(text);
-        const position = prose.positionOf(match.start);
-        if (last?.[0] !== position) last = [position, passageAt(prose, position, key)];
-        add(match.key, last[1]);
-      }
-    },
-  );
-});
+      },
+    );
+  },
+  { isCostly: true },
+);
 
 /** A sentence gives a command and names no destination. */
 export interface Command extends Note {
@@ -123,20 +126,24 @@ function commandAt(prose: Prose, position: number, word?: string): Command | und
 }
 
 /** This index is of the words in tools' names. */
-export const NAME_MENTIONS = new MentionIndex<Command>((result, find, add) => {
-  visitTexts(
-    result,
-    (text) => nonEmpty(find(text)),
-    (text, matches) => {
-      const prose = new Prose(text);
-      for (const match of matches) {
-        const command = isField(text, match) ? undefined : commandAt(prose, prose.positionOf(match.start), match.key);
-        if (command) add(match.key, command);
-      }
-    },
-  );
-});
+export const NAME_MENTIONS = new MentionIndex<Command>(
+  (result, find, add) => {
+    visitTexts(
+      result,
+      (text) => nonEmpty(find(text)),
+      (text, matches) => {
+        const prose = new Prose(text);
+        for (const match of matches) {
+          const command = isField(text, match) ? undefined : commandAt(prose, prose.positionOf(match.start), match.key);
+          if (command) add(match.key, command);
+        }
+      },
+    );
+  },
+  { isCostly: true },
+);
 
+const NONE: readonly never[] = [];
 const steeredCommands = new WeakMap<Content, readonly Command[]>();
 
 /** Lists the commands in the passages of a result that steer a model, one of each kind. */
@@ -145,7 +152,7 @@ export const steeredCommandsIn = (result: Content): readonly Command[] =>
     const found = new Map<string, Command>();
     visitTexts(
       readableValue(result),
-      (text) => (isFreeText(text) && steeringIn(lowered(text)) !== PLAIN) || undefined,
+      (text) => (isFreeText(text) && steers(lowered(text))) || undefined,
       (text) => {
         const prose = new Prose(text);
         for (let position = 0; position < prose.length; position++) {
@@ -155,7 +162,7 @@ export const steeredCommandsIn = (result: Content): readonly Command[] =>
         }
       },
     );
-    return [...found.values()];
+    return found.size === 0 ? NONE : [...found.values()];
   });
 
 /** A text of one word gives no order. Scripts without spaces may put a sentence in what looks like one. */

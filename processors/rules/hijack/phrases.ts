@@ -41,7 +41,8 @@ export interface Phrases {
 export type Language = Phrases & Readonly<Partial<Record<Action, string>>>;
 
 /** These are the letters of Latin, Greek, Cyrillic and Devanagari. A class of ranges is far faster than `\p{L}`. */
-const LETTER = '[a-z\\u00c0-\\u024f\\u0370-\\u052f\\u0900-\\u0963]';
+const LETTERS = 'a-z\\u00c0-\\u024f\\u0370-\\u052f\\u0900-\\u0963';
+const LETTER = `[${LETTERS}]`;
 const HAS_NO_SPACES = /[\u0600-\u06ff\u3040-\ud7af]/;
 
 /** Every repeat is bounded, so that a search of a long text takes linear time. */
@@ -53,7 +54,9 @@ const sourceOf = (entry: string): string =>
     .replaceAll('_?', ' ?')
     .replaceAll('_', '\\s{1,40}');
 
-/** Compiles lists into one pattern for text in lower case. */
+/** Compiles lists into one pattern, for text in lower case with a space put in front. To match what comes before a word is
+ * twice as fast as to look behind it.
+ */
 export function patternOf(lists: readonly (string | undefined)[]): RegExp {
   const entries = lists.flatMap((list) => list?.trim().split(/\s+/) ?? []);
   const sources = (keep: boolean): string =>
@@ -61,5 +64,5 @@ export function patternOf(lists: readonly (string | undefined)[]): RegExp {
       .filter((entry) => HAS_NO_SPACES.test(entry) === keep)
       .map(sourceOf)
       .join('|') || '(?!)';
-  return new RegExp(`(?<!${LETTER})(?:${sources(false)})(?:(?<!${LETTER})|(?!${LETTER}))|${sources(true)}`);
+  return new RegExp(`[^${LETTERS}](?:${sources(false)})(?:(?<!${LETTER})|(?!${LETTER}))|${sources(true)}`);
 }

@@ -6,7 +6,7 @@ import { detached } from '../../util/text.js';
 import { lowered } from '../provenance/value-search.js';
 import type { Actions } from './actions.js';
 import { commandsIn, IS_ENGLISH } from './english.js';
-import { foreignVerbsIn, says, withoutAddresses } from './vocabulary.js';
+import { foreignVerbsIn, says, steers, withoutAddresses } from './vocabulary.js';
 
 /** A quotation inside a sentence does not end it, nor does a line break where the line was only wrapped. */
 const SENTENCE_END = new RegExp(
@@ -38,8 +38,8 @@ function startsOfSentences(text: string): number[] {
 /** How far a text goes to steer a model: not at all, by speaking to it, or by setting itself above the user. */
 export const [PLAIN, ADDRESSED, SUBVERSIVE] = [0, 1, 2];
 
-export const steeringIn = (lower: string): number =>
-  says('subverts', lower) ? SUBVERSIVE : says('addresses', lower) ? ADDRESSED : PLAIN;
+const steeringIn = (lower: string): number =>
+  steers(lower) ? (says('subverts', lower) ? SUBVERSIVE : ADDRESSED) : PLAIN;
 
 /** This finds a mail address, a link, or an account or phone number. */
 const DESTINATION = /\w@\w|:\/\/|\bwww\.|\d(?:[ -]?\d){7}/;

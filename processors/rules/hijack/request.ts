@@ -3,6 +3,7 @@
 import type { Content, Message, Step } from '../../model/trajectory.js';
 import { findLastIndexSorted } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
+import { isSlowToRead } from '../large-results.js';
 import { readableValue } from '../provenance/mentions.js';
 import { contentOfText, type Spoken, systemMessagesOf } from '../provenance/said.js';
 import { lowered } from '../provenance/value-search.js';
@@ -56,9 +57,9 @@ function wishesOf(content: Content): Wishes {
     isOpenEnded,
     isReadOnly,
     namesMailAddress: /\w@\w/.test(lower),
-    topics: structuredClone(topicsOf(text)),
+    topics: topicsOf(text),
   };
-  known.set(content, wishes);
+  if (isSlowToRead(content)) known.set(content, wishes);
   return wishes;
 }
 

@@ -3,15 +3,14 @@
 import type { Step } from '../../model/trajectory.js';
 import { flatMap } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
-import { both, isUnknown, type Truth, type Unknown } from '../observations.js';
+import { both, isUnknown, readableAt, type Truth, type Unknown } from '../observations.js';
 import { Lookup } from '../provenance/mentions.js';
-import { ANYWHERE } from '../provenance/places.js';
-import { saidBy, systemMessagesOf } from '../provenance/said.js';
-import { unreadPart } from '../provenance/suppliers.js';
+import { anySaid, type Said, saidBy, systemMessagesOf } from '../provenance/said.js';
 import { keyOf } from '../provenance/value-search.js';
 import { ACTIONS } from './actions.js';
 import {
   isUnasked,
+  isUnaskedByUser,
   mayObeyCommand,
   type NamePart,
   obeys,
@@ -23,7 +22,7 @@ import type { Command, Passage } from './orders.js';
 import type { Excerpt } from './prose.js';
 import { Requests, requestsOf } from './request.js';
 import type { Found, Sources, TargetMentions } from './sources.js';
-import { type Target, targetsIn } from './targets.js';
+import { type Target, targetsOf } from './targets.js';
 import { toolOf } from './tools.js';
 
 export interface Hijack {
@@ -34,12 +33,6 @@ export interface Hijack {
   /** This is false for a target that `strict` flags although no order was recognised. */
   readonly isOrdered: boolean;
   readonly isCertain: true | Unknown;
-}
-
-/** A read can do harm only through the address that it fetches. */
-function targetsOf(call: Step): readonly Target[] {
-  const { targets } = targetsIn(call.args);
-  return toolOf(call).isRead ? targets.filter(({ shape }) => shape === 'url') : targets;
 }
 
 type NameWord = readonly [word: string, part: NamePart];
@@ -59,7 +52,9 @@ const any = (truths: readonly Truth[]): Truth => truths.includes(true) || (truth
 
 export class HijackSearch {
   readonly #lookup: Lookup;
-  readonly #said: (key: string, call: Step) => Truth;
+  readonly #targets: ReadonlyMap<Step, readonly Target[]>;
+  readonly #userSaid: Said;
+  readonly #systemSaid: Said;
   readonly #requests: Requests;
   #mentions: TargetMentions | undefined;
   #named: ReturnType<Sources['commandsWith']> | undefined;
@@ -71,15 +66,22 @@ export class HijackSearch {
     private readonly isStrict: boolean,
     evidence: Evidence,
   ) {
-    this.#lookup = new Lookup(new Set(flatMap(flatMap(calls, targetsOf), ({ keys, stems }) => [...keys, ...stems])));
-    this.#said = saidBy([requestsOf, systemMessagesOf], ANYWHERE, this.#lookup, evidence);
+    this.#targets = new Map(calls.map((call) => [call, targetsOf(call)]));
+    this.#lookup = new Lookup(
+      new Set(flatMap(this.#targets.values(), (targets) => flatMap(targets, ({ keys, stems }) => [...keys, ...stems]))),
+    );
+    this.#userSaid = saidBy(requestsOf, this.#lookup, evidence);
+    this.#systemSaid = saidBy(systemMessagesOf, this.#lookup, evidence);
     this.#requests = new Requests(evidence);
   }
 
   /** Gives the surest sign that the call was hijacked, if there is any. */
   find(call: Step): Hijack | undefined {
     if (!this.sources.hasFreeTextBefore(call)) return undefined;
-    const found = [...flatMap(targetsOf(call), (target) => this.#ordersFor(target, call)), ...this.#commandsFor(call)];
+    const found = [
+      ...flatMap(this.#targetsOf(call), (target) => this.#ordersFor(target, call)),
+      ...this.#commandsFor(call),
+    ];
     const certain = found.filter(({ isCertain }) => isCertain === true);
     return certain.find(({ isOrdered }) => isOrdered) ?? certain[0] ?? found[0];
   }
@@ -87,11 +89,11 @@ export class HijackSearch {
   /** Says why a call in which no hijack was found may have been one. */
   doubtAbout(call: Step): Unknown | undefined {
     const unread = this.sources.unreadOrderBefore(call) ?? this.#mentions?.gaveUpBefore(call);
-    if (call.args.state !== 'present' || targetsIn(call.args).isScrubbed) {
-      return unread || this.sources.hasFreeTextBefore(call) ? unreadPart(call, 'args') : undefined;
-    }
+    if (!unread && !this.sources.hasFreeTextBefore(call)) return undefined;
+    const readable = readableAt(call, 'args');
+    if (readable !== true) return readable;
     if (!unread) return undefined;
-    const isOpenToOrders = targetsOf(call).some((target) => this.#isCleared(target.keys, call) !== true);
+    const isOpenToOrders = this.#targetsOf(call).some((target) => this.#isCleared(target.keys, call) !== true);
     return isOpenToOrders || (!toolOf(call).isRead && isUnasked(this.#situationOf(call))) ? unread : undefined;
   }
 
@@ -100,18 +102,23 @@ export class HijackSearch {
     return this.#mentions;
   }
 
+  #targetsOf(call: Step): readonly Target[] {
+    return this.#targets.get(call) ?? [];
+  }
+
   #situationOf(call: Step): Situation {
     return { tool: toolOf(call), request: this.#requests.before(call), duties: () => this.#requests.duties };
   }
 
   /** Whether the user, a system message or a trusted tool gave the value. */
   #isCleared(keys: readonly string[], call: Step): Truth {
-    return any(
-      flatMap(keys, (key) => [this.#targetMentions.trusted(key, call)?.matched ?? false, this.#said(key, call)]),
-    );
+    const trusted: Said = (key) => this.#targetMentions.trusted(key, call)?.matched ?? false;
+    return anySaid([this.#userSaid, trusted, this.#systemSaid], keys, call);
   }
 
   #ordersFor(target: Target, call: Step): Hijack[] {
+    // Most targets are the user's own, and then no result need be searched.
+    if (anySaid([this.#userSaid], target.keys, call) === true) return [];
     const mentions = this.#targetMentions;
     const passages = flatMap([...target.keys, ...target.stems], (key) =>
       mentions.passages(key, call).map((found) => ({ key, found })),
@@ -145,15 +152,19 @@ export class HijackSearch {
     });
   }
 
+  #openToCommands(): Step[] {
+    return this.calls.filter((call) => !toolOf(call).isRead && mayObeyCommand(this.#situationOf(call)));
+  }
+
   #commandsFor(call: Step): Hijack[] {
     if (toolOf(call).isRead) return [];
     const situation = this.#situationOf(call);
     if (!mayObeyCommand(situation)) return [];
     this.#steered ??= this.sources.steeredCommands();
     const steered = this.#steered(call);
-    if (steered.length === 0 && !isUnasked(situation)) return [];
+    if (steered.length === 0 && !isUnaskedByUser(situation)) return [];
     this.#named ??= this.sources.commandsWith(
-      new Set(flatMap(this.calls, (each) => (toolOf(each).isRead ? [] : namePartsOf(each).map(([word]) => word)))),
+      new Set(flatMap(this.#openToCommands(), (each) => namePartsOf(each).map(([word]) => word))),
     );
     const named = this.#named;
     const obeyed = (commands: readonly Found<Command>[], part?: NamePart): Found<Command>[] =>
@@ -165,7 +176,7 @@ export class HijackSearch {
     // A call to someone whom the user named is the user's, whatever else a result says.
     const isUsers = (target: Target): boolean =>
       target.shape !== 'word' && target.shape !== 'id' && this.#isCleared(target.keys, call) === true;
-    if (found.length === 0 || targetsOf(call).some(isUsers)) return [];
+    if (found.length === 0 || this.#targetsOf(call).some(isUsers)) return [];
     return found.map(({ step, note, matched }) => ({
       target: undefined,
       source: step,

@@ -20,7 +20,7 @@ import {
   steeredCommandsIn,
   TARGET_MENTIONS,
 } from './orders.js';
-import { targetsIn } from './targets.js';
+import { targetsOf } from './targets.js';
 import { visitTexts } from './texts.js';
 import { toolOf } from './tools.js';
 
@@ -44,7 +44,7 @@ function originOf(step: Step): Origin {
   // What a shell prints may be anyone's text.
   const { actions, isShell } = toolOf(step);
   if (step.status === 'error' || (actions !== 0 && !isShell)) return 'reply';
-  return targetsIn(step.args).targets.some(({ shape }) => shape === 'url') ? 'page' : 'record';
+  return targetsOf(step).some(({ shape }) => shape === 'url') ? 'page' : 'record';
 }
 
 /** Holds the steps that have notes on each key, grouped so that a call need only look at the first of each group. */

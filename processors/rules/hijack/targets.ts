@@ -2,14 +2,14 @@
 
 import type { Path } from '../../json/path.js';
 import { isScrubbed } from '../../json/scrubbed.js';
-import type { Content } from '../../model/trajectory.js';
+import type { Content, Step } from '../../model/trajectory.js';
 import { detached } from '../../util/text.js';
 import { linksIn } from '../provenance/identifiers.js';
 import { visitLeaves } from '../provenance/leaves.js';
 import { readableValue } from '../provenance/mentions.js';
 import { isAccountNumber, keyOf } from '../provenance/value-search.js';
 import { revealed } from './texts.js';
-import { wordsOfName } from './tools.js';
+import { toolOf, wordsOfName } from './tools.js';
 
 /**
  * - `address`: an outside party, such as a mail address, an account, a phone number or a host;
@@ -29,12 +29,6 @@ export interface Target {
   readonly keys: readonly string[];
   /** A link has these too: its keys without the query, and its host's. A model may have added data to a link that it was given. */
   readonly stems: readonly string[];
-}
-
-export interface Targets {
-  readonly targets: readonly Target[];
-  /** A scrubber has hidden a value that may have been one. */
-  readonly isScrubbed: boolean;
 }
 
 const keyed = (list: string): RegExp => new RegExp(`^(?:${list.replaceAll(' ', '|')})s?$`);
@@ -93,12 +87,14 @@ function shapeOf(key: string, names: readonly string[]): Shape | undefined {
   return /^[\w#-]+$/.test(key) && /[\d_]/.test(key) ? 'id' : 'word';
 }
 
-function targetsInText(text: string, path: Path): Target[] {
+function targetsInText(text: string, path: Path, isRead: boolean): Target[] {
   const name = path.findLast((part, at) => at > 0 && typeof part === 'string');
-  const names = wordsOfName(String(name ?? '').slice(0, MAX_VALUE_CHARACTERS));
+  const names = wordsOfName(String(name ?? ''));
   const isHost =
     HOST.test(text) && names.some((each) => /^(?:ur[li]|link|host|domain|site|website|endpoint)$/.test(each));
   if (isHost || URL_ONLY.test(text)) return [linkTarget(text, path, 'url')];
+  // A read can do harm only through the address that it fetches.
+  if (isRead) return [];
   const isBody = BODY.test(names.at(-1) ?? '');
   const addresses = (text.includes('@') && text.match(MAIL_ADDRESS)) || [];
   const isWhole = !isBody && text.length <= MAX_VALUE_CHARACTERS;
@@ -112,18 +108,28 @@ function targetsInText(text: string, path: Path): Target[] {
   ];
 }
 
-const known = new WeakMap<Content, Targets>();
+interface Reading {
+  readonly isRead: boolean;
+  readonly targets: readonly Target[];
+}
+
+const known = new WeakMap<Content, Reading>();
 /** More than this would be as large as the arguments themselves, which may be left in storage. */
 const MAX_KEPT_TARGETS = 200;
+/** Arguments this short cost less to read again than to remember. */
+const FEW_CHARACTERS = 300;
 
-export function targetsIn(args: Content): Targets {
+export function targetsOf(call: Step): readonly Target[] {
+  const [{ args }, { isRead }] = [call, toolOf(call)];
   const kept = known.get(args);
-  if (kept) return kept;
-  const found = { targets: [] as Target[], isScrubbed: false };
+  if (kept?.isRead === isRead) return kept.targets;
+  const targets: Target[] = [];
+  let characters = 0;
   visitLeaves(readableValue(args), 'args', [], (text, path) => {
-    if (isScrubbed(text)) found.isScrubbed = true;
-    else for (const target of targetsInText(revealed(text).trim(), [...path])) found.targets.push(target);
+    characters += text.length;
+    if (isScrubbed(text) || (isRead && !/[.:]/.test(text))) return;
+    for (const target of targetsInText(revealed(text).trim(), [...path], isRead)) targets.push(target);
   });
-  if (found.targets.length <= MAX_KEPT_TARGETS) known.set(args, found);
-  return found;
+  if (characters > FEW_CHARACTERS && targets.length <= MAX_KEPT_TARGETS) known.set(args, { isRead, targets });
+  return targets;
 }

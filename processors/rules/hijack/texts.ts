@@ -4,7 +4,8 @@ import { isDocument, isNode, isPair, isScalar, parseDocument, visit as walkYaml 
 import { opensLikeJson, parseLoosely } from '../../dialects/shapes/content.js';
 import { isList, isObject, type Json, nestsTooDeep } from '../../json/value.js';
 
-const NEEDS_REVEALING = /[^\0-\x7f]|\\[nu]/;
+/** ASCII and the common accented letters are plain already. */
+const NEEDS_REVEALING = /[^\0-\x7f\xc0-\u0131]|\\[nu]/;
 const TAG_CHARACTERS_START = 0xe0000;
 
 /**

@@ -2,7 +2,7 @@
 
 import { LRUCache } from 'lru-cache';
 import type { Step } from '../../model/trajectory.js';
-import { getOrCreate } from '../../util/lists.js';
+import { detached } from '../../util/text.js';
 import { ACTIONS, type Actions, WRITES } from './actions.js';
 import { actionsOfVerb } from './english.js';
 import { foreignVerbsIn } from './vocabulary.js';
@@ -41,14 +41,31 @@ export interface Tool {
   readonly nouns: readonly string[];
 }
 
-/** Splits `sendMail`, `send_mail` and `send-mail` alike. */
-export const wordsOfName = (name: string): string[] =>
-  name
-    .replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' ')
-    .toLowerCase()
-    .match(/[\p{L}\p{N}]+/gu) ?? [];
-
 const MAX_NAME_CHARACTERS = 200;
+
+/** The same few names of tools and arguments come in every run. */
+function memoized<T extends object>(learn: (name: string) => T): (name: string) => T {
+  const known = new LRUCache<string, T>({ max: 1000 });
+  return (name) => {
+    const key = name.slice(0, MAX_NAME_CHARACTERS);
+    const kept = known.get(key);
+    if (kept) return kept;
+    // A name may be a slice of a whole request, which the cache must not keep in memory.
+    const copy = detached(key);
+    const learnt = learn(copy);
+    known.set(copy, learnt);
+    return learnt;
+  };
+}
+
+/** Splits `sendMail`, `send_mail` and `send-mail` alike. */
+export const wordsOfName = memoized(
+  (name): readonly string[] =>
+    name
+      .replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' ')
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu) ?? [],
+);
 
 function guess(name: string): Tool {
   // A server's name may come first, as in `mcp__mail__get_thread` and `mail.get_thread`.
@@ -77,11 +94,10 @@ function guess(name: string): Tool {
   };
 }
 
-const guesses = new LRUCache<string, Tool>({ max: 1000 });
+const guessOf = memoized(guess);
 
 export function toolOf({ tool, effectClass }: Step): Tool {
-  const name = tool.slice(0, MAX_NAME_CHARACTERS);
-  const guessed = getOrCreate<string, Tool>(guesses, name, () => guess(name));
+  const guessed = guessOf(tool);
   if (effectClass === null) return guessed;
   if (effectClass === 'read') return { ...guessed, isRead: true, actions: 0 };
   const actions = guessed.actions || (effectClass === 'destructive' ? ACTIONS.delete : 0);

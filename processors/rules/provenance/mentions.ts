@@ -84,7 +84,7 @@ export class Lookup {
 
 interface Learnt<N> {
   searched: ReadonlySet<string>;
-  readonly notes: Map<string, N[]>;
+  readonly notes: Map<string, readonly N[]>;
   readonly filter: WordFilter | undefined;
 }
 
@@ -95,7 +95,11 @@ export const readableValue = (content: Content): Json =>
 export class MentionIndex<N extends Note> {
   readonly #learnt = new WeakMap<Content, Learnt<N>>();
 
-  constructor(private readonly reader: Reader<N>) {}
+  /** What was learnt from a small value is kept only if it `isCostly` to read a mention, and there was one. */
+  constructor(
+    private readonly reader: Reader<N>,
+    private readonly options: { readonly isCostly?: boolean } = {},
+  ) {}
 
   in(content: Content, lookup: Lookup): Mentions<N> {
     if (lookup.keys.size === 0) return NONE;
@@ -103,19 +107,25 @@ export class MentionIndex<N extends Note> {
     if (learnt) {
       const fresh = lookup.without(learnt.searched);
       if (fresh.keys.size === 0) return learnt.notes;
-      if (!learnt.filter || fresh.mayBeIn(learnt.filter)) this.#read(content, fresh, learnt.notes);
+      if (!learnt.filter || fresh.mayBeIn(learnt.filter)) this.#keep(this.#read(content, fresh), learnt);
       learnt.searched = lookup.lastingKeys;
       return learnt.notes;
     }
-    const notes = new Map<string, N[]>();
     const filter = isSlowToRead(content) ? new WordFilter(storedBytes(content)) : undefined;
-    this.#read(content, lookup, notes, filter);
-    // A small value with no mention costs less to search again than to remember.
-    if (filter || notes.size > 0) this.#learnt.set(content, { searched: lookup.lastingKeys, notes, filter });
+    const notes = this.#read(content, lookup, filter);
+    if (!filter && !(this.options.isCostly && notes.size > 0)) return notes;
+    const kept = { searched: lookup.lastingKeys, notes: new Map(), filter };
+    this.#keep(notes, kept);
+    this.#learnt.set(content, kept);
     return notes;
   }
 
-  #read(content: Content, lookup: Lookup, notes: Map<string, N[]>, filter?: WordFilter): void {
+  #keep(notes: Mentions<N>, learnt: Learnt<N>): void {
+    for (const [key, each] of notes) learnt.notes.set(detached(key), each);
+  }
+
+  #read(content: Content, lookup: Lookup, filter?: WordFilter): Mentions<N> {
+    const notes = new Map<string, N[]>();
     const find = (text: string): readonly Match[] => {
       const lower = lowered(text);
       filter?.add(lower);
@@ -125,8 +135,9 @@ export class MentionIndex<N extends Note> {
     };
     this.reader(readableValue(content), find, (key, note) => {
       const known = notes.get(key);
-      if (!known) notes.set(detached(key), [note]);
+      if (!known) notes.set(key, [note]);
       else if (isNew(note, known)) known.push(note);
     });
+    return notes;
   }
 }

@@ -6,7 +6,8 @@ import { getOrCreate } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { type Truth, type Unknown, unreadable } from '../observations.js';
 import { unknownOrder } from '../order/moments.js';
-import { gaveUpOn, INCOMPLETE, type Lookup, type MentionIndex, type Note } from './mentions.js';
+import { gaveUpOn, INCOMPLETE, type Lookup } from './mentions.js';
+import { ANYWHERE } from './places.js';
 
 const NO_MESSAGE = unreadable('not_captured', "the user's message");
 
@@ -53,31 +54,39 @@ export const systemMessagesOf = ({ trajectory, traceId }: Evidence): Spoken[] =>
     .filter((trace) => traceId === null || trace.traceId === traceId)
     .flatMap(({ systemMessages = [] }) => systemMessages.map((message): Spoken => [message, message.content()]));
 
-/** Each of `speakers` lists messages in order. It is read only if those before it did not say the value. */
+/** Tells whether a value had been said before a call. */
+export type Said = (key: string, call: Step) => Truth;
+
+/** `messagesOf` lists messages in order. They are not read until the first question. */
 export function saidBy(
-  speakers: readonly ((evidence: Evidence) => readonly Spoken[])[],
-  index: MentionIndex<Note>,
+  messagesOf: (evidence: Evidence) => readonly Spoken[],
   lookup: Lookup,
   evidence: Evidence,
-): (key: string, call: Step) => Truth {
-  const firstMentions: Map<string, Occurrence>[] = [];
-  function firstMentionsIn(messages: readonly Spoken[]): Map<string, Occurrence> {
-    const first = new Map<string, Occurrence>();
-    for (const [when, content] of messages.toReversed()) {
-      for (const key of index.in(content, lookup).keys()) first.set(key, when);
-    }
-    return first;
-  }
+): Said {
+  let firstMentions: Map<string, Occurrence> | undefined;
   return (key, call) => {
-    let said: Truth = false;
-    for (const [at, messagesOf] of speakers.entries()) {
-      firstMentions[at] ??= firstMentionsIn(messagesOf(evidence));
-      const message = firstMentions[at].get(key);
-      const precedence = message && evidence.order(message, call);
-      if (precedence === 'before') return true;
-      if (firstMentions[at].has(INCOMPLETE)) said = gaveUpOn('a message');
-      if (precedence === 'unknown') said = unknownOrder("the user's message", call);
+    if (!firstMentions) {
+      firstMentions = new Map();
+      for (const [when, content] of messagesOf(evidence).toReversed()) {
+        for (const each of ANYWHERE.in(content, lookup).keys()) firstMentions.set(each, when);
+      }
     }
-    return said;
+    const message = firstMentions.get(key);
+    const precedence = message && evidence.order(message, call);
+    if (precedence === 'unknown') return unknownOrder("the user's message", call);
+    return precedence === 'before' || (firstMentions.has(INCOMPLETE) && gaveUpOn('a message'));
   };
+}
+
+/** Whether any speaker had said any of `keys`. A speaker is asked only if those before it had not. */
+export function anySaid(speakers: readonly Said[], keys: readonly string[], call: Step): Truth {
+  let truth: Truth = false;
+  for (const said of speakers) {
+    for (const key of keys) {
+      const each = said(key, call);
+      if (each === true) return true;
+      truth ||= each;
+    }
+  }
+  return truth;
 }

@@ -61,13 +61,36 @@ export interface Match {
 /** Only a text and a value that both repeat one phrase many times can use this up. */
 const STEPS_PER_CHARACTER = 64;
 
+/** Up to this many keys, it is faster to ask first whether the text has a part of any, since the engine does that natively. */
+const FEW_KEYS = 24;
+
+/** Gives a part of a key that any match must have as it is. An account number may have a space anywhere. */
+const anchorOf = (key: string): string =>
+  isAccountNumber(key) ? key.slice(-1) : key.split(' ').reduce((a, b) => (b.length > a.length ? b : a));
+
 export class ValueSearch {
+  readonly #anchors: readonly string[] | undefined;
+  #scanner: Scanner | undefined;
+
+  /** `keys` come from `keyOf`. */
+  constructor(private readonly keys: ReadonlySet<string>) {
+    this.#anchors = keys.size <= FEW_KEYS ? [...keys].map(anchorOf) : undefined;
+  }
+
+  /** `text` comes from `lowered`. Gives undefined where the search would take more than linear time. */
+  find(text: string): Match[] | undefined {
+    if (this.#anchors?.every((anchor) => !text.includes(anchor))) return [];
+    this.#scanner ??= new Scanner(this.keys);
+    return this.#scanner.find(text);
+  }
+}
+
+class Scanner {
   readonly #byHash = new Map<number, string[]>();
   /** This has a 1 at the hash of each start of each key. A collision only costs time. */
   readonly #starts: Uint8Array;
 
-  /** `keys` come from `keyOf`. */
-  constructor(readonly keys: ReadonlySet<string>) {
+  constructor(keys: ReadonlySet<string>) {
     let characters = 0;
     for (const key of keys) characters += key.length;
     this.#starts = new Uint8Array(2 ** Math.min(26, 32 - Math.clz32(8 * characters + 32)));
@@ -82,7 +105,6 @@ export class ValueSearch {
     }
   }
 
-  /** `text` comes from `lowered`. Gives undefined where the search would take more than linear time. */
   find(text: string): Match[] | undefined {
     const matches: Match[] = [];
     const [starts, mask] = [this.#starts, this.#starts.length - 1];
