@@ -93,7 +93,14 @@ test('no output of the service or of a command gives a planted value away', { ti
 
   const outputs = {};
   const ids = traces.map(({ traceId }) => traceId);
-  const routes = ['trajectories', ...ids.map((id) => `trajectories/${id}`), 'overview', 'rules'];
+  const routes = [
+    'trajectories',
+    ...ids.map((id) => `trajectories/${id}`),
+    'overview',
+    'rules',
+    'findings?limit=1000',
+    'findings/summary',
+  ];
   for (const path of [...routes.map((route) => `/api/v1/${route}`), '/metrics']) {
     const reply = await service.get(path);
     expect(reply.status, path).toBe(200);
