@@ -9,8 +9,8 @@ import { type Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { dismisses } from '../storage/review-table.js';
 
 /**
- * Publishing treats a reviewed finding like any other. So here an alert about a finding that was dismissed is dropped, or becomes the
- * notice of that review if a crash kept it from being sent.
+ * Publishing treats a reviewed finding like any other. So here an alert about a finding that was dismissed is
+ * dropped, or becomes the notice of that review if a crash kept it from being sent.
  */
 export function afterReviews(alerts: readonly Alert[], { findings: { reviews } }: Catalog): Alert[] {
   return mapDefined(alerts, (alert): Alert | undefined => {

@@ -26,7 +26,8 @@ import { refusal } from './refusal.js';
 import { type ReviewEntry, ReviewLog, readReviewLog, reviewLogFile } from './review-log.js';
 import { reviewNotices } from './review-notices.js';
 
-const MAX_REVIEWS_OF_A_FINDING = 100;
+/** For one finding. */
+const MAX_REVIEWS = 100;
 const ENTRIES_PER_BATCH = 250;
 const RETRY_MS = 500;
 
@@ -95,9 +96,8 @@ export class Reviews {
       const unknownIds = asked.filter(({ finding }) => !finding).map(({ id }) => id);
       if (unknownIds.length > 0) return { unknownIds };
       const found = new Map(mapDefined(asked, ({ finding }) => finding).map((each) => [each.view.id, each]));
-      const full = [...found.values()].find(({ reviews }) => reviews.length >= MAX_REVIEWS_OF_A_FINDING);
-      if (full)
-        throw new UserError(`finding ${full.view.id} has ${MAX_REVIEWS_OF_A_FINDING} reviews, and takes no more`);
+      const full = [...found.values()].find(({ reviews }) => reviews.length >= MAX_REVIEWS);
+      if (full) throw new UserError(`finding ${full.view.id} has ${MAX_REVIEWS} reviews, and takes no more`);
 
       const review = { ...judgement, at: new Date(this.context.clock.nowMs()).toISOString() };
       const entries = [...found.values()].map(({ status: _, reviews: __, ...finding }) => ({
@@ -114,7 +114,12 @@ export class Reviews {
   erase(key: string, removeFromIndex: () => void): Promise<void> {
     return this.#mutex.run(async () => {
       await this.#writeAgainWithout(this.store.catalog.findings.reviewedIn(key));
-      removeFromIndex();
+      try {
+        removeFromIndex();
+      } finally {
+        // If the index still has them, they go back into the log.
+        this.noteRemovals();
+      }
     });
   }
 

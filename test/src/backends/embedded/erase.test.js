@@ -61,7 +61,7 @@ test('an erasure ends the re-sending of an alert to Alertmanager', async () => {
     sink
       .at('/api/v2/alerts')
       .at(-1)
-      .map((alert) => alert.generatorURL.split('/').at(-1));
+      .map((alert) => alert.annotations.trace_id);
   await service.send(request([...doomed.spans, ...spared.spans]));
   await eventually(async () => expect(await service.metric('trailcheck_exporter_sent_total')).toBe(2));
   expect(lastSent()).toEqual([doomed.traceId, spared.traceId]);
