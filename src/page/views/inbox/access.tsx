@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FindingsSummary } from '../../../read/api/finding-schemas.js';
+import { TokenField } from '../../parts/token-form.js';
 import { apiErrorOf, token } from '../../state/api.js';
 import { changes } from '../../state/live.js';
 import { mayReviewWith } from './findings.js';
@@ -22,19 +23,9 @@ function ReviewTokenForm(): VNode {
       setProblem(status === 401 || status === 403 ? NOT_THE_TOKEN : `It could not be checked: ${message}.`);
     }
   };
-  // The field has no name, so that the token cannot end up in a URL.
   return (
     <form class="token-form" onSubmit={submit}>
-      <input
-        id="review-token"
-        type="password"
-        aria-label="Review token"
-        placeholder="Review token"
-        autocomplete="current-password"
-        required
-        pattern="[ -~]+"
-        title="A token has only ASCII characters."
-      />
+      <TokenField id="review-token" label="Review token" />
       <button type="submit" class="primary">
         Continue
       </button>
