@@ -18,6 +18,13 @@ const RULES = {
     { id: 'final', type: 'never_after', calls: 'refund', after: 'drop' },
     { id: 'receipt', type: 'followed_by', calls: 'refund', then: 'mail' },
     { id: 'few', type: 'budget', scope: 'conversation', max_calls: 5 },
+    {
+      id: 'spared',
+      type: 'budget',
+      scope: 'conversation',
+      max_calls: 2,
+      except: [{ where: 'args.order == 2 || status == "error"', reason: 'Agreed' }],
+    },
     { id: 'errors', type: 'budget', max_errors: 1 },
     { id: 'loops', type: 'no_loops', repeats: 2 },
     { id: 'pii', type: 'no_pii', on_inconclusive: 'fail' },
