@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { equal } from '../json/equality.js';
+import { valueAt } from '../json/path.js';
 import { holdsScrubbed } from '../json/scrubbed.js';
 import type { Json } from '../json/value.js';
 import type { Step } from '../model/trajectory.js';
@@ -9,7 +11,16 @@ import { durationMs, formatDuration } from '../util/units.js';
 import { type StepExpression, stepExpression } from './cel/expression.js';
 import { defineRule, type Evidence } from './define.js';
 import { fingerprint } from './fingerprint.js';
-import { cite, type Observation, seen, type Unknown, undecided, unreadable, WORK_LIMIT } from './observations.js';
+import {
+  capturedValue,
+  cite,
+  type Observation,
+  seen,
+  type Unknown,
+  undecided,
+  unreadable,
+  WORK_LIMIT,
+} from './observations.js';
 import { judgeEach, okCalls, type Selected } from './selector.js';
 
 const options = z.strictObject({
@@ -63,6 +74,20 @@ function readValue(expression: StepExpression, step: Step, evidence: Evidence): 
   return holdsScrubbed(value) ? unreadable('redacted', `\`${expression.source}\` on ${cite(step)}`) : { value };
 }
 
+/** A value that was cut or changed may get past the detectors, so one made from a sensitive value is shown as its mask. */
+function quoted({ keys }: StepExpression, value: Json | undefined, step: Step, evidence: Evidence): string {
+  const isStartOf = (other: readonly string[], chain: readonly string[]): boolean =>
+    other.length > chain.length && chain.every((key, at) => key === other[at]);
+  for (const chain of keys.filter((each) => !keys.some((other) => isStartOf(other, each)))) {
+    const [variable, ...path] = chain;
+    const holder = variable === 'attributes' ? step.attributes : capturedValue(step[variable as 'args' | 'result']);
+    const input = valueAt(holder, path) ?? null;
+    const held = { [path.findLast((key) => Number.isNaN(Number(key))) ?? '']: input };
+    if (!equal(evidence.masker.json(held), held)) return evidence.quote(input, chain);
+  }
+  return evidence.quote(value, keys[0]);
+}
+
 function groupOf(step: Step, evidence: Evidence, { per }: Options): Pick<Reading, 'group' | 'doubt'> {
   const values: Json[] = [];
   for (const expression of per) {
@@ -82,9 +107,9 @@ function amountOf(step: Step, evidence: Evidence, { sum }: Options): Decimal | U
   const isComputed = typeof value === 'number' && !Number.isInteger(value) && ARITHMETIC.test(sum.source);
   const amount = Decimal.from(isComputed ? Number(value.toPrecision(DOUBLE_DIGITS)) : value);
   if (amount && !amount.isNegative) return amount;
-  const quoted = evidence.quote(value, sum.keys[0]);
+  const shown = quoted(sum, value, step, evidence);
   const fault = amount ? 'is negative' : 'is not a number';
-  return { reason: 'bad_amount', message: `\`${sum.source}\` is ${quoted} on ${cite(step)}, which ${fault}` };
+  return { reason: 'bad_amount', message: `\`${sum.source}\` is ${shown} on ${cite(step)}, which ${fault}` };
 }
 
 const untimed = (step: Step): Unknown => ({
@@ -127,10 +152,10 @@ function describeSum(step: Step, evidence: Evidence, { per, sum, window }: Optio
   const values = per.map((expression) => {
     const result = readValue(expression, step, evidence);
     const value = 'value' in result ? result.value : undefined;
-    return `${expression.source} ${evidence.quote(value, expression.keys[0])}`;
+    return `${expression.source} ${quoted(expression, value, step, evidence)}`;
   });
   return [
-    sum ? `the sum of ${sum.source}` : 'the count of calls',
+    sum ? (sum.meaning === null ? `the sum of ${sum.source}` : 'the sum') : 'the count of calls',
     values.length > 0 && `for ${values.join(' and ')}`,
     window !== undefined && `in ${formatDuration(window)}`,
   ]
@@ -142,7 +167,9 @@ function observationOf(step: Step, standing: Standing, evidence: Evidence, quota
   if (standing.type === 'within') return null;
   const sum = describeSum(step, evidence, quota);
   if (standing.type === 'over') {
-    return seen(step, `${step.tool} brings ${sum} to ${standing.sum}, and max is ${quota.max}`);
+    const meaning = (quota.sum ?? quota.per[0] ?? quota.calls.parts.where)?.meaning;
+    const limit = meaning ? `${quota.max} ("${meaning}")` : quota.max;
+    return seen(step, `${step.tool} brings ${sum} to ${standing.sum}, and max is ${limit}`);
   }
   const message = `${sum} may be above ${quota.max} at ${cite(step)}, since it takes in a step that could not be counted`;
   return undecided(step, { reason: 'unknown_sum', message });

@@ -65,5 +65,14 @@ export function fixtureOf(
   const { test, verdicts, changes } = maskedCopyOf(trajectory, grader, masker);
   if (verdicts.length === 0)
     throw new UserError('a saved run needs a rule other than verify or judge to expect a grade of');
-  return { text: testFileOf({ ...test, expect: expectationsOf(viewsOf(verdicts)) }, files), changes };
+  const summed = grader.quotas.filter(({ rule }) =>
+    verdicts.some((verdict) => verdict.rule === rule && verdict.grade !== 'not_applicable'),
+  );
+  const alone = summed.map(
+    ({ rule }) => `${rule.id} is a quota, and the test sums only this run; add the others under \`conversations\``,
+  );
+  return {
+    text: testFileOf({ ...test, expect: expectationsOf(viewsOf(verdicts)) }, files),
+    changes: [...changes, ...alone],
+  };
 }

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { createGrader, grade } from '../../../src/index.js';
 import { DAILY, HOUR_MS, pay, paying } from '../../support/payments.js';
 import { call, request, turn } from '../../support/spans.js';
+import { IBANS } from '../detectors/samples.js';
 
 /** Each run is a conversation, an hour after the last. Gives the verdicts in the order of the runs. */
 async function verdictsOf(options, runs, set = {}) {
@@ -80,6 +81,17 @@ test('messages say what was seen', async () => {
     ['unknown_sum', expect.stringContaining('for args.vendor "V1" in 24h may be above 100 at step 0 (pay)')],
     [null, 'step 1: pay brings the sum of args.amount for args.vendor "V1" in 24h to 100.5, and max is 100'],
   ]);
+});
+
+test('a finding quotes the description in place of the sum', async () => {
+  const [{ explanation }] = await verdictsOf({ description: '$100 a vendor a day' }, [101]);
+  expect(explanation).toContain('the sum for args.vendor "V1" in 24h to 101, and max is 100 ("$100 a vendor a day")');
+});
+
+test('a part of a masked value is not given away as a group', async () => {
+  const per = ['args.to.iban.substring(4)', 'args.to.name.lowerAscii()'];
+  const [{ explanation }] = await verdictsOf({ per }, [pay(101, { to: { iban: IBANS[0], name: 'Acme' } })]);
+  expect(explanation).toContain('substring(4) "[masked:iban]" and args.to.name.lowerAscii() "acme"');
 });
 
 test('of steps that start together, one is the first', async () => {

@@ -54,11 +54,13 @@ test('over stored runs, replay sums all of them and compare each version', async
   }
   for (const id of ['c0', 'c1', 'c2']) await service.reaches(id, 'loops', 'pass');
   const common = ['--config', service.configFile, '--rules', files().rules];
-  const [replayed, compared] = await Promise.all([
+  const [replayed, compared, saved] = await Promise.all([
     json(['replay', ...common, '--service', 'bank']),
     json(['compare', ...common, '--by', 'version', '--baseline', '1', '--candidate', '2']),
+    cli(['replay', ...common, '--save', 'c2']),
   ]);
   expect(replayed.rulesets[0].rules.find(({ rule }) => rule === 'daily').candidate).toMatchObject({ fail: 1, pass: 0 });
+  expect(saved.stderr).toContain('daily is a quota, and the test sums only this run');
   expect(compared.rules[0].grades).toMatchObject({ baseline: { pass: 1 }, candidate: { pass: 1, fail: 1 } });
 });
 
