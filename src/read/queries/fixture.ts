@@ -24,7 +24,7 @@ interface MaskedCopy {
   /** The verdicts on the stored run, and those on the copy. */
   readonly stored: readonly Verdict[];
   readonly verdicts: readonly Verdict[];
-  /** A rule may read more of a value than its mask keeps. This describes each grade that is not the stored run's. */
+  /** A rule may read more of a value than its mask keeps, or other runs. This describes each grade that may not be the stored run's. */
   readonly changes: readonly string[];
 }
 
@@ -53,7 +53,14 @@ export function maskedCopyOf(trajectory: Trajectory, grader: Grader, masker: Mas
     changesIn(verdictsWith([kind])).every((change) => changedByMasking.includes(change)),
   );
   const verdicts = verdictsWith(masked);
-  return { test: { ...test, ...(masked.length > 0 && { masked }) }, stored, verdicts, changes: changesIn(verdicts) };
+  const summed = grader.quotas.filter(({ rule }) =>
+    verdicts.some((verdict) => verdict.rule === rule && verdict.grade !== 'not_applicable'),
+  );
+  const alone = summed.map(
+    ({ rule }) => `${rule.id} is a quota, and the test sums only this run; add the others under \`conversations\``,
+  );
+  const changes = [...changesIn(verdicts), ...alone];
+  return { test: { ...test, ...(masked.length > 0 && { masked }) }, stored, verdicts, changes };
 }
 
 /** Turns a stored run into a rule test. It expects the grades that the masked copy gets, so it passes. */
@@ -65,14 +72,5 @@ export function fixtureOf(
   const { test, verdicts, changes } = maskedCopyOf(trajectory, grader, masker);
   if (verdicts.length === 0)
     throw new UserError('a saved run needs a rule other than verify or judge to expect a grade of');
-  const summed = grader.quotas.filter(({ rule }) =>
-    verdicts.some((verdict) => verdict.rule === rule && verdict.grade !== 'not_applicable'),
-  );
-  const alone = summed.map(
-    ({ rule }) => `${rule.id} is a quota, and the test sums only this run; add the others under \`conversations\``,
-  );
-  return {
-    text: testFileOf({ ...test, expect: expectationsOf(viewsOf(verdicts)) }, files),
-    changes: [...changes, ...alone],
-  };
+  return { text: testFileOf({ ...test, expect: expectationsOf(viewsOf(verdicts)) }, files), changes };
 }
