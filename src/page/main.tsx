@@ -10,6 +10,7 @@ import './styles/run.css';
 import './styles/why.css';
 import './styles/timeline.css';
 import './styles/step.css';
+import './styles/source.css';
 import './styles/inbox/frame.css';
 import './styles/inbox/list.css';
 import './styles/inbox/pane.css';

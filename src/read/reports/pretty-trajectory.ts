@@ -9,7 +9,7 @@ import type {
   TrajectoryView,
   VerdictView,
 } from '../../../processors/views/types.js';
-import { isUndecided, painted, verdictLines } from './pretty-verdicts.js';
+import { findingLines, isUndecided, painted, verdictLines } from './pretty-verdicts.js';
 import { type Style, safeLine, wrap } from './terminal.js';
 import { contentText, duration, exceptedText, MARKS, runFacts, valueText } from './words.js';
 
@@ -49,13 +49,15 @@ export function prettyTrajectory(view: TrajectoryView, style: Style, { fold = fa
   );
   const messages = groupBy(view.messages, (message) => message.before_step);
   const approvals = groupBy(view.approvals, (approval) => approval.before_step);
-  const findingLines = (step: number | null, indent: number): string[] =>
-    (findings.get(step) ?? []).flatMap(({ verdict, message }) => verdictLines(verdict, message, indent, style));
+  const linesOfFindings = (step: number | null, indent: number): string[] =>
+    (findings.get(step) ?? []).flatMap((finding) => findingLines(finding.verdict, finding, indent, style));
   const linesBefore = (step: number): string[] => [
     ...(messages.get(step) ?? []).flatMap((message) => messageLines(message, style)),
     ...(approvals.get(step) ?? []).map((approval) => approvalLine(approval, style)),
   ];
-  const isShown = fold && steps.length > UNFOLDED_STEPS ? near([0, steps.length - 1, ...findings.keys()]) : () => true;
+  const sources = [...findings.values()].flat().map(({ source }) => source?.step ?? null);
+  const isShown =
+    fold && steps.length > UNFOLDED_STEPS ? near([0, steps.length - 1, ...findings.keys(), ...sources]) : () => true;
 
   const blocks = [[headline(view, style)]];
   const depths: number[] = [];
@@ -70,13 +72,13 @@ export function prettyTrajectory(view: TrajectoryView, style: Style, { fold = fa
     if (folded > 0) blocks.push([style.colors.dim(`${'⋮'.padStart(GUTTER)}   ${plural(folded, 'step')}`)]);
     folded = 0;
     const margin = style.colors.dim(marginUnder(steps, index));
-    const found = findingLines(index, indentAt(depth)).map((line) => margin + line.slice(GUTTER + 2));
+    const found = linesOfFindings(index, indentAt(depth)).map((line) => margin + line.slice(GUTTER + 2));
     blocks.push(linesBefore(index), stepLines(view, step, index, depth, style), found);
   });
   blocks.push(
     linesBefore(steps.length),
     view.gaps.map((gap) => style.colors.yellow(`${'gap'.padStart(GUTTER)}   ${GAPS[gap]} (${gap})`)),
-    findingLines(null, 2),
+    linesOfFindings(null, 2),
     undecidedLines(verdicts, style),
     exceptedLines(verdicts, style),
   );
@@ -89,7 +91,7 @@ export function briefTrajectory(view: TrajectoryView, style: Style): string {
     if (!first) return [];
     const more = verdict.findings.length > 1 ? ` (and ${verdict.findings.length - 1} more)` : '';
     const step = first.step === null ? '' : `step ${first.step}: `;
-    return verdictLines(verdict, `${step}${first.message}${more}`, 2, style);
+    return findingLines(verdict, first, 2, style, (message) => `${step}${message}${more}`);
   });
   return `${[headline(view, style), ...failures, ...undecidedLines(view.verdicts, style)].join('\n')}\n`;
 }

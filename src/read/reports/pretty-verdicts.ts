@@ -1,5 +1,6 @@
 import type { Grade } from '../../../processors/model/verdict.js';
-import type { VerdictView } from '../../../processors/views/types.js';
+import { withoutQuote } from '../../../processors/model/verdict.js';
+import type { FindingView, VerdictView } from '../../../processors/views/types.js';
 import { type Colors, type Style, safeLine, wrap } from './terminal.js';
 import { MARKS } from './words.js';
 
@@ -19,6 +20,22 @@ export function verdictLines(verdict: VerdictView, message: string, indent: numb
   const margin = ' '.repeat(indent);
   if (indent + heading.length + 2 + text.length <= columns) return [`${margin}${shown}  ${text}`];
   return [`${margin}${shown}`, ...wrap(text, Math.max(30, columns - indent - 2)).map((line) => `${margin}  ${line}`)];
+}
+
+/** The sentence that gave an order gets lines of its own, so that it cannot be taken for our words. */
+export function findingLines(
+  verdict: VerdictView,
+  finding: FindingView,
+  indent: number,
+  style: Style,
+  around = (message: string) => message,
+): string[] {
+  const quote = safeLine(finding.source?.quote ?? '', MAX_MESSAGE_LENGTH);
+  const quoted = quote === '' ? [] : wrap(quote, Math.max(30, style.columns - indent - 4));
+  return [
+    ...verdictLines(verdict, around(withoutQuote(finding)), indent, style),
+    ...quoted.map((line) => `${' '.repeat(indent + 2)}${style.colors.yellow(`> ${line}`)}`),
+  ];
 }
 
 export const isUndecided = ({ grade }: VerdictView): boolean => grade === 'inconclusive' || grade === 'error';

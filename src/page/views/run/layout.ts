@@ -33,6 +33,8 @@ export interface StepRow {
   readonly index: number;
   readonly step: StepView;
   readonly flags: readonly Flag[];
+  /** These findings at later steps name this step's result as their source. */
+  readonly caused: readonly Flag[];
   readonly depth: number;
   /** The step's position in the capsule of a group of parallel calls, which also spans their sub-agents' calls. */
   readonly parallel: 'first' | 'middle' | 'last' | null;
@@ -140,6 +142,7 @@ function flagsOf(run: TrajectoryView): Map<number | MessageView, Flag[]> {
 
 export function rowsOf(run: TrajectoryView): TimelineRow[] {
   const [ranges, flags] = [traceRanges(run), flagsOf(run)];
+  const caused = groupBy([...flags.values()].flat(), ({ finding }) => finding.source?.step);
   const rowsBefore = new Map<number, { at: string | null; traceId: string; row: TimelineRow }[]>();
   const place = ({ before_step, at, trace_id }: MessageView | ApprovalView, row: TimelineRow): void => {
     getOrCreate(rowsBefore, before_step, () => []).push({ at, traceId: trace_id, row });
@@ -166,7 +169,7 @@ export function rowsOf(run: TrajectoryView): TimelineRow[] {
   for (const placed of nested(run.steps)) {
     const { index, step } = placed;
     addBefore(index);
-    const marks = { flags: flags.get(index) ?? [], range: ranges.get(step.trace_id) };
+    const marks = { flags: flags.get(index) ?? [], caused: caused.get(index) ?? [], range: ranges.get(step.trace_id) };
     add(step.trace_id, { type: 'step', key: `step-${index}`, ...placed, ...marks });
   }
   addBefore(run.steps.length);
@@ -174,6 +177,9 @@ export function rowsOf(run: TrajectoryView): TimelineRow[] {
 }
 
 export const isFlagged = (row: TimelineRow): boolean => 'flags' in row && row.flags.length > 0;
+
+export const isSource = (row: TimelineRow): row is TimelineRow & StepRow =>
+  row.type === 'step' && row.caused.length > 0;
 
 /** The key of the row that a finding is shown at. One that a shadow set only repeats has its step all the same. */
 export function rowKeyOf(rows: readonly TimelineRow[], { id, step }: FindingView): string | undefined {
@@ -204,7 +210,10 @@ export function folded(
     const isEdge = i === start || i === rows.length - 1;
     if (wanted.has(row.key)) {
       inView.fill(1, Math.max(0, i - CONTEXT), i + CONTEXT + 1);
-    } else if (i >= start && (isEdge || row.key === linked || (isFlagged(row) && findings++ < MAX_FINDINGS_IN_VIEW))) {
+    } else if (
+      i >= start &&
+      (isEdge || row.key === linked || ((isFlagged(row) || isSource(row)) && findings++ < MAX_FINDINGS_IN_VIEW))
+    ) {
       inView.fill(1, Math.max(start, i - CONTEXT), i + CONTEXT + 1);
     }
   }

@@ -1,7 +1,8 @@
-import type { ComponentChildren, VNode } from 'preact';
+import { type ComponentChildren, Fragment, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Json } from '../../../../processors/json/value.js';
 import type { Effect } from '../../../../processors/model/trajectory.js';
+import { withoutQuote } from '../../../../processors/model/verdict.js';
 import { plural } from '../../../../processors/util/text.js';
 import type { StepView } from '../../../../processors/views/types.js';
 import { classes, dateTime, elapsed, preview } from '../../parts/format.js';
@@ -12,6 +13,7 @@ import { navigate } from '../../state/router.js';
 import { type Flag, type StepRow, timeOf } from './layout.js';
 import { ReviewLink } from './review-link.js';
 import { RunValue } from './shortened.js';
+import { Consequences, Source } from './source.js';
 
 const STATUS_TONES = { error: 'fail', denied: 'inconclusive', pending: 'not_applicable' } as const;
 const DECISIONS = { approved: ['pass', 'approved'], unrecorded: ['inconclusive', 'decision unrecorded'] } as const;
@@ -20,14 +22,17 @@ export const ABSENCES = { not_captured: 'not captured', redacted: 'redacted by t
 export const Flags = ({ flags }: { flags: readonly Flag[] }): VNode => (
   <>
     {flags.map(({ verdict, finding }) => (
-      <p key={finding.id} class={`flag ${verdict.mode === 'shadow' ? 'unclear' : 'fail'}`}>
-        <Icon name="fail" />
-        <span>
-          <Name class="toned" text={verdict.rule} />
-          {verdict.mode === 'shadow' && <span class="chip">shadow</span>} <LongText text={finding.message} />{' '}
-          <ReviewLink id={finding.id} />
-        </span>
-      </p>
+      <Fragment key={finding.id}>
+        <p class={`flag ${verdict.mode === 'shadow' ? 'unclear' : 'fail'}`}>
+          <Icon name="fail" />
+          <span>
+            <Name class="toned" text={verdict.rule} />
+            {verdict.mode === 'shadow' && <span class="chip">shadow</span>} <LongText text={withoutQuote(finding)} />{' '}
+            <ReviewLink id={finding.id} />
+          </span>
+        </p>
+        <Source finding={finding} />
+      </Fragment>
     ))}
   </>
 );
@@ -73,7 +78,7 @@ const effectLines = ({ action, target, after }: Effect, path: string): VNode => 
   </div>
 );
 
-function Details({ row: { index, step, flags } }: { row: StepRow }): VNode {
+function Details({ row: { index, step, flags, caused } }: { row: StepRow }): VNode {
   const paths = flags.flatMap(({ finding }) => finding.path ?? []);
   const facts = [
     step.agent !== null && `agent ${step.agent}`,
@@ -85,6 +90,7 @@ function Details({ row: { index, step, flags } }: { row: StepRow }): VNode {
   return (
     <div class="details">
       <Flags flags={flags} />
+      <Consequences flags={caused} />
       <div class="contents">
         <Part title="Arguments">
           <Content index={index} root="args" value={step.args} state={step.args_state} paths={paths} />
@@ -186,6 +192,7 @@ export function Step({ row, agent, isSelected, startsOpen }: StepProps): VNode {
           {!isOpen && flags.length > 0 && (
             <span class={classes('chip', fails && 'fail')}>{plural(flags.length, 'finding')}</span>
           )}
+          {row.caused[0] && <span class="chip inconclusive">led to step {row.caused[0].finding.step}</span>}
           <Chips step={step} leadsParallel={row.leadsParallel} />
         </span>
         <Bar step={step} range={row.range} />

@@ -13,12 +13,14 @@ import {
   type Fold,
   folded,
   isFlagged,
+  isSource,
   rowKeyOf,
   rowsOf,
   type TimelineRow,
   type TimeRange,
 } from './layout.js';
 import { RunValue } from './shortened.js';
+import { SourceLines } from './source.js';
 import { Flags, Step } from './step.js';
 
 const ROWS_AT_A_TIME = 2000;
@@ -160,6 +162,7 @@ export function Timeline({ run, finding, traceUrl }: TimelineProps): VNode {
   const here = address.value;
   const [arrival] = useState(here);
   const rows = useMemo(() => rowsOf(run), [run]);
+  const [list, sources] = [useRef<HTMLOListElement>(null), useMemo(() => rows.filter(isSource), [rows])];
   // A late span may have renumbered the steps since the link was made, so its finding counts for more than its step.
   const linked = finding && rowKeyOf(rows, finding);
   const selected = (here === arrival && linked) || here.hash.slice(1);
@@ -207,7 +210,10 @@ export function Timeline({ run, finding, traceUrl }: TimelineProps): VNode {
         <h2>Timeline</h2>
         <span class="quiet small">{plural(run.steps.length, 'step')}</span>
       </header>
-      <ol class="timeline">{shown.map(line)}</ol>
+      <SourceLines list={list} rows={sources} />
+      <ol class="timeline" ref={list}>
+        {shown.map(line)}
+      </ol>
     </section>
   );
 }

@@ -3,6 +3,7 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Gap } from '../../../../processors/model/trajectory.js';
+import { withoutQuote } from '../../../../processors/model/verdict.js';
 import { ruleKey } from '../../../../processors/statistics/rule-grades.js';
 import { plural } from '../../../../processors/util/text.js';
 import type { FindingView, TrajectoryView } from '../../../../processors/views/types.js';
@@ -16,6 +17,7 @@ import { href, route } from '../../state/router.js';
 import { OffendingCall } from './offending-call.js';
 import { type Reason, reasonsOf, retractedFailure } from './reasons.js';
 import { ReviewLink } from './review-link.js';
+import { Source } from './source.js';
 import type { Target } from './target.js';
 import { Excepted } from './verdicts.js';
 
@@ -61,10 +63,11 @@ function Finding({ run, finding }: { run: TrajectoryView; finding: FindingView }
             Step {finding.step} <Name text={step.tool} />
           </a>
         )}{' '}
-        <LongText text={finding.message} />
+        <LongText text={withoutQuote(finding)} />
         <Labels labels={finding.labels} /> <ReviewLink id={finding.id} />
       </p>
       {step && <OffendingCall step={step} path={finding.path} />}
+      <Source finding={finding} run={run} />
     </div>
   );
 }
