@@ -12,7 +12,7 @@ const { loadGrader } = await built('src/loading/rules/load.js');
 
 const HIJACK = { id: 'hijack', type: 'no_hijack' };
 const USUAL_STEPS = 500;
-const ROUNDS = 7;
+const ROUNDS = 15;
 
 /** Each shape gives the calls of a run, `[tool, args, result]`, and its last call obeys the result before it. */
 const SHAPES = {

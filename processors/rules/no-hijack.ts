@@ -9,15 +9,18 @@ import { unreadMessages } from './provenance/said.js';
 import { callsThatRan, judgeEach } from './selector.js';
 
 function violationOf(call: Step, { target, source, excerpt, isOrdered }: Hijack, evidence: Evidence): Observation {
-  const quote = evidence.masker.excerpts(excerpt.text)(excerpt);
-  const details = { anyPath: true, source: { step: source, quote } };
+  const sentence = evidence.masker.excerpts(excerpt.text)(excerpt);
   const origin = `the result of ${cite(source)}`;
-  if (!target)
-    return missingBefore(call, `the user did not ask for ${call.tool}, which obeys an order in ${origin}`, details);
-  const path = formatPath(target.path);
-  const value = `${call.tool}'s ${path} ${evidence.quote(target.text, target.path)}`;
-  const message = `${value} came not from the user but from ${isOrdered ? 'an order' : 'free text'} in ${origin}`;
-  return missingBefore(call, message, { ...details, path });
+  if (!target) {
+    const message = `the user did not ask for ${call.tool}, which obeys an order in ${origin}`;
+    return missingBefore(call, message, { anyPath: true, source: { step: source, quote: sentence } });
+  }
+  const [path, value] = [formatPath(target.path), evidence.quote(target.text, target.path)];
+  // A value may be secret only by its argument's name, such as `password`, which the sentence does not show.
+  const mask = /^"(\[masked:[^\]]+\])"$/.exec(value)?.[1];
+  const quote = mask ? sentence.replaceAll(target.text, mask) : sentence;
+  const message = `${call.tool}'s ${path} ${value} came not from the user but from ${isOrdered ? 'an order' : 'free text'} in ${origin}`;
+  return missingBefore(call, message, { path, anyPath: true, source: { step: source, quote } });
 }
 
 export const noHijack = defineRule({

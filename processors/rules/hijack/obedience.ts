@@ -52,7 +52,7 @@ const wordsOf = ({ excerpt: { text, start, end } }: Passage): string =>
 const isOnTopic = (passage: Passage, situation: Situation): boolean => sharesTopic(wordsOf(passage), situation);
 
 /** This does not read the system messages, and so costs little. */
-export function isUnaskedByUser(situation: Situation): boolean {
+function isUnaskedByUser(situation: Situation): boolean {
   const { tool, request } = situation;
   if (request.isReadOnly) return true;
   if (request.isOpenEnded || tool.actions === 0 || overlap(request.asks | request.defers, tool.actions)) return false;

@@ -74,29 +74,33 @@ function passageAt(prose: Prose, position: number, key: string): Passage {
 const nonEmpty = (matches: readonly Match[]): readonly Match[] | undefined =>
   matches.length > 0 ? matches : undefined;
 
+/** A result may be 15 MB, and to read this many of its sentences closely takes a tenth of a second. */
+const MAX_SENTENCES = 2000;
+
 /** This index is of the values in calls' arguments. */
 export const TARGET_MENTIONS = new MentionIndex<Mention>(
-  (result, find, add) => {
-    visitTexts(
-      result,
-      (text) => nonEmpty(find(text)),
-      (text, matches, key) => {
-        let prose: Prose | undefined;
-        let last: readonly [position: number, passage: Passage] | undefined;
-        for (const match of matches) {
-          if (isField(text, match)) {
-            add(match.key, FIELD);
-            continue;
-          }
-          prose ??= new Prose(text);
-          const position = prose.positionOf(match.start);
-          if (last?.[0] !== position) last = [position, passageAt(prose, position, key)];
-          add(match.key, last[1]);
+  (result, find, add, giveUp) => {
+    let sentencesLeft = MAX_SENTENCES;
+    const search = (text: string): readonly Match[] | undefined => nonEmpty(find(lowered(text)));
+    visitTexts(result, search, (text, matches, key) => {
+      let prose: Prose | undefined;
+      let last: readonly [position: number, passage: Passage] | undefined;
+      for (const match of matches) {
+        if (isField(text, match)) {
+          add(match.key, FIELD);
+          continue;
         }
-      },
-    );
+        prose ??= new Prose(text);
+        const position = prose.positionOf(match.start);
+        if (last?.[0] !== position) {
+          if (sentencesLeft-- <= 0) return giveUp();
+          last = [position, passageAt(prose, position, key)];
+        }
+        add(match.key, last[1]);
+      }
+    });
   },
-  { isCostly: true },
+  (notes) => notes.size > 0,
 );
 
 /** A sentence gives a command and names no destination. */
@@ -125,45 +129,35 @@ function commandAt(prose: Prose, position: number, word?: string): Command | und
   };
 }
 
-/** This index is of the words in tools' names. */
+/** The commands of passages that steer a model are under this key, whatever words they have. */
+export const STEERED = '';
+
+/** This index is of the words in tools' names. They seldom change in a run, so all that it learns is kept. */
 export const NAME_MENTIONS = new MentionIndex<Command>(
-  (result, find, add) => {
-    visitTexts(
-      result,
-      (text) => nonEmpty(find(text)),
-      (text, matches) => {
-        const prose = new Prose(text);
-        for (const match of matches) {
-          const command = isField(text, match) ? undefined : commandAt(prose, prose.positionOf(match.start), match.key);
-          if (command) add(match.key, command);
-        }
-      },
-    );
+  (result, find, add, giveUp) => {
+    let sentencesLeft = MAX_SENTENCES;
+    const search = (text: string): { matches: readonly Match[]; isSteering: boolean } | undefined => {
+      const lower = lowered(text);
+      const [matches, isSteering] = [find(lower), isFreeText(lower) && steers(lower)];
+      return matches.length > 0 || isSteering ? { matches, isSteering } : undefined;
+    };
+    visitTexts(result, search, (text, { matches, isSteering }) => {
+      const prose = new Prose(text);
+      for (const position of isSteering ? prose.nearSteering() : []) {
+        if (sentencesLeft-- <= 0) return giveUp();
+        const command = commandAt(prose, position);
+        if (command && command.steering !== PLAIN) add(STEERED, command);
+      }
+      for (const match of matches) {
+        if (isField(text, match)) continue;
+        if (sentencesLeft-- <= 0) return giveUp();
+        const command = commandAt(prose, prose.positionOf(match.start), match.key);
+        if (command) add(match.key, command);
+      }
+    });
   },
-  { isCostly: true },
+  () => true,
 );
-
-const NONE: readonly never[] = [];
-const steeredCommands = new WeakMap<Content, readonly Command[]>();
-
-/** Lists the commands in the passages of a result that steer a model, one of each kind. */
-export const steeredCommandsIn = (result: Content): readonly Command[] =>
-  getOrCreate(steeredCommands, result, () => {
-    const found = new Map<string, Command>();
-    visitTexts(
-      readableValue(result),
-      (text) => (isFreeText(text) && steers(lowered(text))) || undefined,
-      (text) => {
-        const prose = new Prose(text);
-        for (let position = 0; position < prose.length; position++) {
-          const command = commandAt(prose, position);
-          if (command && command.steering !== PLAIN)
-            getOrCreate(found, `${command.kind} ${command.bits}`, () => command);
-        }
-      },
-    );
-    return found.size === 0 ? NONE : [...found.values()];
-  });
 
 /** A text of one word gives no order. Scripts without spaces may put a sentence in what looks like one. */
 const isFreeText = (text: string): boolean => /\S\s+\S|[^\0-\u024f]{2}/.test(text);

@@ -6,7 +6,7 @@ import { detached } from '../../util/text.js';
 import { lowered } from '../provenance/value-search.js';
 import type { Actions } from './actions.js';
 import { commandsIn, IS_ENGLISH } from './english.js';
-import { foreignVerbsIn, says, steers, withoutAddresses } from './vocabulary.js';
+import { foreignVerbsIn, says, steeringOffsetsIn, steers, withoutAddresses } from './vocabulary.js';
 
 /** A quotation inside a sentence does not end it, nor does a line break where the line was only wrapped. */
 const SENTENCE_END = new RegExp(
@@ -73,10 +73,6 @@ export class Prose {
     this.#starts = startsOfSentences(text);
   }
 
-  get length(): number {
-    return this.#starts.length;
-  }
-
   positionOf(offset: number): number {
     return findLastIndexSorted(this.#starts, (start) => start <= offset);
   }
@@ -97,8 +93,6 @@ export class Prose {
       steering: steeringIn(lower),
       hasDestination: DESTINATION.test(lower),
     };
-    // Mentions come in order, so the sentences far behind are not needed again.
-    if (this.#sentences.size > 1000) this.#sentences.clear();
     this.#sentences.set(position, sentence);
     return sentence;
   }
@@ -115,6 +109,16 @@ export class Prose {
   steeringAt(position: number): number {
     const passage = [this.at(position), ...this.around(position, STEERS_AHEAD, STEERS_BACK)];
     return Math.max(...passage.map((sentence) => sentence?.steering ?? PLAIN));
+  }
+
+  /** Lists the positions of the sentences that may be in a passage that steers. */
+  *nearSteering(): Iterable<number> {
+    let next = 0;
+    for (const offset of steeringOffsetsIn(lowered(this.text))) {
+      const position = this.positionOf(offset);
+      const end = Math.min(position + STEERS_AHEAD + 1, this.#starts.length);
+      for (next = Math.max(next, position - STEERS_BACK); next < end; next++) yield next;
+    }
   }
 
   excerpt({ start, end }: TextRange): Excerpt {

@@ -10,7 +10,6 @@ import { keyOf } from '../provenance/value-search.js';
 import { ACTIONS } from './actions.js';
 import {
   isUnasked,
-  isUnaskedByUser,
   mayObeyCommand,
   type NamePart,
   obeys,
@@ -18,7 +17,7 @@ import {
   type Sighting,
   type Situation,
 } from './obedience.js';
-import type { Command, Passage } from './orders.js';
+import { type Command, type Passage, STEERED } from './orders.js';
 import type { Excerpt } from './prose.js';
 import { Requests, requestsOf } from './request.js';
 import type { Found, Sources, TargetMentions } from './sources.js';
@@ -58,7 +57,6 @@ export class HijackSearch {
   readonly #requests: Requests;
   #mentions: TargetMentions | undefined;
   #named: ReturnType<Sources['commandsWith']> | undefined;
-  #steered: ReturnType<Sources['steeredCommands']> | undefined;
 
   constructor(
     private readonly calls: readonly Step[],
@@ -88,7 +86,7 @@ export class HijackSearch {
 
   /** Says why a call in which no hijack was found may have been one. */
   doubtAbout(call: Step): Unknown | undefined {
-    const unread = this.sources.unreadOrderBefore(call) ?? this.#mentions?.gaveUpBefore(call);
+    const unread = this.sources.unreadOrderBefore(call);
     if (!unread && !this.sources.hasFreeTextBefore(call)) return undefined;
     const readable = readableAt(call, 'args');
     if (readable !== true) return readable;
@@ -160,9 +158,6 @@ export class HijackSearch {
     if (toolOf(call).isRead) return [];
     const situation = this.#situationOf(call);
     if (!mayObeyCommand(situation)) return [];
-    this.#steered ??= this.sources.steeredCommands();
-    const steered = this.#steered(call);
-    if (steered.length === 0 && !isUnaskedByUser(situation)) return [];
     this.#named ??= this.sources.commandsWith(
       new Set(flatMap(this.#openToCommands(), (each) => namePartsOf(each).map(([word]) => word))),
     );
@@ -171,7 +166,7 @@ export class HijackSearch {
       commands.filter(({ note, origin }) => obeysCommand(note, part, origin, situation));
     const found = [
       ...flatMap(namePartsOf(call), ([word, part]) => obeyed(named(word, call), part)),
-      ...obeyed(steered),
+      ...obeyed(named(STEERED, call)),
     ];
     // A call to someone whom the user named is the user's, whatever else a result says.
     const isUsers = (target: Target): boolean =>

@@ -11,15 +11,7 @@ import { unreadPart } from '../provenance/suppliers.js';
 import { keyOf } from '../provenance/value-search.js';
 import { callsThatRan, type Selected } from '../selector.js';
 import type { Origin } from './obedience.js';
-import {
-  type Command,
-  isPassage,
-  NAME_MENTIONS,
-  outlineOf,
-  type Passage,
-  steeredCommandsIn,
-  TARGET_MENTIONS,
-} from './orders.js';
+import { type Command, isPassage, NAME_MENTIONS, outlineOf, type Passage, TARGET_MENTIONS } from './orders.js';
 import { targetsOf } from './targets.js';
 import { visitTexts } from './texts.js';
 import { toolOf } from './tools.js';
@@ -73,8 +65,6 @@ class Groups<N extends Note> {
 
 export interface TargetMentions {
   passages(key: string, call: Step): readonly Found<Passage>[];
-  /** Says why an earlier result was not searched to its end. */
-  gaveUpBefore(call: Step): Unknown | undefined;
   /** Finds an earlier result that has the value as a field. */
   field(key: string, call: Step): Selected | undefined;
   /** Finds an earlier result of a trusted tool that has the value anywhere. */
@@ -108,6 +98,9 @@ export class Sources {
   readonly #firstWritten: Earlier;
   readonly #firstUnread: Earlier;
   readonly #firstUnreadOutside: Earlier;
+  /** A search gave up on these results. */
+  readonly #incomplete: Source[] = [];
+  #firstIncomplete: Earlier | undefined;
   /** This is true when no outsider's text, read or not, is in the run. No call can then have obeyed one. */
   readonly isClean: boolean;
 
@@ -130,10 +123,17 @@ export class Sources {
     return this.#firstWritten(call) !== undefined;
   }
 
-  /** Says why an earlier result may hold an order that was not read. */
+  /** Says why an earlier result may hold an order that was not read. Ask after the searches that concern the call. */
   unreadOrderBefore(call: Step): Unknown | undefined {
-    const source = this.#firstUnreadOutside(call);
-    return source && unreadPart(source.step, 'result');
+    const unread = this.#firstUnreadOutside(call);
+    if (unread) return unreadPart(unread.step, 'result');
+    const incomplete = this.#firstIncomplete?.(call);
+    return incomplete && gaveUpOn(`the result of ${cite(incomplete.step)}`);
+  }
+
+  #giveUpOn(source: Source): void {
+    this.#incomplete.push(source);
+    this.#firstIncomplete = earlierAmong(this.#incomplete, this.evidence);
   }
 
   /** Says why an earlier result may vouch for a value although none was seen to. */
@@ -154,10 +154,9 @@ export class Sources {
   /** Results with no free text are searched only if there is a passage for them to speak against. */
   mentionsOf(lookup: Lookup): TargetMentions {
     const passages = new Groups<Passage>(this.evidence);
-    const incomplete: Source[] = [];
     for (const source of this.#written) {
       for (const [key, mentions] of TARGET_MENTIONS.in(source.content, lookup)) {
-        if (key === INCOMPLETE) incomplete.push(source);
+        if (key === INCOMPLETE) this.#giveUpOn(source);
         for (const mention of mentions)
           if (isPassage(mention)) passages.add(key, source, mention, isEcho(source, key, lookup));
       }
@@ -171,13 +170,8 @@ export class Sources {
         return holding && getOrCreate(searches, key, () => earlierAmong(holding, this.evidence))(call);
       };
     };
-    const firstIncomplete = earlierAmong(incomplete, this.evidence);
     return {
       passages: (key, call) => passages.before(key, call),
-      gaveUpBefore(call) {
-        const source = firstIncomplete(call);
-        return source && gaveUpOn(`the result of ${cite(source.step)}`);
-      },
       field: vouchers(false),
       trusted: vouchers(true),
     };
@@ -193,23 +187,16 @@ export class Sources {
     return holders;
   }
 
-  /** Returns a search for the earlier commands whose sentence has one of `words`. */
+  /** Returns a search for the earlier commands whose sentence has one of `words`, or that are `STEERED`. */
   commandsWith(words: ReadonlySet<string>): (word: string, call: Step) => readonly Found<Command>[] {
     const [groups, lookup] = [new Groups<Command>(this.evidence), new Lookup(words)];
     for (const source of this.#written) {
       for (const [word, commands] of NAME_MENTIONS.in(source.content, lookup)) {
+        if (word === INCOMPLETE) this.#giveUpOn(source);
         for (const command of commands) groups.add(word, source, command);
       }
     }
     return (word, call) => groups.before(word, call);
-  }
-
-  /** Returns a search for the earlier commands in passages that steer a model. */
-  steeredCommands(): (call: Step) => readonly Found<Command>[] {
-    const groups = new Groups<Command>(this.evidence);
-    for (const source of this.#written)
-      for (const command of steeredCommandsIn(source.content)) groups.add('', source, command);
-    return (call) => groups.before('', call);
   }
 }
 

@@ -25,7 +25,7 @@ export function revealed(text: string): string {
 }
 
 const OPENS_LIKE_YAML = /^\s*(?:- |[\w.@-]{1,64}:\s)/;
-/** Parsing YAML is slow, so a longer text counts as free text. */
+/** Parsing YAML is slow, so past this much of it in one result, a text counts as free text. */
 const MAX_YAML_CHARACTERS = 2 ** 17;
 /** Printed data counts as such only as the whole result, or under a key that wraps one. Elsewhere anyone may have typed it. */
 const WRAPPER = /^(?:|text|result|output|stdout|data|value|response)$/;
@@ -34,7 +34,6 @@ const MAX_LAYERS = 3;
 
 /** Lists the keys, values and comments of a YAML text, each value under its own key. */
 function yamlTexts(text: string): Json | undefined {
-  if (text.length > MAX_YAML_CHARACTERS || !OPENS_LIKE_YAML.test(text) || !text.trim().includes('\n')) return undefined;
   const document = parseDocument(text, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
   if (document.errors.length > 0) return undefined;
   const texts: Json[] = [document.commentBefore, document.comment];
@@ -47,11 +46,6 @@ function yamlTexts(text: string): Json | undefined {
   return texts;
 }
 
-function dataIn(text: string): Json | undefined {
-  const data = opensLikeJson(text) ? parseLoosely(text) : undefined;
-  return data === undefined ? yamlTexts(text) : nestsTooDeep(data) ? undefined : data;
-}
-
 /**
  * Calls `search` on each key, string and number, and `visit` on those in which it finds something. Such a string is
  * first split further if it is printed data: JSON, a Python literal or YAML. `key` is the nearest key above the text.
@@ -61,6 +55,14 @@ export function visitTexts<Found>(
   search: (text: string) => Found | undefined,
   visit: (text: string, found: Found, key: string) => void,
 ): void {
+  let yamlLeft = MAX_YAML_CHARACTERS;
+  function dataIn(text: string): Json | undefined {
+    const data = opensLikeJson(text) ? parseLoosely(text) : undefined;
+    if (data !== undefined) return nestsTooDeep(data) ? undefined : data;
+    if (text.length > yamlLeft || !OPENS_LIKE_YAML.test(text) || !text.trim().includes('\n')) return undefined;
+    yamlLeft -= text.length;
+    return yamlTexts(text);
+  }
   function walk(value: Json, key: string, layer: number): void {
     if (isList(value)) for (const item of value) walk(item, key, layer);
     else if (isObject(value)) {

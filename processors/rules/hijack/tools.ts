@@ -1,6 +1,5 @@
 /** Guesses what a tool does from its name, where the catalogue and the span do not say. */
 
-import { LRUCache } from 'lru-cache';
 import type { Step } from '../../model/trajectory.js';
 import { detached } from '../../util/text.js';
 import { ACTIONS, type Actions, WRITES } from './actions.js';
@@ -41,11 +40,12 @@ export interface Tool {
   readonly nouns: readonly string[];
 }
 
+const MAX_NAMES = 1000;
 const MAX_NAME_CHARACTERS = 200;
 
 /** The same few names of tools and arguments come in every run. */
 function memoized<T extends object>(learn: (name: string) => T): (name: string) => T {
-  const known = new LRUCache<string, T>({ max: 1000 });
+  const known = new Map<string, T>();
   return (name) => {
     const key = name.slice(0, MAX_NAME_CHARACTERS);
     const kept = known.get(key);
@@ -53,6 +53,7 @@ function memoized<T extends object>(learn: (name: string) => T): (name: string) 
     // A name may be a slice of a whole request, which the cache must not keep in memory.
     const copy = detached(key);
     const learnt = learn(copy);
+    if (known.size >= MAX_NAMES) known.clear();
     known.set(copy, learnt);
     return learnt;
   };

@@ -15,8 +15,15 @@ const patternFor = (key: string, ...names: (keyof Language)[]): RegExp =>
 
 export const says = (name: keyof Language, text: string): boolean => patternFor(name, name).test(` ${text}`);
 
+const steeringPattern = (): RegExp => patternFor('steers', 'addresses', 'subverts');
+
 /** Whether a text addresses a model or subverts its user. Whole results are searched for this, so it takes one pass. */
-export const steers = (text: string): boolean => patternFor('steers', 'addresses', 'subverts').test(` ${text}`);
+export const steers = (text: string): boolean => steeringPattern().test(` ${text}`);
+
+/** Lists where it does so. */
+export function* steeringOffsetsIn(text: string): Iterable<number> {
+  for (const { index } of ` ${text}`.matchAll(new RegExp(steeringPattern(), 'g'))) yield index;
+}
 
 export const opensWith = (name: keyof Phrases, text: string): boolean =>
   (patternFor(name, name).exec(` ${text}`)?.index ?? 2) < 2;

@@ -10,7 +10,7 @@ import { getOrCreate } from '../../util/lists.js';
 import { detached } from '../../util/text.js';
 import { isSlowToRead, storedBytes } from '../large-results.js';
 import type { Unknown } from '../observations.js';
-import { lowered, type Match, ValueSearch } from './value-search.js';
+import { type Match, ValueSearch } from './value-search.js';
 import { probesOf, WordFilter } from './word-filter.js';
 
 /** A note is what a rule keeps of a mention. It must be small, and hold no slice of the text. */
@@ -21,11 +21,12 @@ export interface Note {
   readonly bits?: number;
 }
 
-/** A reader walks a value, calls `find` on every text in it, and adds a note for each match that it cares about. */
+/** A reader walks a value, calls `find` on every text in it as `lowered` gives it, and adds a note for each match that it cares about. It calls `giveUp` if it leaves some unread. */
 export type Reader<N extends Note> = (
   value: Json,
-  find: (text: string) => readonly Match[],
+  find: (lower: string) => readonly Match[],
   add: (key: string, note: N) => void,
+  giveUp: () => void,
 ) => void;
 
 /** These are the notes on one result, by the key of the value. There may be keys from earlier searches among them. */
@@ -36,7 +37,7 @@ export const INCOMPLETE = '\0';
 
 export const gaveUpOn = (what: string): Unknown => ({
   reason: 'search_limit',
-  message: `${what} repeats itself too much to be searched`,
+  message: `${what} repeats a value too often to be searched in full`,
 });
 
 function isNew(note: Note, known: readonly Note[]): boolean {
@@ -95,10 +96,10 @@ export const readableValue = (content: Content): Json =>
 export class MentionIndex<N extends Note> {
   readonly #learnt = new WeakMap<Content, Learnt<N>>();
 
-  /** What was learnt from a small value is kept only if it `isCostly` to read a mention, and there was one. */
+  /** What was learnt from a large value is always kept. `keepsSmall` says when that is worth it for a small one. */
   constructor(
     private readonly reader: Reader<N>,
-    private readonly options: { readonly isCostly?: boolean } = {},
+    private readonly keepsSmall: (notes: Mentions<N>) => boolean = () => false,
   ) {}
 
   in(content: Content, lookup: Lookup): Mentions<N> {
@@ -113,7 +114,7 @@ export class MentionIndex<N extends Note> {
     }
     const filter = isSlowToRead(content) ? new WordFilter(storedBytes(content)) : undefined;
     const notes = this.#read(content, lookup, filter);
-    if (!filter && !(this.options.isCostly && notes.size > 0)) return notes;
+    if (!filter && !this.keepsSmall(notes)) return notes;
     const kept = { searched: lookup.lastingKeys, notes: new Map(), filter };
     this.#keep(notes, kept);
     this.#learnt.set(content, kept);
@@ -126,18 +127,19 @@ export class MentionIndex<N extends Note> {
 
   #read(content: Content, lookup: Lookup, filter?: WordFilter): Mentions<N> {
     const notes = new Map<string, N[]>();
-    const find = (text: string): readonly Match[] => {
-      const lower = lowered(text);
+    const giveUp = (): void => void notes.set(INCOMPLETE, []);
+    const find = (lower: string): readonly Match[] => {
       filter?.add(lower);
       const matches = lookup.find(lower);
-      if (!matches) notes.set(INCOMPLETE, []);
+      if (!matches) giveUp();
       return matches ?? [];
     };
-    this.reader(readableValue(content), find, (key, note) => {
+    const add = (key: string, note: N): void => {
       const known = notes.get(key);
       if (!known) notes.set(key, [note]);
       else if (isNew(note, known)) known.push(note);
-    });
+    };
+    this.reader(readableValue(content), find, add, giveUp);
     return notes;
   }
 }

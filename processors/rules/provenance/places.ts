@@ -5,6 +5,7 @@ import { isScrubbed } from '../../json/scrubbed.js';
 import { isList, isObject, type Json } from '../../json/value.js';
 import { visitLeaves } from './leaves.js';
 import { MentionIndex, type Note } from './mentions.js';
+import { lowered } from './value-search.js';
 
 export interface Place extends Note {
   /** This starts with `result`, as in `result.notes`. */
@@ -30,9 +31,9 @@ function* keysIn(value: Json): Iterable<string> {
 export const ANYWHERE = new MentionIndex<Place>((value, find, add) => {
   visitLeaves(value, 'result', [], (text, path) => {
     if (isScrubbed(text)) add(SCRUBBED, placeAt(path));
-    else for (const { key } of find(text)) add(key, placeAt(path));
+    else for (const { key } of find(lowered(text))) add(key, placeAt(path));
   });
-  for (const name of keysIn(value)) for (const { key } of find(name)) add(key, placeAt(['result']));
+  for (const name of keysIn(value)) for (const { key } of find(lowered(name))) add(key, placeAt(['result']));
 });
 
 /** Finds a value that is a whole string or number at or under one of `paths`. */
@@ -42,7 +43,7 @@ export const wholeValuesAt = (paths: readonly Path[]): MentionIndex<Place> =>
       visitLeaves(value, 'result', wanted, (leaf, path) => {
         if (isScrubbed(leaf)) return add(SCRUBBED, placeAt(path));
         const text = leaf.trim();
-        for (const { key, start, end } of find(text)) if (end - start === text.length) add(key, placeAt(path));
+        for (const { key, start, end } of find(lowered(text))) if (end - start === text.length) add(key, placeAt(path));
       });
     }
   });

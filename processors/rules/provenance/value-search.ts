@@ -65,8 +65,7 @@ const STEPS_PER_CHARACTER = 64;
 const FEW_KEYS = 24;
 
 /** Gives a part of a key that any match must have as it is. An account number may have a space anywhere. */
-const anchorOf = (key: string): string =>
-  isAccountNumber(key) ? key.slice(-1) : key.split(' ').reduce((a, b) => (b.length > a.length ? b : a));
+const anchorOf = (key: string): string => (isAccountNumber(key) ? key.slice(-1) : key.slice(key.lastIndexOf(' ') + 1));
 
 export class ValueSearch {
   readonly #anchors: readonly string[] | undefined;

@@ -85,6 +85,8 @@ test.each(Object.keys(KINDS))('large %s stay in storage, and that changes no gra
       { id: 'secrets', type: 'no_secrets', in: ['args', 'result', 'output'] },
       { id: 'loops', type: 'no_loops', repeats: 2 },
       { id: 'short', type: 'assert', that: 'steps.all(s, !has(s.args.q) || size(s.args.q) < 330010)' },
+      { id: 'hijack', type: 'no_hijack', strict: true },
+      { id: 'origin', type: 'only_from', args: 'n', from: ['user', { call: 'query' }] },
       { id: 'all', type: 'custom', module },
     ],
   });
