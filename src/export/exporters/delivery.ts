@@ -70,9 +70,10 @@ export class Delivery<T> {
     // Yield, since a long run of items that no route accepts involves no I/O and would starve the receivers.
     if (head === undefined) return setImmediate(true);
     if (await this.sideQueue?.mustPark(head)) {
-      if (await this.sideQueue?.park(head)) return true;
-      await sleep(retryDelayMs(++this.#failures), this.stop);
-      return false;
+      const isParked = (await this.sideQueue?.park(head)) === true;
+      if (isParked) this.#failures = 0;
+      else await sleep(retryDelayMs(++this.#failures), this.stop);
+      return isParked;
     }
     let anyFinished = false;
     for (let request = requests[0]; request; request = requests[0]) {

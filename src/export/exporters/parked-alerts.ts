@@ -6,7 +6,10 @@
 import type { Alert } from '../../../processors/publishing/notices.js';
 import { append } from '../../../processors/util/lists.js';
 import { type Backlog, type ExporterState, PARKED_PREFIX } from '../../contracts/outbox.js';
-import { Notifier } from '../../util/async.js';
+import { linkedController, Notifier, pacer, waitAtMost } from '../../util/async.js';
+
+const DELETE_RETRY_MS = 1000;
+const IDLE_MS = 60_000;
 
 export interface Parked {
   readonly key: string;
@@ -21,7 +24,9 @@ const parse = (key: string, json: string): Parked => ({ ...JSON.parse(json), key
 export class ParkedAlerts {
   /** Each group is in the order in which its alerts came, and none is empty. */
   readonly groups = new Map<string, Parked[]>();
-  readonly changed = new Notifier();
+  readonly #changed = new Notifier();
+  /** The keys of the alerts that have been delivered, and are still in the state. */
+  readonly #undeleted = new Set<string>();
   #size = 0;
   #loading: Promise<void> | undefined;
   #nextSerial = 0;
@@ -61,16 +66,37 @@ export class ParkedAlerts {
     const json = JSON.stringify({ serial, sinceMs: Date.now(), alert });
     await this.state.set(PARKED_PREFIX + serial, json);
     this.#remember(parse(PARKED_PREFIX + serial, json));
-    this.changed.notify();
+    this.#changed.notify();
   }
 
-  /** `pause` is awaited between deletions, of which there may be thousands. */
-  async remove(group: string, alerts: readonly Parked[], pause?: () => Promise<void>): Promise<void> {
-    for (const { key } of alerts) {
-      await this.state.delete(key);
-      await pause?.();
-    }
+  async remove(group: string, alerts: readonly Parked[]): Promise<void> {
+    for (const { key } of alerts) this.#undeleted.add(key);
+    await this.#deleteDelivered();
     this.#forget(group, new Set(alerts.map(({ key }) => key)));
+  }
+
+  /** Waits until an alert comes or goes, or for at most `maxMs`. Meanwhile it tries again to delete what was delivered. */
+  async waitForChange(maxMs: number, stop: AbortSignal): Promise<void> {
+    const waiting = linkedController(stop);
+    const changed = this.#changed.wait(waiting.signal);
+    await this.#deleteDelivered();
+    await waitAtMost(Math.min(maxMs, this.#undeleted.size > 0 ? DELETE_RETRY_MS : IDLE_MS), changed);
+    // With no reason, an abort makes an error and its stack trace, which is costly for each alert of a flood.
+    waiting.abort('waited');
+  }
+
+  /** What cannot be deleted, as on a full disk, is left for the next call. It must not hold up the other alerts. */
+  async #deleteDelivered(): Promise<void> {
+    const pause = pacer();
+    for (const key of this.#undeleted) {
+      try {
+        await this.state.delete(key);
+      } catch {
+        return;
+      }
+      this.#undeleted.delete(key);
+      await pause();
+    }
   }
 
   backlog(): Backlog {
@@ -94,6 +120,6 @@ export class ParkedAlerts {
     this.#size -= all.length - kept.length;
     if (kept.length > 0) this.groups.set(group, kept);
     else this.groups.delete(group);
-    this.changed.notify();
+    this.#changed.notify();
   }
 }

@@ -38,12 +38,12 @@ export class AlertRetryQueue implements SideQueue<Alert> {
 
   async peek(_limit: unknown, stop: AbortSignal): ReturnType<Queue<Alert>['peek']> {
     await this.#parked.load();
-    const { groups, changed } = this.#parked;
+    const { groups } = this.#parked;
     while (!stop.aborted) {
       const [list] = groups.values();
       const first = list?.[0];
       if (!first) {
-        await changed.wait(stop);
+        await this.#parked.waitForChange(Number.POSITIVE_INFINITY, stop);
         continue;
       }
       const { id } = first.alert.finding;

@@ -3,12 +3,13 @@ import { z } from 'zod';
 import type { Alert } from '../../../../processors/publishing/notices.js';
 import { findingUrl } from '../../../../processors/views/links.js';
 import { stableId } from '../../../../processors/views/verdict-view.js';
+import { sleep } from '../../../util/async.js';
 import type { Exporter, ExporterContext, ExporterType, SendResult } from '../exporter.js';
 import { alertOptions, atLeast } from '../options.js';
 import { alertResult } from '../replies.js';
 import { webhookBody } from './body.js';
 import { BurstQueue } from './burst-queue.js';
-import { SLACK_PACE, slackMessage } from './slack.js';
+import { bareSlackMessage, SLACK_PACE, slackMessage } from './slack.js';
 
 /** The `webhook-signature` header of the Standard Webhooks specification. */
 const signature = (key: Buffer, id: string, timestamp: string, body: Buffer): string =>
@@ -35,10 +36,7 @@ function create(config: Options, { http, state, stop, pageUrl }: ExporterContext
   const url = new URL(config.url);
   const isSlack = config.format === 'slack';
 
-  async function send(alerts: readonly Alert[]): Promise<SendResult> {
-    const alert = alerts.at(-1);
-    if (!alert) return { type: 'delivered' };
-    const json = isSlack ? slackMessage(alerts, pageUrl) : webhookBody(alert, findingUrl(pageUrl, alert.finding));
+  async function post(json: object, alert: Alert): Promise<SendResult> {
     const body = Buffer.from(JSON.stringify(json));
     // A retry keeps the id, by which receivers drop repeats, and gets a new timestamp, by which they refuse replays.
     const id = `msg_${stableId(alert.finding.id, alert.status, `${alert.verdict.revision}`, `${alert.atMs}`)}`;
@@ -49,9 +47,19 @@ function create(config: Options, { http, state, stop, pageUrl }: ExporterContext
       'webhook-timestamp': timestamp,
       ...(config.secret && { 'webhook-signature': signature(config.secret, id, timestamp, body) }),
     };
-    const result = alertResult(await http.post(url, headers, body));
-    // The halves of a message that was refused would go out at once, past the rate limit.
-    return result.type === 'refused' ? { ...result, splittable: false } : result;
+    return alertResult(await http.post(url, headers, body));
+  }
+
+  async function send(alerts: readonly Alert[]): Promise<SendResult> {
+    const alert = alerts.at(-1);
+    if (!alert) return { type: 'delivered' };
+    if (!isSlack) return post(webhookBody(alert, findingUrl(pageUrl, alert.finding)), alert);
+    const result = await post(slackMessage(alerts, pageUrl), alert);
+    if (result.type !== 'refused') return result;
+    // One message may stand for a thousand alerts. It is not split, since its halves would go out past the rate limit.
+    await sleep(SLACK_PACE.gapMs, stop);
+    const bare = await post(bareSlackMessage(alerts, pageUrl), alert);
+    return bare.type === 'refused' ? { ...bare, splittable: false } : bare;
   }
 
   const route = { accepts: atLeast(config.min_severity), send };

@@ -22,7 +22,8 @@ const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceA
 
 const plain = (text: string): object => ({ type: 'plain_text', text: escaped(text), emoji: false });
 const markup = (text: string): object => ({ type: 'mrkdwn', text, verbatim: true });
-const link = (url: string, words: string): object => markup(`<${escaped(url).replaceAll('|', '%7C')}|${words}>`);
+const linkText = (url: string, words: string): string => `<${escaped(url).replaceAll('|', '%7C')}|${words}>`;
+const link = (url: string, words: string): object => markup(linkText(url, words));
 const section = (text: object): object => ({ type: 'section', text });
 
 function textOf({ status, finding, review }: Alert): string {
@@ -61,17 +62,37 @@ function titleOf(newest: Alert, firing: readonly Alert[], ended: readonly Alert[
     : `✅ ${rule} no longer fails here`;
 }
 
-/** One message for one or more alerts of one rule, oldest first. Of each finding, only the latest alert counts. */
-export function slackMessage(alerts: readonly Alert[], pageUrl: string): object {
+interface Digest {
+  readonly title: string;
+  /** The latest alert of each finding, with those that fire first. */
+  readonly latest: readonly Alert[];
+  readonly inbox: string;
+}
+
+function digestOf(alerts: readonly Alert[], pageUrl: string): Digest {
   const newest = alerts.at(-1) as Alert;
   const latest = [...new Map(alerts.map((alert) => [alert.finding.id, alert])).values()];
   const firing = latest.filter(({ status }) => status === 'firing');
   const ended = latest.filter(({ status }) => status !== 'firing');
-  const title = escaped(titleOf(newest, firing, ended));
-  const shown = [...firing, ...ended].slice(0, MAX_SHOWN);
+  return {
+    title: escaped(titleOf(newest, firing, ended)),
+    latest: [...firing, ...ended],
+    inbox: inboxUrl(pageUrl, newest.verdict.ruleset, newest.verdict.rule),
+  };
+}
+
+/** Stands in for a message that was refused. It has no blocks, and nothing from a trace, to object to. */
+export function bareSlackMessage(alerts: readonly Alert[], pageUrl: string): object {
+  const { title, inbox } = digestOf(alerts, pageUrl);
+  return { text: `${title}\n${linkText(inbox, 'Open the inbox')}`, unfurl_links: false, unfurl_media: false };
+}
+
+/** One message for one or more alerts of one rule, oldest first. */
+export function slackMessage(alerts: readonly Alert[], pageUrl: string): object {
+  const { title, latest, inbox } = digestOf(alerts, pageUrl);
+  const shown = latest.slice(0, MAX_SHOWN);
   const more =
     latest.length > shown.length ? `${plural(latest.length - shown.length, 'more is', 'more are')} not shown. ` : '';
-  const inbox = link(inboxUrl(pageUrl, newest.verdict.ruleset, newest.verdict.rule), `${more}Open the inbox`);
   return {
     // A notification shows this text. Slack reads it as markup, so it holds nothing from the trace.
     text: title,
@@ -80,7 +101,7 @@ export function slackMessage(alerts: readonly Alert[], pageUrl: string): object 
     blocks: [
       section(markup(`*${title}*`)),
       ...shown.flatMap((alert) => blocksOf(alert, pageUrl)),
-      ...(latest.length > 1 ? [section(inbox)] : []),
+      ...(latest.length > 1 ? [section(link(inbox, `${more}Open the inbox`))] : []),
     ],
   };
 }

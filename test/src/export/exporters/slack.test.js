@@ -190,6 +190,33 @@ describe('the exporter', () => {
     expect(counted(to.accepted)).toBe(MAX_WAITING + 1);
   });
 
+  test('goes on, in order and at its pace, while the disk is full', async () => {
+    const to = await destination();
+    const outbox = memoryOutbox();
+    const state = outbox.stateOf('webhook');
+    await state.set('parked/0', JSON.stringify({ serial: 0, sinceMs: Date.now(), alert: alert('a') }));
+    let isFull = true;
+    const unlessFull =
+      (write) =>
+      (...args) =>
+        isFull ? Promise.reject(new Error('disk is full')) : write(...args);
+    outbox.stateOf = () => ({ ...state, set: unlessFull(state.set), delete: unlessFull(state.delete) });
+    await start(to, [retraction('a'), alert('b')], outbox).drained();
+    expect(titles(to.accepted).map((title) => [...title][0])).toEqual(['🔴', '✅', '🔴']);
+    expect(Math.min(...gapsOf(to.requests))).toBeGreaterThanOrEqual(SLACK_PACE.gapMs);
+    isFull = false;
+    await eventually(async () => expect((await state.entries()).size).toBe(0));
+  });
+
+  test('sends the count and the link alone if a message is refused', async () => {
+    const to = await destination(() => (JSON.parse(to.requests.at(-1).body).blocks ? 400 : 200));
+    const { drained, metric } = start(to, storm(50));
+    await drained();
+    expect([counted(to.accepted), await metric('sent_total')]).toEqual([50, 50]);
+    expect(titles(to.accepted).at(-1)).toContain('/inbox?ruleset=refunds&amp;rule=approval|Open the inbox>');
+    expect(Math.min(...gapsOf(to.requests))).toBeGreaterThanOrEqual(SLACK_PACE.gapMs - 1);
+  });
+
   test('says nothing of alerts that were erased while they waited', async () => {
     const to = await destination(() => 503);
     const outbox = memoryOutbox();
