@@ -12,7 +12,7 @@ import type { Waits } from '../../../processors/publishing/deadlines.js';
 import { type Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import type { Journal } from './journal.js';
 import { firstUngraded } from './progress.js';
-import type { NoticeEnds, StoredOutbox } from './stored-outbox.js';
+import type { StoredOutbox } from './stored-outbox.js';
 
 const schema = z.object({
   /** What was due before this time, from the requests received before it, has been published and delivered. */
@@ -53,8 +53,8 @@ interface Store {
 
 export class CheckpointWriter {
   #deliveredMs: number;
-  /** All that was due before `publishedMs` is among the notices up to `ends`, which have yet to be delivered. */
-  #candidate: { readonly publishedMs: number; readonly ends: NoticeEnds } | undefined;
+  /** All that was due before `publishedMs` is among the notices that `isDelivered` watches. */
+  #candidate: { readonly publishedMs: number; readonly isDelivered: () => boolean } | undefined;
   /** The last start or refusal that no longer prolongs the wait of any conversation. */
   #outlivedMs = 0;
 
@@ -68,7 +68,7 @@ export class CheckpointWriter {
   save(times: Times): void {
     const { path, outbox } = this.store;
     this.#acceptIfDelivered();
-    this.#candidate ??= { publishedMs: this.#publishedMs(times), ends: outbox.noticeEnds() };
+    this.#candidate ??= { publishedMs: this.#publishedMs(times), isDelivered: outbox.watchDelivery() };
     this.#acceptIfDelivered();
     const checkpoint: Checkpoint = { deliveredMs: this.#deliveredMs, forwarded: outbox.forwardedOffsets() };
     const file = checkpointFile(path);
@@ -77,7 +77,7 @@ export class CheckpointWriter {
   }
 
   #acceptIfDelivered(): void {
-    if (!this.#candidate || !this.store.outbox.hasDelivered(this.#candidate.ends)) return;
+    if (!this.#candidate?.isDelivered()) return;
     this.#deliveredMs = Math.max(this.#deliveredMs, this.#candidate.publishedMs);
     this.#candidate = undefined;
   }

@@ -22,9 +22,6 @@ const UNLIMITED: StoreLimit = { bytes: Number.POSITIVE_INFINITY, sinceMs: 0 };
 
 const NOTICE_FEEDS = ['alerts', 'evaluations'] as const;
 
-/** The sequence number at which each feed of notices ends. */
-export type NoticeEnds = Readonly<Record<(typeof NOTICE_FEEDS)[number], number>>;
-
 /** The exporters' queues. All the readers of a feed share its one copy of each item. */
 export class StoredOutbox implements Outbox {
   readonly #alerts: NoticeFeed<Alert>;
@@ -112,17 +109,23 @@ export class StoredOutbox implements Outbox {
     return Object.fromEntries([...this.#forwarders].map(([key, queue]) => [key, queue.offset]));
   }
 
-  noticeEnds(): NoticeEnds {
-    return { alerts: this.#alerts.end.sequence, evaluations: this.#evaluations.end.sequence };
+  /** Gives a test of whether every exporter is done with the notices that have been written so far. */
+  watchDelivery(): () => boolean {
+    const ends = { alerts: this.#alerts.end.sequence, evaluations: this.#evaluations.end.sequence };
+    let awaited: string[] | undefined;
+    return () => {
+      if (NOTICE_FEEDS.some((name) => this.#queues[name].some(({ offset }) => offset.sequence < ends[name])))
+        return false;
+      // Any alert that is parked by now may be one of them. Later ones are not awaited, or a steady stream would never end.
+      const parked = this.#parkedKeys();
+      awaited = awaited?.filter((key) => parked.has(key)) ?? [...parked];
+      return awaited.length === 0;
+    };
   }
 
-  /** Whether every exporter is done with the notices before `ends`. A parked alert may be one of those. */
-  hasDelivered(ends: NoticeEnds): boolean {
-    const sql = `SELECT 1 FROM marks WHERE owner = ? AND name GLOB '${PARKED_PREFIX}*'`;
-    return (
-      NOTICE_FEEDS.every((name) => this.#queues[name].every(({ offset }) => offset.sequence >= ends[name])) &&
-      [...this.#stateOwners].every((owner) => !this.database.get(sql, owner))
-    );
+  #parkedKeys(): Set<string> {
+    const sql = `SELECT owner || ' ' || name FROM marks WHERE owner = ? AND name GLOB '${PARKED_PREFIX}*'`;
+    return new Set([...this.#stateOwners].flatMap((owner) => this.database.all<[string]>(sql, owner).flat()));
   }
 
   /** Holds each queue to its limit, and notices to `storeLimit` too; then deletes the notices that all have read. */

@@ -12,7 +12,7 @@ function openWriter(path = scratch().path) {
     path,
     journal: { from: () => (state.ungradedMs ? [{ position: 1, kind: 'traces', receivedMs: state.ungradedMs }] : []) },
     catalog: { position: () => 0, due: () => (state.deadlineMs ? [['key', state.deadlineMs]] : []) },
-    outbox: { noticeEnds: () => ({}), forwardedOffsets: () => ({}), hasDelivered: () => !state.isQueued },
+    outbox: { forwardedOffsets: () => ({}), watchDelivery: () => () => !state.isQueued },
   };
   const writer = new CheckpointWriter(store, WAITS);
   return (next) => {
