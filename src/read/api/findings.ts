@@ -61,7 +61,9 @@ function filterOf(query: z.output<z.ZodObject<typeof filterParameters>>): Findin
   return { ...same, ids: id, labels: label, sinceMs: since, untilMs: until };
 }
 
-function listed(finding: StoredFinding, { pageUrl }: OperationContext): ListedFinding {
+function listed(finding: StoredFinding, { pageUrl, grader }: OperationContext): ListedFinding {
+  // The arguments were masked when they were stored, but a rule may have added a detector since.
+  const { masker } = grader();
   const { view, subject, call } = finding;
   return {
     id: view.id,
@@ -78,7 +80,7 @@ function listed(finding: StoredFinding, { pageUrl }: OperationContext): ListedFi
     message: view.message,
     tool: call?.tool ?? null,
     step: view.step,
-    args: call?.args ? parseJson(call.args) : null,
+    args: call?.args ? masker.json(parseJson(call.args)) : null,
     shortened: [...(call?.shortened ?? [])],
     at: new Date(finding.atMs).toISOString(),
     labels: view.labels ?? {},

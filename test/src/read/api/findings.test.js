@@ -263,3 +263,15 @@ test.each([
   await eventually(() => expect(alerted()).toEqual(['firing no-drop', 'retracted no-drop']));
   expect((await service.findings('status=retracted')).total).toBe(1);
 });
+
+test('a detector that a reload adds also masks the arguments of the findings that are stored', async () => {
+  const { service } = await openShop();
+  const args = { to: 'ana@example.com', from: 'DE89370400440532013000', into: 'GB82WEST12345698765432' };
+  await service.send(request(trace([call('drop', args)], { conversation: 'c1' }).spans));
+  await service.reaches('c1', 'approval', 'not_applicable');
+  const rules = [...SHOP.rules, { id: 'mail', type: 'no_pii', kinds: ['email'] }];
+  writeFileSync(service.ruleFiles[0], JSON.stringify({ name: 'test', rules }));
+  await service.reload();
+  const [finding] = (await service.findings()).findings;
+  expect(finding.args).toEqual({ to: '[masked:email]', from: '[masked:iban]', into: '[masked:iban:2]' });
+});
