@@ -21,6 +21,8 @@ const MAX_QUEUED = 10_000;
 const MAX_TURN_MS = 100;
 /** After an update, a conversation waits this many times as long as the update took. A long run's cost stays linear. */
 const THROTTLE_FACTOR = 4;
+/** Its share of the commit counts too, up to this many times its update. More than that is the store's slowness. */
+const MAX_COMMIT_FACTOR = 3;
 
 /** A conversation to update, or a function to call once those ahead of it are committed or throttled. */
 type Work = Conversation | (() => void);
@@ -35,6 +37,8 @@ export class Updater {
   readonly #throttledUntilMs = new WeakMap<Conversation, number>();
   #pending: PendingCommit = { changes: noChanges(), events: [] };
   #updated: Conversation[] = [];
+  /** How long the update of each of those took. */
+  #tookMs: number[] = [];
 
   constructor(
     private readonly cache: ConversationCache,
@@ -112,16 +116,28 @@ export class Updater {
     for (const member of conversation.group()) {
       const beganMs = clock.monotonicMs();
       await this.cache.update(member, deadlines, this.#pending);
-      const endedMs = clock.monotonicMs();
-      this.#throttledUntilMs.set(member, endedMs + THROTTLE_FACTOR * Math.min(endedMs - beganMs, MAX_CHARGED_MS));
+      this.#tookMs.push(clock.monotonicMs() - beganMs);
       this.#queuedUnder.delete(member);
       this.#updated.push(member);
     }
   }
 
+  /** A run with thousands of findings takes longer to store than to grade. The commit is shared out by the updates' times. */
+  #throttleUpdated(commitBeganMs: number): void {
+    const nowMs = this.context.clock.monotonicMs();
+    const totalMs = this.#tookMs.reduce((sum, ms) => sum + ms, 0);
+    const stretch = 1 + Math.min((nowMs - commitBeganMs) / totalMs || 0, MAX_COMMIT_FACTOR);
+    for (const [at, conversation] of this.#updated.entries()) {
+      const costMs = Math.min(stretch * (this.#tookMs[at] ?? 0), MAX_CHARGED_MS);
+      this.#throttledUntilMs.set(conversation, nowMs + THROTTLE_FACTOR * costMs);
+    }
+  }
+
   async #commit(): Promise<void> {
+    const beganMs = this.context.clock.monotonicMs();
     await this.store(this.#pending, this.#updated);
-    [this.#pending, this.#updated] = [{ changes: noChanges(), events: [] }, []];
+    this.#throttleUpdated(beganMs);
+    [this.#pending, this.#updated, this.#tookMs] = [{ changes: noChanges(), events: [] }, [], []];
     this.cache.shrink();
     await this.slicer.yieldIfDue();
   }

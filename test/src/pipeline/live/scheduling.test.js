@@ -40,6 +40,19 @@ test('a conversation that is slow to grade is throttled, even while new traces j
   expect([gradings, rig.alerted()]).toEqual([2, ['firing no-drop', 'firing no-drop']]);
 });
 
+test('a conversation is also throttled for the time that it takes to store', async () => {
+  const rig = await openRig(SHOP);
+  rig.slowDown(() => 100);
+  rig.beforeWrite = () => {
+    rig.clock.workedMs += 200;
+  };
+  for (const tool of ['lookup', 'drop']) await rig.send(trace([tool], { conversation: 'c1', ended: false }).spans);
+  await rig.wait(700);
+  expect(rig.alerted()).toEqual([]);
+  await rig.wait(700);
+  expect(rig.alerted()).toEqual(['firing no-drop']);
+});
+
 test('what a throttled conversation has not committed is replayed after a crash', async () => {
   const rig = await openRig(SHOP);
   rig.slowDown((run) => (run.id === 'c1' ? 1000 : 0));
