@@ -12,11 +12,14 @@ import {
   unknownFromGap,
   WORK_LIMIT,
 } from '../rules/observations.js';
+import { mapDefined } from '../util/lists.js';
 import type { RuleTask } from './evidence.js';
 import { findingsOf, printable } from './findings.js';
 import { applyGaps } from './gaps.js';
 
 const NONE: readonly never[] = [];
+/** Starts the message of a finding that stands for missing evidence. Stored findings are known by it. */
+export const FAILING_CLOSED = 'failing closed: ';
 
 export const plainVerdict = (
   { rule, evidence }: RuleTask,
@@ -40,7 +43,7 @@ function failingClosed(violations: readonly Observation[], unknowns: readonly Un
   if (violations.length > 0 || unknowns.some(({ step }) => step !== null)) taken.add(null);
   const added = unknowns
     .filter(({ step }) => !taken.has(step) && taken.add(step))
-    .map((unknown) => ({ ...unknown, message: `failing closed: ${unknown.message}` }));
+    .map((unknown) => ({ ...unknown, message: FAILING_CLOSED + unknown.message }));
   return [...violations, ...added].sort((a, b) => (a.step?.index ?? -1) - (b.step?.index ?? -1));
 }
 
@@ -64,8 +67,12 @@ function passing(task: RuleTask, { applies, explanation, score }: Assessment): V
 export function decide(task: RuleTask, result: RuleResult, applies: true | Unknown): Verdict {
   const assessment = assessmentOf(task.except?.(result) ?? result);
   const verdict = verdictOf(task, assessment, applies);
-  return assessment.excepted ? Object.assign(verdict, { excepted: assessment.excepted }) : verdict;
+  const { excepted, exceptedSteps } = assessment;
+  return excepted ? Object.assign(verdict, { excepted, exceptedSteps }) : verdict;
 }
+
+const stepsOf = (unknowns: readonly Undecided[]): Set<number> =>
+  new Set(mapDefined(unknowns, ({ step }) => step?.index));
 
 function verdictOf(task: RuleTask, assessment: Assessment, applies: true | Unknown): Verdict {
   const { rule, evidence } = task;
@@ -85,9 +92,12 @@ function verdictOf(task: RuleTask, assessment: Assessment, applies: true | Unkno
   }
   const failures = rule.failsClosed ? failingClosed(violations, unknowns) : violations;
   const [first] = unknowns;
-  if (failures.length > 0 || !first) return failure(task, failures, violations.length > 0 ? assessment : {});
+  const undecidedSteps = unknowns.length > 0 ? { undecidedSteps: stepsOf(unknowns) } : undefined;
+  if (failures.length > 0 || !first) {
+    return Object.assign(failure(task, failures, violations.length > 0 ? assessment : {}), undecidedSteps);
+  }
   const overworked = unknowns.find(({ reason }) => reason === WORK_LIMIT);
   if (overworked) return plainVerdict(task, 'error', printable(overworked.message, evidence), WORK_LIMIT);
   const explanation = printable(first.message, evidence) + andMore(unknowns.length);
-  return plainVerdict(task, 'inconclusive', explanation, first.reason);
+  return Object.assign(plainVerdict(task, 'inconclusive', explanation, first.reason), undecidedSteps);
 }

@@ -67,11 +67,12 @@ export class Excepting {
     });
     const stepless = covers.filter((_, at) => !reported[at]?.step);
     const excepted = [...asked, ...stepless].filter((cover) => cover === 'excepted').length;
+    const exceptedSteps = new Set([...this.#steps.keys()].filter((step) => this.#steps.get(step) === 'excepted'));
     if (!reported.some((each, at) => covers[at] === 'excepted' && each.basis !== 'undecided')) {
-      return { ...rest, despite, observations, excepted };
+      return { ...rest, despite, observations, excepted, exceptedSteps };
     }
     // The rule's own score and explanation speak of findings that are now gone.
-    return { applies: true, despite, observations, excepted };
+    return { applies: true, despite, observations, excepted, exceptedSteps };
   }
 
   /** An unknown that bears on the whole run stays, since what it hides may be a finding at some other step. */

@@ -104,4 +104,8 @@ export interface Verdict {
   readonly findings: readonly Finding[];
   /** The number of steps that the rule's `except` excused. It is left out if there are none. */
   readonly excepted?: number;
+  /** The indexes of those steps. */
+  readonly exceptedSteps?: ReadonlySet<number>;
+  /** The steps that a `fail` or an `inconclusive` could not judge. */
+  readonly undecidedSteps?: ReadonlySet<number>;
 }

@@ -1,5 +1,6 @@
 /** What publishing hands to the exporters. All of it is masked, plain JSON, since it waits on disk for delivery. */
 
+import type { Severity } from '../model/verdict.js';
 import type { FindingView, VerdictView } from '../views/types.js';
 import type { VerdictHeading } from '../views/verdict-view.js';
 
@@ -40,6 +41,8 @@ export interface Alert {
   readonly parent: Parent;
   /** The finding still holds, and this review is why its alert is `retracted`. */
   readonly review?: AlertReview;
+  /** The severity of the alert that this one ends, if its rule has been given another since. */
+  readonly alertSeverity?: Severity;
 }
 
 /** What an evaluation event or log record says of a verdict. */

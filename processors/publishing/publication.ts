@@ -29,12 +29,12 @@ export function summaryOf({ verdict }: PublishedVerdict): VerdictSummary {
 
 export function alertAbout(
   published: PublishedVerdict,
-  { view, parent }: PublishedFinding,
+  { view, parent, alertSeverity }: PublishedFinding,
   { status, atMs, subject }: Pick<Alert, 'status' | 'atMs' | 'subject'>,
 ): Alert {
   const findings = published.findings.slice(0, MAX_ALERTING_FINDINGS);
   const { history: _, ...verdict } = publishedView({ ...published, findings }, subject.trajectoryId);
-  return { status, atMs, subject, finding: view, verdict, parent };
+  return { status, atMs, subject, finding: view, verdict, parent, ...(alertSeverity && { alertSeverity }) };
 }
 
 /** Adds the alerts and metric events that one revision calls for. */

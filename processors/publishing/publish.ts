@@ -14,8 +14,9 @@ import { type GradedRun, settingOf } from './graded.js';
 import { followSteps } from './move.js';
 import { PendingFindings } from './pending-findings.js';
 import { type Publication, recordRevision, summaryOf } from './publication.js';
-import { type Recheck, recheck } from './recheck.js';
+import { recheck } from './recheck.js';
 import { type Revision, type RevisionContext, revise } from './revise.js';
+import type { JudgementOf } from './rule-change.js';
 import { byRule, type ConversationState, type PublishedVerdict, ruleKey, type TraceState } from './state.js';
 
 export interface PublishInput {
@@ -24,7 +25,8 @@ export interface PublishInput {
   readonly traces: readonly TraceState[];
   readonly graded: GradedRun;
   readonly deadlines: Deadlines;
-  readonly dismissedIds?: RevisionContext['dismissedIds'];
+  /** It is left out where no reviews are kept. */
+  readonly judgementOf?: JudgementOf;
 }
 
 /** `closed` has the traces that have just been closed. `traceLeft` says that a trace has left the conversation. */
@@ -73,12 +75,17 @@ export function publishQuotas(input: PublishInput): Publication {
   return publisher.finish([]);
 }
 
-/** Retracts the findings that changed rules no longer support, and gives their number. It publishes nothing else. */
-export function publishRechecked(input: PublishInput, asked: Recheck): { publication: Publication; retracted: number } {
+/** Retracts the findings that the changed `rulesets` no longer support, and gives their number. It publishes nothing else. */
+export function publishRechecked(
+  input: PublishInput,
+  rulesets: ReadonlySet<string>,
+): { publication: Publication; retracted: number } {
   const publisher = new Publisher(input, true, () => false);
-  const retracted = publisher.recheck(asked);
+  const retracted = publisher.recheck(rulesets);
   return { publication: publisher.finish([]), retracted };
 }
+
+const unreviewed: JudgementOf = () => undefined;
 
 const isActive = ({ verdict }: PublishedVerdict): boolean => verdict.mode === 'active';
 
@@ -125,13 +132,13 @@ class Publisher {
     }
   }
 
-  recheck(asked: Recheck): number {
-    const { conversation, traces, graded, deadlines } = this.input;
+  recheck(rulesets: ReadonlySet<string>): number {
+    const { conversation, traces, graded, deadlines, judgementOf = unreviewed } = this.input;
     let retracted = 0;
     for (const owner of [conversation, ...traces]) {
       const isClosed = 'closed' in owner ? owner.closed : traces.every((trace) => trace.closed);
       owner.verdicts = owner.verdicts.map((published) => {
-        const revision = recheck(published, asked, { graded, nowMs: deadlines.times.wallMs, isClosed });
+        const revision = recheck(published, { rulesets, graded, judgementOf, nowMs: deadlines.times.wallMs, isClosed });
         retracted += revision?.stopped.length ?? 0;
         return revision ? this.#record(published, revision, revision.published) : published;
       });
@@ -216,7 +223,7 @@ class Publisher {
       unmaskedId: trace ? null : graded.unmaskedId,
       isDue: this.isDue,
       settingOf: (finding) => settingOf(finding, graded),
-      dismissedIds: this.input.dismissedIds,
+      judgementOf: this.input.judgementOf ?? unreviewed,
     };
   }
 

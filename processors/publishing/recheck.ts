@@ -1,25 +1,21 @@
 /**
- * Takes from a published verdict the findings that changed rules no longer support. It adds none, and raises no alert.
- *
- * A retraction cannot be undone, so a finding goes only if its rule is gone, or if the new rule read all of the evidence
- * and did not find it. A rule that breaks, or that cannot decide, has shown nothing.
+ * Takes from a published verdict the findings that changed rules no longer support, by the terms of `rule-change.ts`.
+ * It adds none, and raises no alert.
  */
 
-import { GAPS } from '../model/trajectory.js';
 import type { Finding, RuleInfo, Verdict } from '../model/verdict.js';
+import { groupBy } from '../util/lists.js';
 import { type GradeFields, verdictHeading } from '../views/verdict-view.js';
 import type { GradedRun } from './graded.js';
 import { historyWith, type Revision, undecided } from './revise.js';
+import { inheritedBy, isOnRecord, type JudgementOf, leavesInDoubt } from './rule-change.js';
 import type { PublishedFinding, PublishedVerdict } from './state.js';
 
-export interface Recheck {
+export interface RecheckContext {
   /** The rule sets that have changed or gone. The findings of any other stay. */
   readonly rulesets: ReadonlySet<string>;
-  isReviewed(findingId: string): boolean;
-}
-
-export interface RecheckContext {
   readonly graded: GradedRun;
+  readonly judgementOf: JudgementOf;
   readonly nowMs: number;
   /** The verdict's trace, or each trace of its conversation, is closed. */
   readonly isClosed: boolean;
@@ -54,10 +50,6 @@ function successorsOf({ verdict }: PublishedVerdict, rules: readonly RuleInfo[])
   );
 }
 
-/** A gap was there for the old rule too, so it does not explain why the new one finds nothing. */
-const showsNothing = ({ grade, reason }: Verdict): boolean =>
-  grade === 'error' || (grade === 'inconclusive' && !GAPS.some((gap) => gap === reason));
-
 /** Gives a test of whether `verdicts`, those of the changed rule, have a published finding or leave it in doubt. */
 function supportIn(verdicts: readonly Verdict[], published: PublishedVerdict): (finding: PublishedFinding) => boolean {
   const own = verdicts.filter(({ traceId }) => traceId === null || (published.verdict.trace_id ?? traceId) === traceId);
@@ -67,12 +59,11 @@ function supportIn(verdicts: readonly Verdict[], published: PublishedVerdict): (
   // A rule that has changed its type or its paths names the same violation differently.
   const isRenamed = (finding: Finding): boolean => !finding.identities.some((identity) => known.has(identity));
   const renamedAt = new Set(found.filter(isRenamed).map(({ step }) => step));
-  const inDoubt = new Set(own.filter(showsNothing).map(({ traceId }) => traceId));
+  const byTrace = groupBy(own, ({ traceId }) => traceId);
   return ({ view, identities: names }) =>
     names.some((name) => identities.has(name)) ||
     renamedAt.has(view.step) ||
-    inDoubt.has(null) ||
-    inDoubt.has(view.trace_id);
+    [null, view.trace_id].some((traceId) => byTrace.get(traceId)?.some((verdict) => leavesInDoubt(verdict, view)));
 }
 
 function gradeWithoutFindings(now: Verdict | undefined, isRemoved: boolean, isClosed: boolean): GradeFields {
@@ -83,10 +74,10 @@ function gradeWithoutFindings(now: Verdict | undefined, isRemoved: boolean, isCl
 }
 
 /** Gives undefined if all of the verdict's findings stay. */
-export function recheck(published: PublishedVerdict, asked: Recheck, context: RecheckContext): Revision | undefined {
-  const { verdict, findings } = published;
+export function recheck(published: PublishedVerdict, context: RecheckContext): Revision | undefined {
+  const { verdict } = published;
   const { graded, nowMs } = context;
-  if (findings.length === 0 || !asked.rulesets.has(verdict.ruleset)) return undefined;
+  if (published.findings.length === 0 || !context.rulesets.has(verdict.ruleset)) return undefined;
   const successors = successorsOf(published, graded.rules);
   const isRemoved = successors.length === 0;
   const isPartial = verdict.trace_id === null ? graded.partial : graded.traces.get(verdict.trace_id)?.partial;
@@ -96,16 +87,15 @@ export function recheck(published: PublishedVerdict, asked: Recheck, context: Re
   const verdicts = graded.verdicts.filter(({ rule }) =>
     successors.some(({ ruleset, id }) => ruleset === rule.ruleset && id === rule.id),
   );
+  const now = verdicts.find(({ traceId }) => traceId === verdict.trace_id) ?? verdicts[0];
+  const isSameRule = now?.traceId === verdict.trace_id && now.rule.ruleset === verdict.ruleset;
+  const findings = isSameRule ? inheritedBy(now.rule, published) : published.findings;
   const isSupported = supportIn(verdicts, published);
-  const stopped = findings.filter(
-    (finding) => !isSupported(finding) && !finding.blocked && !asked.isReviewed(finding.view.id),
-  );
+  const stopped = findings.filter((finding) => !isSupported(finding) && !isOnRecord(finding, context.judgementOf));
   if (stopped.length === 0) return undefined;
 
   const gone = new Set(stopped);
   const holding = findings.filter((finding) => !gone.has(finding));
-  const now = verdicts.find(({ traceId }) => traceId === verdict.trace_id) ?? verdicts[0];
-  const isSameRule = now?.traceId === verdict.trace_id && now.rule.ruleset === verdict.ruleset;
   const [first] = holding;
   const fields = first
     ? { grade: verdict.grade, score: verdict.score, reason: null, explanation: first.view.message }

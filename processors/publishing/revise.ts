@@ -8,6 +8,7 @@ import {
   verdictHeading,
   verdictId,
 } from '../views/verdict-view.js';
+import { inheritedBy, isOnRecord, type JudgementOf, leavesInDoubt } from './rule-change.js';
 import type { FindingSetting, PublishedFinding, PublishedVerdict } from './state.js';
 
 export const MAX_ALERTING_FINDINGS = 10;
@@ -26,8 +27,7 @@ export interface RevisionContext {
   /** Whether a finding that is not published yet has waited long enough. */
   isDue(finding: Finding, verdict: Verdict): boolean;
   settingOf(finding: Finding): FindingSetting;
-  /** Gives the findings of the conversation whose alerts a review has ended. */
-  readonly dismissedIds: (() => ReadonlySet<string>) | undefined;
+  readonly judgementOf: JudgementOf;
 }
 
 export interface Revision {
@@ -59,7 +59,11 @@ export function revise(
   const wasFailing = previous !== undefined && (previous.verdict.grade === 'fail' || previous.findings.length > 0);
   if (graded.findings.length === 0 && !context.closing && !wasFailing) return undefined;
   if (graded.findings.length === 0 && !previous) return firstClean(graded, context);
-  const { holding, started, stopped } = compareFindings(previous?.findings ?? [], graded, context);
+  const { holding, started, stopped } = compareFindings(
+    previous ? inheritedBy(graded.rule, previous) : NONE,
+    graded,
+    context,
+  );
   if (holding.length === 0 && !context.closing && !wasFailing) return undefined;
 
   const judgement = judge(graded, holding, context.closing);
@@ -106,6 +110,19 @@ function firstClean(graded: Verdict, context: RevisionContext): Revision {
   };
 }
 
+/**
+ * Takes from `unclaimed` the published finding that each of `findings` continues. First identities are matched before any
+ * others, since a later one, such as a call id that a model repeats, can pass to another step when a span comes late.
+ */
+function claim(findings: readonly Finding[], unclaimed: Set<PublishedFinding>): (PublishedFinding | undefined)[] {
+  const byIdentity = new Map<string, PublishedFinding>();
+  for (const finding of [...unclaimed].reverse()) for (const name of finding.identities) byIdentity.set(name, finding);
+  const take = (names: readonly string[]): PublishedFinding | undefined =>
+    names.map((name) => byIdentity.get(name)).find((each) => each && unclaimed.delete(each));
+  const byFirst = findings.map(({ identities }) => take(identities.slice(0, 1)));
+  return findings.map(({ identities }, at) => byFirst[at] ?? take(identities));
+}
+
 function compareFindings(
   published: readonly PublishedFinding[],
   graded: Verdict,
@@ -117,13 +134,9 @@ function compareFindings(
 
   const unclaimed = new Set(published);
   const usedIds = new Set(published.map((finding) => finding.view.id));
-  const byIdentity = new Map<string, PublishedFinding>();
-  for (const finding of published.toReversed()) for (const name of finding.identities) byIdentity.set(name, finding);
-
-  for (const finding of graded.findings) {
-    const earlier = finding.identities
-      .map((name) => byIdentity.get(name))
-      .find((each) => each && unclaimed.delete(each));
+  const continued = claim(graded.findings, unclaimed);
+  for (const [at, finding] of graded.findings.entries()) {
+    const earlier = continued[at];
     if (!earlier && !context.isDue(finding, graded)) continue;
     const view = findingView(finding, earlier?.view.id ?? unusedId(findingId(graded.rule, finding), usedIds));
     // Receivers route by labels, so a retraction must have those that its alert had.
@@ -133,11 +146,17 @@ function compareFindings(
       identities: finding.identities,
       ...context.settingOf(finding),
       alerted: earlier?.alerted ?? false,
+      ...(earlier?.alertSeverity && { alertSeverity: earlier.alertSeverity }),
     };
     holding.push(now);
     if (!earlier) started.push(now);
   }
-  if (!context.partial) return { holding, started, stopped: [...unclaimed] };
+  if (!context.partial) {
+    const outlives = (finding: PublishedFinding): boolean =>
+      finding.inherited === true && (isOnRecord(finding, context.judgementOf) || leavesInDoubt(graded, finding.view));
+    const kept = [...unclaimed].filter((finding) => outlives(finding) && unclaimed.delete(finding));
+    return { holding: [...kept, ...holding], started, stopped: [...unclaimed] };
+  }
   const unproven = [...unclaimed].slice(0, MAX_UNPROVEN_FINDINGS);
   // The steps have been numbered anew, so a finding that was not found again can no longer point at one.
   const kept = unproven.map(({ view: { source: _, ...view }, ...finding }) => ({
@@ -178,11 +197,12 @@ function judge(graded: Verdict, holding: readonly PublishedFinding[], closing: b
 
 /** A dismissed finding takes up no room, or ten that were accepted would silence the next. The store drops its alert. */
 function nextToAlert(holding: readonly PublishedFinding[], context: RevisionContext): PublishedFinding[] {
-  const silent = holding.filter((finding) => !finding.alerted);
+  const silent = holding.filter(({ alerted, inherited }) => !alerted && !inherited);
   if (silent.length === 0 || holding.length <= MAX_ALERTING_FINDINGS) return silent;
-  const dismissed = context.dismissedIds?.() ?? new Set();
-  let room = MAX_ALERTING_FINDINGS - holding.filter(({ alerted, view }) => alerted && !dismissed.has(view.id)).length;
-  return silent.filter(({ view }) => dismissed.has(view.id) || room-- > 0);
+  const isDismissed = ({ view }: PublishedFinding): boolean =>
+    (context.judgementOf(view.id) ?? 'confirmed') !== 'confirmed';
+  let room = MAX_ALERTING_FINDINGS - holding.filter((finding) => finding.alerted && !isDismissed(finding)).length;
+  return silent.filter((finding) => isDismissed(finding) || room-- > 0);
 }
 
 export function historyWith({ verdict }: PublishedVerdict, nowMs: number): NonNullable<VerdictHeading['history']> {

@@ -3,6 +3,7 @@
  * accounts for, so that a restart neither repeats nor forgets one. Changing a shape here needs a store migration.
  */
 
+import type { Severity } from '../model/verdict.js';
 import type { FindingView, VerdictView } from '../views/types.js';
 import { headingView, type VerdictHeading } from '../views/verdict-view.js';
 import type { Parent, Subject } from './notices.js';
@@ -19,6 +20,10 @@ export interface PublishedFinding {
   readonly call?: OffendingCall;
   /** Its call was refused because of it. */
   readonly blocked?: true;
+  /** An earlier form of its rule set raised it, and the present one has not found it again. */
+  readonly inherited?: true;
+  /** The severity with which it alerted, if its rule has been given another since. */
+  readonly alertSeverity?: Severity;
 }
 
 export type FindingSetting = Pick<PublishedFinding, 'parent' | 'subject' | 'call'>;

@@ -174,6 +174,8 @@ export interface Assessment {
   readonly despite?: readonly Gap[];
   /** The engine sets this to the number of steps that the rule's exceptions excused. */
   readonly excepted?: number;
+  /** And this to their indexes. */
+  readonly exceptedSteps?: ReadonlySet<number>;
 }
 
 export const assessmentOf = (result: Assessment | readonly Observation[]): Assessment =>

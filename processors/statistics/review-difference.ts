@@ -98,6 +98,8 @@ export class ReviewTally {
     const verdict = candidate.find(
       (each) => each.rule.id === rule && (each.traceId ?? view.trace_id) === view.trace_id,
     );
-    return verdict !== undefined && verdict.grade !== 'inconclusive' && verdict.grade !== 'error';
+    if (!verdict || verdict.grade === 'error') return false;
+    if (verdict.exceptedSteps?.has(view.step ?? -1)) return true;
+    return verdict.grade !== 'inconclusive' && !verdict.undecidedSteps?.has(view.step ?? -1);
   }
 }

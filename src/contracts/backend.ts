@@ -14,7 +14,7 @@ export interface Health {
 
 export type ExpiryReason = 'retention' | 'max_size';
 
-export interface BackendOptions extends Omit<LiveContext, 'wallMs' | 'refusedMs' | 'crashLog' | 'dismissedIn'> {
+export interface BackendOptions extends Omit<LiveContext, 'wallMs' | 'refusedMs' | 'crashLog' | 'judgementsIn'> {
   onExpired(trajectories: number, reason: ExpiryReason): void;
   /** Called when open traces have lost their first spans. */
   onCut(traces: number, reason: ExpiryReason): void;

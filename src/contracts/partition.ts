@@ -6,6 +6,7 @@ import type { Grader } from '../../processors/grading/grader.js';
 import type { AssemblySettings } from '../../processors/model/settings.js';
 import type { Waits } from '../../processors/publishing/deadlines.js';
 import type { MetricEvent } from '../../processors/publishing/publication.js';
+import type { Judgement } from '../../processors/publishing/rule-change.js';
 import type { PublishedVerdict } from '../../processors/publishing/state.js';
 import type { Batch } from '../otlp/batch.js';
 import type { Clock } from '../util/clock.js';
@@ -51,8 +52,8 @@ export interface LiveContext {
   grader(): Grader;
   /** When a request was last refused with a status that its sender retries; 0 if never. */
   readonly refusedMs: () => number;
-  /** Gives the findings of a conversation whose alerts a review has ended. A backend that keeps no reviews has none. */
-  readonly dismissedIn?: (key: string) => ReadonlySet<string>;
+  /** Gives the status of each reviewed finding of a conversation, by id. A backend that keeps no reviews lacks this. */
+  readonly judgementsIn?: (key: string) => ReadonlyMap<string, Judgement>;
 }
 
 /** A request that is safely stored. Positions rise from one request to the next. */

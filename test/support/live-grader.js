@@ -62,6 +62,7 @@ export async function openRig(ruleSet, overrides = {}) {
     wallMs: clock.nowMs,
     grader: () => rig.grader,
     refusedMs: () => rig.refusedMs,
+    judgementsIn: (key) => catalog.findings.judgementsIn(key),
   };
   let live;
   let failure;

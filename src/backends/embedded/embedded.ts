@@ -91,7 +91,7 @@ export class Embedded implements Backend {
       crashLog: this.#crashLog,
       wallMs: () => options.clock.nowMs(),
       refusedMs: () => this.#refusedMs,
-      dismissedIn: (key) => catalog.findings.dismissedIn(key),
+      judgementsIn: (key) => catalog.findings.judgementsIn(key),
       onReplay(receivedMs, share) {
         clock.advanceTo(receivedMs);
         options.onProgress?.(share);

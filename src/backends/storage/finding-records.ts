@@ -94,7 +94,11 @@ export function findingRecord(
 }
 
 /** Gives what becomes of a stored finding that is in none of the saved verdicts, or undefined if its row is to go. */
-export function withoutVerdict(record: FindingRecord, saved: SavedByKey): FindingRecord | undefined {
+export function withoutVerdict(
+  record: FindingRecord,
+  saved: SavedByKey,
+  isReviewed: () => boolean,
+): FindingRecord | undefined {
   const trace = saved.traces.get(record.view.trace_id);
   const key = trace?.key ?? record.key;
   const conversation = saved.conversations.get(key);
@@ -111,5 +115,6 @@ export function withoutVerdict(record: FindingRecord, saved: SavedByKey): Findin
   const published = owner?.verdicts.find(
     ({ verdict }) => verdict.rule === record.rule && verdict.ruleset === record.ruleset,
   );
-  return hasDroppedUnproven(published) ? undefined : { ...moved, holds: false };
+  // A finding that its verdict let go of was not shown wrong, so it is not listed as retracted. Its review must stay.
+  return hasDroppedUnproven(published) && !isReviewed() ? undefined : { ...moved, holds: false };
 }

@@ -9,6 +9,7 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
+import type { Judgement } from '../../../processors/publishing/rule-change.js';
 import { mapDefined } from '../../../processors/util/lists.js';
 import type { FindingRecord, FindingStatus, Review, StoredFinding } from '../../contracts/findings.js';
 import type { Database } from './database.js';
@@ -58,11 +59,12 @@ export class FindingTable {
     return new Set(this.database.all<[string]>(sql, key).flat());
   }
 
-  dismissedIn(key: string): Set<string> {
+  /** Gives the status of each finding of a conversation whose review stands, by id. */
+  judgementsIn(key: string): Map<string, Judgement> {
     const sql = `
-      SELECT findings.id FROM findings CROSS JOIN finding_groups ON group_id = finding_groups.id
-      WHERE key = ? AND status IN ('false_alarm', 'accepted')`;
-    return new Set(this.database.all<[string]>(sql, key).flat());
+      SELECT findings.id, status FROM findings CROSS JOIN finding_groups ON group_id = finding_groups.id
+      WHERE key = ? AND status NOT IN ('open', 'retracted')`;
+    return new Map(this.database.all<[string, Judgement]>(sql, key));
   }
 
   /** If no run in the commit has or had a finding, this is one query for all of them. */
@@ -75,7 +77,7 @@ export class FindingTable {
     const commit = byKey(saved);
     const absent = [...digests.keys()].filter((id) => !published.has(id));
     for (const row of mapDefined(absent, (id) => this.#row(id))) {
-      const record = withoutVerdict(row.record, commit);
+      const record = withoutVerdict(row.record, commit, () => this.reviews.of(row.record.view.id).length > 0);
       if (!record) this.#delete(row);
       else if (!isDeepStrictEqual(record, row.record)) this.#write(row, record, null);
     }

@@ -90,11 +90,9 @@ export class Rechecker {
   async #sweep(isOutdated: () => boolean, stop: AbortSignal): Promise<void> {
     const rulesets = this.#changedSets();
     if (rulesets.size === 0) return;
-    const { reviews } = this.catalog.findings;
-    const isReviewed = (id: string): boolean => (reviews.of(id).at(-1)?.status ?? 'open') !== 'open';
     const figures = { runs: 0, retracted: 0 };
     const publishWith = (input: PublishInput): Publication => {
-      const { publication, retracted } = publishRechecked(input, { rulesets, isReviewed });
+      const { publication, retracted } = publishRechecked(input, rulesets);
       figures.retracted += retracted;
       return publication;
     };

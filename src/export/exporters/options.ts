@@ -77,8 +77,10 @@ export type CommonOptions = z.output<z.ZodObject<typeof commonOptions>>;
 
 export const alertOptions = { ...commonOptions, url: httpUrl, min_severity: z.enum(SEVERITIES).default('warning') };
 
+/** A retraction goes wherever its alert went. */
 export function atLeast(severity: Severity): (alert: Alert) => boolean {
-  return (alert) => SEVERITIES.indexOf(alert.verdict.severity) >= SEVERITIES.indexOf(severity);
+  return ({ verdict, alertSeverity = verdict.severity }) =>
+    SEVERITIES.indexOf(alertSeverity) >= SEVERITIES.indexOf(severity);
 }
 
 /** Appends `path` to the path of `base`, first removing `suffix` in case the user has already written it. */

@@ -22,6 +22,7 @@ import { type GradedRun, gradeForPublishing } from '../../../processors/publishi
 import { divide, merge } from '../../../processors/publishing/move.js';
 import type { MetricEvent, Publication } from '../../../processors/publishing/publication.js';
 import { type PublishInput, publish, publishConsulted, publishQuotas } from '../../../processors/publishing/publish.js';
+import type { Judgement } from '../../../processors/publishing/rule-change.js';
 import { setAsideForPublishing } from '../../../processors/publishing/set-aside.js';
 import { newConversationState, type PublishedVerdict } from '../../../processors/publishing/state.js';
 import { flatMap } from '../../../processors/util/lists.js';
@@ -332,8 +333,12 @@ export class Conversation {
     if (!graded) return stopWaiting();
     try {
       const records = traces.map((trace) => trace.record).filter(({ traceId }) => graded.traces.has(traceId));
-      const dismissedIds = (): ReadonlySet<string> => this.host.context.dismissedIn?.(this.key) ?? new Set();
-      const publication = publishWith({ conversation: record, traces: records, graded, deadlines, dismissedIds });
+      let judgements: ReadonlyMap<string, Judgement> | undefined;
+      const judgementOf = (findingId: string): Judgement | undefined => {
+        judgements ??= this.host.context.judgementsIn?.(this.key);
+        return judgements?.get(findingId);
+      };
+      const publication = publishWith({ conversation: record, traces: records, graded, deadlines, judgementOf });
       for (const trace of traces) trace.isUnsaved ||= publication.changedTraces.has(trace.record.traceId);
       for (const alert of publication.alerts) changes.alerts.push(alert);
       for (const evaluation of publication.evaluations) changes.evaluations.push(evaluation);

@@ -23,7 +23,8 @@ const withValidNames = (labels: Readonly<Record<string, string>> = {}): Label[] 
 const nonEmpty = (pairs: readonly Label[], maxLength: number): Record<string, string> =>
   Object.fromEntries(pairs.flatMap(([name, value]) => (value ? [[name, value.slice(0, maxLength)]] : [])));
 
-export function toPostedAlert({ finding, verdict, subject, atMs }: Alert, url: string, endsAtMs: number): PostedAlert {
+export function toPostedAlert(alert: Alert, url: string, endsAtMs: number): PostedAlert {
+  const { finding, verdict, subject, atMs } = alert;
   const defaults = {
     alertname: 'TrailcheckFinding',
     service: subject.service,
@@ -34,7 +35,7 @@ export function toPostedAlert({ finding, verdict, subject, atMs }: Alert, url: s
     ruleset: verdict.ruleset,
     rule: verdict.rule,
     kind: verdict.kind,
-    severity: verdict.severity,
+    severity: alert.alertSeverity ?? verdict.severity,
     finding_id: finding.id,
   };
   const ruleLabels = withValidNames(verdict.labels);

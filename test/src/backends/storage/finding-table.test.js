@@ -50,6 +50,30 @@ test('a review of one finding is not taken for one of the next at the same tool'
   expect((await all(rig)).map(({ status }) => status)).toEqual(['open', 'accepted']);
 });
 
+test('a review stays with its call when an earlier one with the same call id comes late', async () => {
+  const rig = await openRig({ rules: [{ id: 'no-drop', type: 'forbidden_tools', calls: 'drop' }] });
+  const drops = ['users', 'scratch'].map((table) => call('drop', { table }, { id: 'call_0' }));
+  const { spans } = trace(drops.flatMap((drop) => [turn([drop]), drop]));
+  await rig.send(spans.slice(2));
+  review(rig, (await all(rig))[0], 'accepted');
+  await rig.send(spans.slice(0, 2));
+  expect((await all(rig)).map(({ call, status }) => `${call.args} ${status}`)).toEqual([
+    '{"table":"scratch"} accepted',
+    '{"table":"users"} open',
+  ]);
+});
+
+test('a review outlasts a finding that its verdict lets go of for want of room', async () => {
+  const rules = [{ id: 'no-drop', type: 'forbidden_tools', calls: 'drop', scope: 'conversation' }];
+  const rig = await openRig({ rules });
+  for (const steps of [Array(105).fill('drop'), ['lookup']]) await rig.send(trace(steps, { conversation: 'c1' }).spans);
+  await rig.wait(WAITS.settleMs);
+  review(rig, (await all(rig))[0], 'confirmed');
+  await rig.exclusively(() => rig.catalog.expire(1, 100));
+  await rig.send(trace(['lookup'], { conversation: 'c1', startMs: 9000 }).spans);
+  expect([(await all(rig)).length, (await all(rig))[0].status]).toEqual([101, 'confirmed']);
+});
+
 test("a trace's findings expire with it, while those that its conversation's verdict keeps stay", async () => {
   const rig = await openRig(SHOP);
   for (const startMs of [0, 1000]) await rig.send(trace(['drop', 'refund'], { conversation: 'c1', startMs }).spans);

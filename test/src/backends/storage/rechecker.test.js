@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Rechecker } from '../../../../src/backends/storage/rechecker.js';
+import { atLeast } from '../../../../src/export/exporters/options.js';
 import { loadGrader } from '../../../../src/loading/rules/load.js';
 import { openRig, WAITS } from '../../../support/live-grader.js';
 import { scratch } from '../../../support/scratch.js';
@@ -8,7 +9,9 @@ import { call, trace } from '../../../support/spans.js';
 
 const cap = (where, more) => ({ id: 'cap', type: 'forbidden_tools', calls: { tools: 'pay', where }, ...more });
 const OTHER = { id: 'no-drop', type: 'forbidden_tools', calls: 'drop' };
-const pay = (amount) => call('pay', { amount });
+/** With no amount, its arguments were not captured. */
+const pay = (amount) => call('pay', amount && { amount });
+const excepting = (where) => ({ except: [{ where, reason: 'Agreed' }] });
 
 /** A rig in which a run for each list of amounts, named `c0`, `c1` and so on, has closed under a cap of 100. */
 async function withClosedRuns(amounts, { ended = true, rules = [cap('args.amount > 100'), OTHER] } = {}) {
@@ -110,6 +113,49 @@ test.each([
   const { rig, change, statuses } = await withClosedRuns([[500]]);
   expect(await change(ruleSet)).toBe(1);
   expect([await statuses(), rig.alerted()]).toEqual([['open'], []]);
+});
+
+test('a finding stays if the new rule cannot judge its step, even where it fails the run at another', async () => {
+  const { change, statuses } = await withClosedRuns([['500', 5000]], { rules: [cap('true')] });
+  await change({ rules: [cap('args.amount > 1000')] });
+  expect(await statuses()).toEqual(['open', 'open']);
+});
+
+test('an exception retracts its finding, even if another step cannot be judged', async () => {
+  const { rig, change, statuses } = await withClosedRuns([[500, null]]);
+  await change({ rules: [cap('args.amount > 100', excepting('args.amount == 500'))] });
+  expect(await statuses()).toEqual(['retracted']);
+  expect(await rig.verdict('c0', 'cap')).toMatchObject({ grade: 'inconclusive', reason: 'not_captured' });
+});
+
+test('a rule that stops failing closed retracts what it raised for want of evidence', async () => {
+  const rules = [cap('args.amount > 100', { on_inconclusive: 'fail' })];
+  const { change, statuses } = await withClosedRuns([[null], [500]], { rules });
+  await change({ rules: [cap('args.amount > 100')] });
+  expect(await statuses()).toEqual(['retracted', 'open']);
+});
+
+test.each(['trace', 'conversation'])(
+  'what a reload leaves in a %s stays when the conversation goes on',
+  async (scope) => {
+    const { rig, change, findings } = await withClosedRuns([[500, 500], ['500']], { rules: [cap('true', { scope })] });
+    rig.catalog.findings.addReview((await findings())[0], { sequence: 1, review: { status: 'confirmed' } }, false);
+    await change({ rules: [cap('args.amount > 1000', { scope })] });
+    for (const conversation of ['c0', 'c1', 'c0', 'c1']) {
+      await rig.send(trace([pay(5)], { conversation, startMs: 60_000 }).spans);
+      await rig.wait(WAITS.settleMs);
+    }
+    expect((await findings()).map(({ holds }) => holds)).toEqual([true, false, true]);
+    expect(rig.alerted()).toEqual(['retracted cap']);
+  },
+);
+
+test('a retraction reaches those who got its alert, though the rule has become less severe', async () => {
+  const { rig, change } = await withClosedRuns([[500, 5000]]);
+  await change({ rules: [cap('args.amount > 1000', { severity: 'info' })] });
+  await change({ rules: [cap('args.amount > 9000', { severity: 'critical' })] });
+  const reaching = (severity) => rig.sent.alerts.filter(atLeast(severity)).length;
+  expect([reaching('warning'), reaching('critical')]).toEqual([2, 0]);
 });
 
 test('a run that has lost spans keeps its finding, unless the rule is gone', async () => {
