@@ -21,7 +21,7 @@ import { Pass } from './passes.js';
 import { type EarlierSteps, type Fit, Prerequisites, type Requirement } from './prerequisites.js';
 
 /** A call is within its allowance, may be, or is over it as `text` says. */
-export type Standing = true | Unknown | { readonly text: string; readonly path: string };
+export type AmountCheck = true | Unknown | { readonly text: string; readonly path: string };
 
 const SUCCEEDED = new Selector({ status: ['ok'] });
 
@@ -78,7 +78,7 @@ class Sum {
  * These calls may belong to any of several sums, since their `same` values or their grant are not known. Each is filed
  * under the rank of the latest grant that it may count toward, where 1 is the latest of all. This is a Fenwick tree.
  */
-class Strays {
+class UnassignedCalls {
   readonly #nodes = new Map<number, Sum>();
 
   constructor(private readonly ranks: number) {}
@@ -112,8 +112,8 @@ interface Call {
 /** Keeps the sums for one pair of paths in `up_to`. */
 class Allowances {
   readonly #sums = new Map<string, Sum>();
-  readonly #straysByKey = new Map<string, Strays>();
-  readonly #keyless: Strays;
+  readonly #unassignedByKey = new Map<string, UnassignedCalls>();
+  readonly #keyless: UnassignedCalls;
   readonly #limits = new Map<Step, Amount>();
 
   /** `ranks` has the steps that start a sum of their own. If it is empty, the calls of one key have a single sum. */
@@ -123,11 +123,11 @@ class Allowances {
     private readonly ranks: ReadonlyMap<Step, number>,
     private readonly evidence: Evidence,
   ) {
-    this.#keyless = new Strays(ranks.size || 1);
+    this.#keyless = new UnassignedCalls(ranks.size || 1);
   }
 
   /** Judges a call, and then adds it. */
-  take({ step, matched, succeeded, key, grant }: Call): Standing {
+  take({ step, matched, succeeded, key, grant }: Call): AmountCheck {
     const renews = this.ranks.size > 0;
     const rank = renews ? grant && this.ranks.get(grant.step) : 1;
     // A call that no approval fits is no part of any approval's sum.
@@ -137,19 +137,19 @@ class Allowances {
       this.#keyless.add(rank, amount, key);
       return !grant || key;
     }
-    const strays = getOrCreate(this.#straysByKey, key, () => new Strays(this.ranks.size));
+    const unassigned = getOrCreate(this.#unassignedByKey, key, () => new UnassignedCalls(this.ranks.size));
     if (renews && grant && grant.isCertain !== true) {
-      strays.add(rank, amount, grant.isCertain);
+      unassigned.add(rank, amount, grant.isCertain);
       return grant.isCertain;
     }
     const sum = getOrCreate(this.#sums, `${rank}\n${key}`, () => new Sum());
     // Whether the rule selects this very call is allowed for later, so here it counts as if it does.
-    const total = Sum.of([sum, ...strays.toward(rank), ...this.#keyless.toward(rank)]).add(amount, succeeded);
+    const total = Sum.of([sum, ...unassigned.toward(rank), ...this.#keyless.toward(rank)]).add(amount, succeeded);
     sum.add(amount, matched === true ? succeeded : matched);
-    return !grant || this.#standing(step, total, grant);
+    return !grant || this.#check(step, total, grant);
   }
 
-  #standing(step: Step, { lower, upper, doubt }: Sum, { step: granting, isCertain }: Grant): Standing {
+  #check(step: Step, { lower, upper, doubt }: Sum, { step: granting, isCertain }: Grant): AmountCheck {
     if (isCertain !== true) return isCertain;
     const { paths, evidence } = this;
     const limit = getOrCreate(this.#limits, granting, () => numberAt(granting, paths.part, paths.other, evidence));
@@ -190,35 +190,35 @@ function grantFinder(
   };
 }
 
-/** A call with no grant has a standing of true here. That it lacks a prerequisite is found elsewhere. */
-export function standingsOf(
+/** A call with no grant has the result true here. That it lacks a prerequisite is found elsewhere. */
+export function amountChecksOf(
   calls: readonly Selected[],
   requirement: Requirement,
   steps: EarlierSteps,
   evidence: Evidence,
-): (step: Step) => Standing {
+): (step: Step) => AmountCheck {
   const grantOf = grantFinder(requirement, steps, evidence);
   const latestFirst = (requirement.renews ? steps.earlier : [])
     .map(({ step }) => step)
     .sort((a, b) => byMoment(endOf(b, evidence), endOf(a, evidence)));
   const ranks = new Map(latestFirst.map((step, at) => [step, at + 1]));
   const allowances = requirement.up_to.map((paths) => new Allowances(paths, requirement.same, ranks, evidence));
-  const standingOf = ({ step, matched }: Selected): Standing => {
+  const checkOf = ({ step, matched }: Selected): AmountCheck => {
     const succeeded = SUCCEEDED.test(step, evidence);
     const read = keyOf(requirement.same, step, 'own');
     if (succeeded === false || !read || evidence.isExcepted(step)) return true;
     const key = read.readable === true ? read.key.join('\n') : read.readable;
     const call = { step, matched, succeeded, key, grant: grantOf(step) };
-    const standings = allowances.map((each) => each.take(call)).filter((each) => each !== true);
-    const worst = standings.find((each) => 'text' in each) ?? standings[0] ?? true;
+    const checks = allowances.map((each) => each.take(call)).filter((each) => each !== true);
+    const worst = checks.find((each) => 'text' in each) ?? checks[0] ?? true;
     // If the call did fail, it is not at fault, even when the sum was over already.
     return worst !== true && succeeded !== true ? succeeded : worst;
   };
-  const standings = new Map<Step, Standing>();
+  const checks = new Map<Step, AmountCheck>();
   try {
-    for (const call of byStart(calls, evidence)) standings.set(call.step, standingOf(call));
+    for (const call of byStart(calls, evidence)) checks.set(call.step, checkOf(call));
   } catch (error) {
     if (!(error instanceof SearchLimitError)) throw error;
   }
-  return (step) => standings.get(step) ?? GAVE_UP;
+  return (step) => checks.get(step) ?? GAVE_UP;
 }

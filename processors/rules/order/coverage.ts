@@ -6,7 +6,7 @@ import { findLastIndexSorted } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { both, cite, type Truth } from '../observations.js';
 import { type Selected, WHY_UNSELECTED } from '../selector.js';
-import { standingsOf } from './allowance.js';
+import { amountChecksOf } from './allowance.js';
 import type { JoinGroup } from './join-index.js';
 import { describeJoin, firstDifference } from './join-key.js';
 import { inTwoPasses, type Pass } from './passes.js';
@@ -139,16 +139,16 @@ export function coverageOf(calls: readonly Selected[], requirement: Requirement,
   const steps = { earlier, resets: (earlier.length > 0 && requirement.reset_by?.select(evidence)) || [] };
   const inOrder = orderCoverage(calls, requirement, steps, evidence);
   if (requirement.up_to.length === 0) return inOrder;
-  const standingOf = standingsOf(calls, requirement, steps, evidence);
+  const checkOf = amountChecksOf(calls, requirement, steps, evidence);
   return {
     covers(step: Step): Truth {
-      const standing = standingOf(step);
-      return both(inOrder.covers(step), standing === true || ('reason' in standing && standing));
+      const check = checkOf(step);
+      return both(inOrder.covers(step), check === true || ('reason' in check && check));
     },
     explain(step: Step): Uncovered {
-      const standing = standingOf(step);
-      const isOver = inOrder.covers(step) !== false && standing !== true && 'text' in standing;
-      return isOver ? standing : inOrder.explain(step);
+      const check = checkOf(step);
+      const isOver = inOrder.covers(step) !== false && check !== true && 'text' in check;
+      return isOver ? check : inOrder.explain(step);
     },
   };
 }
