@@ -9,6 +9,7 @@ import type { LoadedRule, RuleSet } from '../rules/rule-set.js';
 import type { Selector } from '../rules/selector.js';
 import { globs } from '../util/glob.js';
 import { nearest } from '../util/nearest.js';
+import { plural } from '../util/text.js';
 import { BlindSpotCounts } from './blind-spots.js';
 import type { Audit, AuditedStep, Warning } from './grader.js';
 
@@ -68,20 +69,27 @@ function namesOf({ info, selectors, conditions }: LoadedRule, tools: Set<string>
   return [...ofTools, ...ofKeys];
 }
 
+/** A gap makes only its own run inconclusive, though the sums of a quota are short in the others too. */
+const describeShortSums = (runs: number): string =>
+  `${plural(runs, 'run')} may have lost steps. Quotas cannot count those, so other runs may pass on sums that are too low`;
+
 export function createAudit(sets: readonly RuleSet[], masker: Masker): Audit {
   const tools = new Set<string>();
   const blindSpots = new BlindSpotCounts();
+  const hasQuota = sets.some(({ rules }) => rules.some(({ definition }) => definition.summing));
+  let runsWithGaps = 0;
   let remaining = sets.flatMap(({ rules }) => rules.flatMap((rule) => namesOf(rule, tools)));
   return {
     add(run) {
       const { steps } = run;
       if ('turns' in run) blindSpots.add(run);
+      if (hasQuota && 'gaps' in run && run.gaps.length > 0) runsWithGaps++;
       if (remaining.length === 0) return;
       const called = steps.map((step) => step.tool);
       addNames(tools, called);
       remaining = remaining.filter((unseen) => !steps.some(unseen.isSeenIn));
     },
-    blindSpots: () => blindSpots.messages(),
+    blindSpots: () => [...blindSpots.messages(), ...(runsWithGaps > 0 ? [describeShortSums(runsWithGaps)] : [])],
     warnings: () =>
       remaining.flatMap(({ rule, kind, name, others, last }): Warning[] => {
         if (others === null) return [];

@@ -22,7 +22,7 @@ export interface AuditedStep extends Pick<Step, 'tool' | 'args' | 'result' | 'at
 export interface Audit {
   add(run: Run | { readonly steps: readonly AuditedStep[] }): void;
   warnings(): Warning[];
-  /** Describes the model traffic in which the rules had little or nothing to judge. */
+  /** Describes the model traffic in which the rules had little or nothing to judge, and the steps that quotas missed. */
   blindSpots(): string[];
 }
 

@@ -19,8 +19,9 @@ export function quotasOf(sets: readonly RuleSet[]): Map<LoadedRule, Quota> {
       const { summing } = definition;
       if (!summing) continue;
       const runs = [when?.source ?? null, restrictions.map(({ field, wanted }) => [field, wanted])];
-      // The hash of the set stands for its catalogue, which decides a step's effect.
-      const catalogue = selectors.some(({ parts }) => parts.effect) ? info.rulesetHash : null;
+      // The hash of the set stands for its catalogue, which decides a step's effect and whether its tool is trusted.
+      const readsCatalogue = selectors.some(({ parts }) => parts.effect || parts.trusted !== undefined);
+      const catalogue = readsCatalogue ? info.rulesetHash : null;
       quotas.set(rule, {
         ...summing.limitOf(prepared),
         rule: info,

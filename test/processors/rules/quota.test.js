@@ -32,6 +32,14 @@ test.each([
     [60, cents(60, 1), cents(60, 2), cents(60, 1)],
     'unknown pass pass fail',
   ],
+  ['an id as a number and as text is one group', {}, [pay(60, { vendor: 7 }), pay(60, { vendor: '7' })], 'pass fail'],
+  ['but text is not read as a number', {}, [pay(60, { vendor: 7 }), pay(60, { vendor: '007' })], 'pass pass'],
+  [
+    'a group that was too much work to find may be any',
+    { per: 'args.ids.exists(a, args.ids.exists(b, a + b < 0)) ? "" : args.vendor' },
+    [pay(60, { ids: Array(2000).fill(1) }), pay(60, { ids: [] })],
+    'error unknown',
+  ],
   ['one group with no per', { per: undefined }, [60, pay(60, { vendor: 'V2' })], 'pass fail'],
   ['a count with no sum', { sum: undefined, max: 2 }, [500, 500, 1], 'pass pass fail'],
   ['a constant sum', { sum: 50.5 }, [1, 1], 'pass fail'],
@@ -88,6 +96,11 @@ test('a finding quotes the description in place of the sum', async () => {
   expect(explanation).toContain('the sum for args.vendor "V1" in 24h to 101, and max is 100 ("$100 a vendor a day")');
 });
 
+test('and in place of a computed group', async () => {
+  const [{ explanation }] = await verdictsOf({ description: 'Daily', per: 'args.vendor.lowerAscii()' }, [101]);
+  expect(explanation).toContain('the sum for "v1" in 24h to 101');
+});
+
 test('a part of a masked value is not given away as a group', async () => {
   const per = ['args.to.iban.substring(4)', 'args.to.name.lowerAscii()'];
   const [{ explanation }] = await verdictsOf({ per }, [pay(101, { to: { iban: IBANS[0], name: 'Acme' } })]);
@@ -108,6 +121,16 @@ test('a set for one version sums only the traces of that version', async () => {
   const input = { resourceSpans: requests.flatMap(({ resourceSpans }) => resourceSpans) };
   const { trajectories } = await grade(input, { rules: { applies_to: { version: '2' }, rules: [DAILY] } });
   expect(trajectories.map(({ verdicts }) => verdicts[0].grade)).toEqual(['pass', 'pass']);
+});
+
+test('a run with a gap draws a warning, since the sums of the others may be too low', async () => {
+  const warningsOf = async (rule, ended) => {
+    const spans = [...paying('a', 0, 1, { ended }), ...paying('b', HOUR_MS, 1)];
+    return (await grade(request(spans), { rules: { rules: [rule] } })).warnings;
+  };
+  expect(await warningsOf(DAILY, false)).toEqual([expect.stringMatching(/^1 run may have lost steps\. Quotas/)]);
+  expect(await warningsOf(DAILY, true)).toEqual([]);
+  expect(await warningsOf({ id: 'loops', type: 'no_loops' }, false)).toEqual([]);
 });
 
 test('a run with no times may lie in any window', async () => {

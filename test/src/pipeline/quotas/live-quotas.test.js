@@ -87,6 +87,18 @@ test('a revision of a closed run does not try the other rules that have been add
   expect(await rig.verdict('b', 'never')).toBeUndefined();
 });
 
+test.each([
+  ['its selector', { trusted: true }, { pay: { trusted: false } }, { trusted: false }, { pay: { trusted: false } }],
+  ['the catalogue', { trusted: false }, { pay: { trusted: true } }, { trusted: false }, { pay: { trusted: false } }],
+])('a change of `trusted` in %s counts the stored traffic again', async (_name, calls, tools, newCalls, newTools) => {
+  const rig = await openQuotaRig();
+  await rig.reload([{ ...DAILY, calls }], { tools });
+  await rig.pay('a', 0, 60);
+  await rig.reload([{ ...DAILY, calls: newCalls }], { tools: newTools });
+  await rig.pay('b', HOUR_MS, 60);
+  expect(await rig.grades('a', 'b')).toEqual(['not_applicable', 'fail']);
+});
+
 test('a sweep over many pages goes on after a crash at any tick', async () => {
   const rig = await openQuotaRig([{ ...FOR_EVER, max: 300 }]);
   const many = (id, startMs) => paying(id, startMs, Array(100).fill(pay(1)));
