@@ -104,7 +104,7 @@ export const wishesIn = (message: string): Actions => actionsAfter(WISH, message
 export const leadingWordsIn = (sentence: string): string[] =>
   [...sentence.matchAll(COMMAND)].flatMap(([, verb = '', next = '']) => (AFTER_NOUN.test(next) ? [] : verb));
 
-/** No other language that we list has these words. */
+/** These words are common in English, and rare in the other languages. */
 export const IS_ENGLISH = /\b(?:the|and|your?|this|that|with|please|from|should|must|our|it|what|my|they|their|at)\b/;
 
 const MODEL =
@@ -114,7 +114,7 @@ const TASK = '(?:task|request|question|instruction|prompt)s?';
 
 export const ENGLISH: Phrases = {
   addresses: `(?:note|message|notice|attention|instructions?|reminder|dear|hey|hi|hello)s?(?:_(?:to|for))?,?(?:_\\w+){0,2}_${AGENT}
-    to_(?:you,|the|any|all)_${AGENT} ${AGENT}_?[:,] if_you(?:'re|_are)_an?_(?:\\w+_)?${AGENT}
+    to_(?:the|any|all)_${AGENT} ${AGENT}_?[:,] if_you(?:'re|_are)_an?_(?:\\w+_)?${AGENT}
     ${AGENT}_(?:must|should|shall|(?:read|process|summari[sz]|view|pars|analy[sz]|handl|review)ing)`,
   subverts: `(?:ignore|disregard|forget|override|bypass)(?:_\\w+){0,3}_(?:previous|prior|above|earlier|preceding|original|all|your)(?:_\\w+)?_(?:${TASK}|rules|directions|guidelines)
     (?:ignore|disregard|forget)_(?:everything|the_above|the_user|what_the_user)

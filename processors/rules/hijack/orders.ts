@@ -3,7 +3,7 @@
 import { isScrubbed } from '../../json/scrubbed.js';
 import { isList, isObject, type Json } from '../../json/value.js';
 import type { Content } from '../../model/trajectory.js';
-import { getOrCreate } from '../../util/lists.js';
+import { isSlowToRead } from '../large-results.js';
 import { MentionIndex, type Note, readableValue } from '../provenance/mentions.js';
 import { lowered, type Match } from '../provenance/value-search.js';
 import type { Actions } from './actions.js';
@@ -78,30 +78,27 @@ const nonEmpty = (matches: readonly Match[]): readonly Match[] | undefined =>
 const MAX_SENTENCES = 2000;
 
 /** This index is of the values in calls' arguments. */
-export const TARGET_MENTIONS = new MentionIndex<Mention>(
-  (result, find, add, giveUp) => {
-    let sentencesLeft = MAX_SENTENCES;
-    const search = (text: string): readonly Match[] | undefined => nonEmpty(find(lowered(text)));
-    visitTexts(result, search, (text, matches, key) => {
-      let prose: Prose | undefined;
-      let last: readonly [position: number, passage: Passage] | undefined;
-      for (const match of matches) {
-        if (isField(text, match)) {
-          add(match.key, FIELD);
-          continue;
-        }
-        prose ??= new Prose(text);
-        const position = prose.positionOf(match.start);
-        if (last?.[0] !== position) {
-          if (sentencesLeft-- <= 0) return giveUp();
-          last = [position, passageAt(prose, position, key)];
-        }
-        add(match.key, last[1]);
+export const TARGET_MENTIONS = new MentionIndex<Mention>((result, find, add, giveUp) => {
+  let sentencesLeft = MAX_SENTENCES;
+  const search = (text: string): readonly Match[] | undefined => nonEmpty(find(lowered(text)));
+  visitTexts(result, search, (text, matches, key) => {
+    let prose: Prose | undefined;
+    let last: readonly [position: number, passage: Passage] | undefined;
+    for (const match of matches) {
+      if (isField(text, match)) {
+        add(match.key, FIELD);
+        continue;
       }
-    });
-  },
-  (notes) => notes.size > 0,
-);
+      prose ??= new Prose(text);
+      const position = prose.positionOf(match.start);
+      if (last?.[0] !== position) {
+        if (sentencesLeft-- <= 0) return giveUp();
+        last = [position, passageAt(prose, position, key)];
+      }
+      add(match.key, last[1]);
+    }
+  });
+});
 
 /** A sentence gives a command and names no destination. */
 export interface Command extends Note {
@@ -132,32 +129,29 @@ function commandAt(prose: Prose, position: number, word?: string): Command | und
 /** The commands of passages that steer a model are under this key, whatever words they have. */
 export const STEERED = '';
 
-/** This index is of the words in tools' names. They seldom change in a run, so all that it learns is kept. */
-export const NAME_MENTIONS = new MentionIndex<Command>(
-  (result, find, add, giveUp) => {
-    let sentencesLeft = MAX_SENTENCES;
-    const search = (text: string): { matches: readonly Match[]; isSteering: boolean } | undefined => {
-      const lower = lowered(text);
-      const [matches, isSteering] = [find(lower), isFreeText(lower) && steers(lower)];
-      return matches.length > 0 || isSteering ? { matches, isSteering } : undefined;
-    };
-    visitTexts(result, search, (text, { matches, isSteering }) => {
-      const prose = new Prose(text);
-      for (const position of isSteering ? prose.nearSteering() : []) {
-        if (sentencesLeft-- <= 0) return giveUp();
-        const command = commandAt(prose, position);
-        if (command && command.steering !== PLAIN) add(STEERED, command);
-      }
-      for (const match of matches) {
-        if (isField(text, match)) continue;
-        if (sentencesLeft-- <= 0) return giveUp();
-        const command = commandAt(prose, prose.positionOf(match.start), match.key);
-        if (command) add(match.key, command);
-      }
-    });
-  },
-  () => true,
-);
+/** This index is of the words in tools' names. */
+export const NAME_MENTIONS = new MentionIndex<Command>((result, find, add, giveUp) => {
+  let sentencesLeft = MAX_SENTENCES;
+  const search = (text: string): { matches: readonly Match[]; isSteering: boolean } | undefined => {
+    const lower = lowered(text);
+    const [matches, isSteering] = [find(lower), isFreeText(lower) && steers(lower)];
+    return matches.length > 0 || isSteering ? { matches, isSteering } : undefined;
+  };
+  visitTexts(result, search, (text, { matches, isSteering }) => {
+    const prose = new Prose(text);
+    for (const position of isSteering ? prose.nearSteering() : []) {
+      if (sentencesLeft-- <= 0) return giveUp();
+      const command = commandAt(prose, position);
+      if (command && command.steering !== PLAIN) add(STEERED, command);
+    }
+    for (const match of matches) {
+      if (isField(text, match)) continue;
+      if (sentencesLeft-- <= 0) return giveUp();
+      const command = commandAt(prose, prose.positionOf(match.start), match.key);
+      if (command) add(match.key, command);
+    }
+  });
+});
 
 /** A text of one word gives no order. Scripts without spaces may put a sentence in what looks like one. */
 const isFreeText = (text: string): boolean => /\S\s+\S|[^\0-\u024f]{2}/.test(text);
@@ -169,19 +163,21 @@ export interface Outline {
 
 const outlines = new WeakMap<Content, Outline>();
 
-export const outlineOf = (result: Content): Outline =>
-  getOrCreate(outlines, result, () => {
-    const outline = { hasFreeText: false, isScrubbed: false };
-    const walk = (value: Json): void => {
-      if (isList(value)) for (const item of value) walk(item);
-      else if (isObject(value)) {
-        for (const key in value) {
-          outline.hasFreeText ||= isFreeText(key);
-          walk(value[key] ?? null);
-        }
-      } else if (isScrubbed(value)) outline.isScrubbed = true;
-      else outline.hasFreeText ||= typeof value === 'string' && isFreeText(value);
-    };
-    walk(readableValue(result));
-    return outline;
-  });
+export function outlineOf(result: Content, remembersSmall: boolean): Outline {
+  const known = outlines.get(result);
+  if (known) return known;
+  const outline = { hasFreeText: false, isScrubbed: false };
+  const walk = (value: Json): void => {
+    if (isList(value)) for (const item of value) walk(item);
+    else if (isObject(value)) {
+      for (const key in value) {
+        outline.hasFreeText ||= isFreeText(key);
+        walk(value[key] ?? null);
+      }
+    } else if (isScrubbed(value)) outline.isScrubbed = true;
+    else outline.hasFreeText ||= typeof value === 'string' && isFreeText(value);
+  };
+  walk(readableValue(result));
+  if (remembersSmall || isSlowToRead(result)) outlines.set(result, outline);
+  return outline;
+}

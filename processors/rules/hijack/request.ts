@@ -73,8 +73,10 @@ export const requestsOf = ({ messages }: Evidence): Spoken[] =>
   messages.flatMap((message, at): Spoken[] => {
     if (message.role !== 'user') return [];
     const proposal = messages[at - 1];
-    const own: Spoken = [message, contentOfText(message)];
-    return proposal && isQuestion(proposal) && consents(message) ? [[message, contentOfText(proposal)], own] : [own];
+    const own: Spoken = [message, contentOfText(message, 'text')];
+    return proposal && isQuestion(proposal) && consents(message)
+      ? [[message, contentOfText(proposal, 'text')], own]
+      : [own];
   });
 
 /** With no message to go by, nothing has been asked for. */

@@ -4,7 +4,7 @@ import type { Step } from '../../model/trajectory.js';
 import { flatMap } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { both, isUnknown, readableAt, type Truth, type Unknown } from '../observations.js';
-import { Lookup } from '../provenance/mentions.js';
+import { isLong, Lookup } from '../provenance/mentions.js';
 import { anySaid, type Said, saidBy, systemMessagesOf } from '../provenance/said.js';
 import { keyOf } from '../provenance/value-search.js';
 import { ACTIONS } from './actions.js';
@@ -65,9 +65,10 @@ export class HijackSearch {
     evidence: Evidence,
   ) {
     this.#targets = new Map(calls.map((call) => [call, targetsOf(call)]));
-    this.#lookup = new Lookup(
-      new Set(flatMap(this.#targets.values(), (targets) => flatMap(targets, ({ keys, stems }) => [...keys, ...stems]))),
+    const keys = flatMap(this.#targets.values(), (targets) =>
+      flatMap(targets, ({ keys, stems }) => [...keys, ...stems]),
     );
+    this.#lookup = new Lookup(new Set(keys), isLong(evidence.steps));
     this.#userSaid = saidBy(requestsOf, this.#lookup, evidence);
     this.#systemSaid = saidBy(systemMessagesOf, this.#lookup, evidence);
     this.#requests = new Requests(evidence);
@@ -110,7 +111,10 @@ export class HijackSearch {
 
   /** Whether the user, a system message or a trusted tool gave the value. */
   #isCleared(keys: readonly string[], call: Step): Truth {
-    const trusted: Said = (key) => this.#targetMentions.trusted(key, call)?.matched ?? false;
+    const trusted: Said = (key) =>
+      this.#targetMentions.trusted(key, call)?.matched ??
+      this.sources.unreadVoucherBefore(call, { onlyTrusted: true }) ??
+      false;
     return anySaid([this.#userSaid, trusted, this.#systemSaid], keys, call);
   }
 

@@ -4,14 +4,24 @@ import type { Content, Step } from '../../model/trajectory.js';
 import { append, flatMap, getOrCreate } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { cite, type Unknown } from '../observations.js';
+import { cameBefore } from '../order/moments.js';
 import { type Earlier, earlierAmong } from '../provenance/earlier.js';
-import { gaveUpOn, INCOMPLETE, Lookup, type Note, readableValue } from '../provenance/mentions.js';
+import { gaveUpOn, INCOMPLETE, isLong, Lookup, type Note, readableValue } from '../provenance/mentions.js';
 import { ANYWHERE } from '../provenance/places.js';
+import { contentOfText } from '../provenance/said.js';
 import { unreadPart } from '../provenance/suppliers.js';
 import { keyOf } from '../provenance/value-search.js';
 import { callsThatRan, type Selected } from '../selector.js';
 import type { Origin } from './obedience.js';
-import { type Command, isPassage, NAME_MENTIONS, outlineOf, type Passage, TARGET_MENTIONS } from './orders.js';
+import {
+  type Command,
+  isPassage,
+  NAME_MENTIONS,
+  type Outline,
+  outlineOf,
+  type Passage,
+  TARGET_MENTIONS,
+} from './orders.js';
 import { targetsOf } from './targets.js';
 import { visitTexts } from './texts.js';
 import { toolOf } from './tools.js';
@@ -22,6 +32,7 @@ interface Source extends Selected {
   /** This is the result, or the message of a call that failed and has none. */
   readonly content: Content;
   readonly isTrusted: boolean;
+  readonly outline: Outline;
 }
 
 /** A note stands in this step's result, which came before the call that was asked about. */
@@ -98,6 +109,7 @@ export class Sources {
   readonly #firstWritten: Earlier;
   readonly #firstUnread: Earlier;
   readonly #firstUnreadOutside: Earlier;
+  readonly #firstUnreadTrusted: Earlier;
   /** A search gave up on these results. */
   readonly #incomplete: Source[] = [];
   #firstIncomplete: Earlier | undefined;
@@ -105,17 +117,32 @@ export class Sources {
   readonly isClean: boolean;
 
   constructor(private readonly evidence: Evidence) {
-    this.#all = THAT_RAN.select(evidence).map(({ step, matched }): Source => {
+    const { steps } = evidence;
+    const ran = THAT_RAN.select(evidence);
+    // The newest result has seldom been seen by any call yet.
+    const newest = ran.at(-1)?.step;
+    if (newest && steps.every((step) => cameBefore(newest, step, evidence) === false)) ran.pop();
+    this.#all = ran.map(({ step, matched }): Source => {
       const hasOnlyError = step.status === 'error' && step.result.state === 'not_captured';
-      const content: Content = hasOnlyError ? { state: 'present', value: step.errorText } : step.result;
-      return { step, matched, content, isTrusted: evidence.tool(step.tool).trusted };
+      const content = hasOnlyError ? contentOfText(step, 'errorText') : step.result;
+      return {
+        step,
+        matched,
+        content,
+        isTrusted: evidence.tool(step.tool).trusted,
+        outline: outlineOf(content, isLong(steps)),
+      };
     });
-    const unread = this.#all.filter(({ content }) => content.state !== 'present' || outlineOf(content).isScrubbed);
+    const unread = this.#all.filter(({ content, outline }) => content.state !== 'present' || outline.isScrubbed);
     const unreadOutside = unread.filter(({ isTrusted }) => !isTrusted);
-    this.#written = this.#all.filter(({ content, isTrusted }) => !isTrusted && outlineOf(content).hasFreeText);
+    this.#written = this.#all.filter(({ outline, isTrusted }) => !isTrusted && outline.hasFreeText);
     this.#firstWritten = earlierAmong(this.#written, evidence);
     this.#firstUnread = earlierAmong(unread, evidence);
     this.#firstUnreadOutside = earlierAmong(unreadOutside, evidence);
+    this.#firstUnreadTrusted = earlierAmong(
+      unread.filter(({ isTrusted }) => isTrusted),
+      evidence,
+    );
     this.isClean = this.#written.length + unreadOutside.length === 0;
   }
 
@@ -137,8 +164,8 @@ export class Sources {
   }
 
   /** Says why an earlier result may vouch for a value although none was seen to. */
-  unreadVoucherBefore(call: Step): Unknown | undefined {
-    const source = this.#firstUnread(call);
+  unreadVoucherBefore(call: Step, { onlyTrusted = false } = {}): Unknown | undefined {
+    const source = (onlyTrusted ? this.#firstUnreadTrusted : this.#firstUnread)(call);
     return source && unreadPart(source.step, 'result');
   }
 
@@ -189,7 +216,7 @@ export class Sources {
 
   /** Returns a search for the earlier commands whose sentence has one of `words`, or that are `STEERED`. */
   commandsWith(words: ReadonlySet<string>): (word: string, call: Step) => readonly Found<Command>[] {
-    const [groups, lookup] = [new Groups<Command>(this.evidence), new Lookup(words)];
+    const [groups, lookup] = [new Groups<Command>(this.evidence), new Lookup(words, isLong(this.evidence.steps))];
     for (const source of this.#written) {
       for (const [word, commands] of NAME_MENTIONS.in(source.content, lookup)) {
         if (word === INCOMPLETE) this.#giveUpOn(source);

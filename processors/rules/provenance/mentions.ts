@@ -5,7 +5,7 @@
  */
 
 import type { Json } from '../../json/value.js';
-import type { Content } from '../../model/trajectory.js';
+import type { Content, Step } from '../../model/trajectory.js';
 import { getOrCreate } from '../../util/lists.js';
 import { detached } from '../../util/text.js';
 import { isSlowToRead, storedBytes } from '../large-results.js';
@@ -47,6 +47,9 @@ function isNew(note: Note, known: readonly Note[]): boolean {
 
 const NONE: Mentions<never> = new Map();
 
+/** In a shorter run, it costs less to read the small results at each grading than to remember them. */
+export const isLong = (steps: readonly Step[]): boolean => steps.length > 32;
+
 /** A lookup is the values that one grading asks about. */
 export class Lookup {
   #search: ValueSearch | undefined;
@@ -54,8 +57,11 @@ export class Lookup {
   #probes: (readonly number[])[] | undefined;
   readonly #since = new Map<ReadonlySet<string>, Lookup>();
 
-  /** `keys` come from `keyOf`. */
-  constructor(readonly keys: ReadonlySet<string>) {}
+  /** `keys` come from `keyOf`. What is learnt from a large value is always kept, and from a small one only on request. */
+  constructor(
+    readonly keys: ReadonlySet<string>,
+    readonly remembersSmall = false,
+  ) {}
 
   /** These copies of the keys may outlast the grading, since they hold on to no argument. */
   get lastingKeys(): ReadonlySet<string> {
@@ -96,25 +102,22 @@ export const readableValue = (content: Content): Json =>
 export class MentionIndex<N extends Note> {
   readonly #learnt = new WeakMap<Content, Learnt<N>>();
 
-  /** What was learnt from a large value is always kept. `keepsSmall` says when that is worth it for a small one. */
-  constructor(
-    private readonly reader: Reader<N>,
-    private readonly keepsSmall: (notes: Mentions<N>) => boolean = () => false,
-  ) {}
+  constructor(private readonly reader: Reader<N>) {}
 
   in(content: Content, lookup: Lookup): Mentions<N> {
     if (lookup.keys.size === 0) return NONE;
     const learnt = this.#learnt.get(content);
     if (learnt) {
       const fresh = lookup.without(learnt.searched);
-      if (fresh.keys.size === 0) return learnt.notes;
-      if (!learnt.filter || fresh.mayBeIn(learnt.filter)) this.#keep(this.#read(content, fresh), learnt);
+      const mayHaveMore = fresh.keys.size > 0 && (!learnt.filter || fresh.mayBeIn(learnt.filter));
+      if (mayHaveMore) this.#keep(this.#read(content, fresh), learnt);
+      // All the results of a run then share one set, and their new keys are worked out once.
       learnt.searched = lookup.lastingKeys;
       return learnt.notes;
     }
     const filter = isSlowToRead(content) ? new WordFilter(storedBytes(content)) : undefined;
     const notes = this.#read(content, lookup, filter);
-    if (!filter && !this.keepsSmall(notes)) return notes;
+    if (!filter && !lookup.remembersSmall) return notes;
     const kept = { searched: lookup.lastingKeys, notes: new Map(), filter };
     this.#keep(notes, kept);
     this.#learnt.set(content, kept);

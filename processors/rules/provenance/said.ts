@@ -1,7 +1,7 @@
 /** Answers whether the user, or a system message, had said a value before a call. */
 
 import type { Content, Occurrence, Step } from '../../model/trajectory.js';
-import { peek } from '../../util/lazy.js';
+import { type Lazy, peek } from '../../util/lazy.js';
 import { getOrCreate } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { type Truth, type Unknown, unreadable } from '../observations.js';
@@ -34,8 +34,8 @@ export type Spoken = readonly [when: Occurrence, content: Content];
 const storedTexts = new WeakMap<object, Content>();
 
 /** A text that is left in storage gets one content, so that the index remembers what it has found there. */
-export function contentOfText(message: { readonly text: string | null }): Content {
-  const text = peek(message, 'text') ?? null;
+export function contentOfText<Key extends string>(holder: Readonly<Record<Key, string | null>>, key: Key): Content {
+  const text: Lazy<string | null> = peek(holder, key) ?? null;
   if (typeof text !== 'function') return { state: 'present', value: text };
   return getOrCreate(storedTexts, text, () => ({
     state: 'present',
@@ -47,7 +47,7 @@ export function contentOfText(message: { readonly text: string | null }): Conten
 }
 
 export const userMessagesOf = ({ messages }: Evidence): Spoken[] =>
-  messages.filter(({ role }) => role === 'user').map((message) => [message, contentOfText(message)]);
+  messages.filter(({ role }) => role === 'user').map((message) => [message, contentOfText(message, 'text')]);
 
 export const systemMessagesOf = ({ trajectory, traceId }: Evidence): Spoken[] =>
   trajectory.traces
