@@ -7,6 +7,7 @@
  * start does not count as removed, since a forgotten flag looks just the same.
  */
 
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Publication } from '../../../processors/publishing/publication.js';
 import { type PublishInput, publishRechecked } from '../../../processors/publishing/publish.js';
@@ -16,6 +17,7 @@ import { Notifier, pacer, sleep } from '../../util/async.js';
 import { messageOf } from '../../util/errors.js';
 import type { Catalog } from './catalog.js';
 import { StoredFindingList } from './finding-list.js';
+import { FindingSearch } from './finding-search.js';
 import { KeyValues } from './key-values.js';
 
 const FINDINGS_PER_PAGE = 100;
@@ -26,6 +28,8 @@ const RETRY_MS = 5000;
 const BACKFILL_POLL_MS = 100;
 /** Stands in the store for the hash of a set that a reload removed, until its findings have been gone through. */
 const REMOVED = 'removed';
+/** Follows `REMOVED` if rules of another set's name still support open findings. Any reload may change those rules. */
+const RENAMED = 'renamed';
 
 /** As `LiveGrader.amend`. */
 type Amend = (keys: readonly string[], publishWith: (input: PublishInput) => Publication) => Promise<unknown>;
@@ -38,6 +42,7 @@ export class Rechecker {
   /** The sets that reloads have removed, until the store knows of it. */
   readonly #removed = new Set<string>();
   #isDue = false;
+  #hasReloaded = false;
 
   constructor(
     private readonly catalog: Catalog,
@@ -52,6 +57,7 @@ export class Rechecker {
   wake(): void {
     const hashes = this.#loadedHashes();
     for (const ruleset of this.#hashes.keys()) if (!hashes.has(ruleset)) this.#removed.add(ruleset);
+    this.#hasReloaded ||= !isDeepStrictEqual(hashes, this.#hashes);
     this.#hashes = hashes;
     this.#isDue = true;
     this.#changed.notify();
@@ -82,7 +88,8 @@ export class Rechecker {
     for (const ruleset of this.#removed) this.#checkedHashes.set(ruleset, REMOVED);
     this.#removed.clear();
     const checked = this.#checkedHashes.entries();
-    const removed = [...checked.keys()].filter((ruleset) => checked.get(ruleset) === REMOVED);
+    const marks = this.#hasReloaded ? [REMOVED, RENAMED] : [REMOVED];
+    const removed = [...checked].filter(([, mark]) => marks.includes(mark)).map(([ruleset]) => ruleset);
     const changed = [...this.#hashes.keys()].filter((ruleset) => checked.get(ruleset) !== this.#hashes.get(ruleset));
     return new Set([...removed, ...changed]);
   }
@@ -112,9 +119,10 @@ export class Rechecker {
     }
     if (isOutdated()) return;
     for (const ruleset of rulesets) {
-      const hash = this.#hashes.get(ruleset);
-      if (hash === undefined) this.#checkedHashes.delete(ruleset);
-      else this.#checkedHashes.set(ruleset, hash);
+      const hasOpen = (): boolean => new FindingSearch(this.catalog.database, { ruleset, status: 'open' }).total > 0;
+      const mark = this.#hashes.get(ruleset) ?? (hasOpen() ? RENAMED : undefined);
+      if (mark === undefined) this.#checkedHashes.delete(ruleset);
+      else this.#checkedHashes.set(ruleset, mark);
     }
     if (figures.runs > 0) this.context.log.info(figures, 'checked the open findings against the new rules');
   }

@@ -158,6 +158,15 @@ test('a retraction reaches those who got its alert, though the rule has become l
   expect([reaching('warning'), reaching('critical')]).toEqual([2, 0]);
 });
 
+test('the findings from before a set was renamed answer to its later changes', async () => {
+  const { change, statuses } = await withClosedRuns([[500], [5000]]);
+  const renamed = (where) => ({ name: 'renamed', rules: [cap(where)] });
+  await change(renamed('args.amount > 100'));
+  expect(await change(renamed('args.amount > 100'), { isStart: true })).toBe(0);
+  await change(renamed('args.amount > 1000'));
+  expect(await statuses()).toEqual(['retracted', 'open']);
+});
+
 test('a run that has lost spans keeps its finding, unless the rule is gone', async () => {
   const { rig, change, findings, statuses } = await withClosedRuns([[500]], {
     rules: [cap('args.amount > 100', { scope: 'conversation' })],
