@@ -24,8 +24,8 @@ export class ReviewTable {
 
   /** Oldest first. */
   of(findingId: string): Review[] {
-    const sql = 'SELECT record FROM reviews WHERE finding_id = ? ORDER BY sequence';
-    return this.database.all<[string]>(sql, findingId).map(([text]) => JSON.parse(text));
+    const sql = 'SELECT json_group_array(json(record) ORDER BY sequence) FROM reviews WHERE finding_id = ?';
+    return this.#listOf(sql, findingId);
   }
 
   /** Gives up to `limit` of the reviews that follow `sequence`, in order. */
@@ -37,8 +37,9 @@ export class ReviewTable {
 
   /** Gives the ids of the reviewed findings that have one of these aliases. */
   findingsKnownAs(aliases: readonly string[]): string[] {
-    const sql = 'SELECT DISTINCT finding_id FROM review_aliases WHERE alias IN (SELECT value FROM json_each(?))';
-    return this.database.all<[string]>(sql, JSON.stringify(aliases)).flat();
+    const sql =
+      'SELECT json_group_array(DISTINCT finding_id) FROM review_aliases WHERE alias IN (SELECT value FROM json_each(?))';
+    return this.#listOf(sql, JSON.stringify(aliases));
   }
 
   /** Gives up to `limit` findings after `afterId` whose review has yet to end their alert. */
@@ -70,5 +71,10 @@ export class ReviewTable {
   remove(findingId: string): void {
     this.database.run('DELETE FROM reviews WHERE finding_id = ?', findingId);
     this.database.run('DELETE FROM review_aliases WHERE finding_id = ?', findingId);
+  }
+
+  /** Each new finding asks for three such lists, and one row of JSON costs far less than a query for many rows. */
+  #listOf<T>(sql: string, value: string): T[] {
+    return JSON.parse(this.database.get<[string]>(sql, value)?.[0] ?? '[]');
   }
 }
