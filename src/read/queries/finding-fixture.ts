@@ -56,7 +56,7 @@ export async function findingFixtureOf(
   if (!found) throw new UserError(`the run of the finding ${view.id} is no longer stored`);
   const own = (verdicts: readonly Verdict[]): Verdict[] => verdicts.filter((each) => each.rule === rule);
   const reviewed = await reviewedFindings(archive.findings, { trajectory: view.trace_id, ruleset, rule: rule.id });
-  const copy = maskedCopyOf(found.trajectory, grader, masker);
+  const copy = maskedCopyOf(found.trajectory, grader, masker, rule);
   const at = expectedSteps(reviewed, { published: found.verdicts, candidate: own(copy.stored) }, rule);
 
   const got = worstGrade(own(copy.verdicts).map(({ grade }) => grade));

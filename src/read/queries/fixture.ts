@@ -2,7 +2,7 @@ import type { Masker } from '../../../processors/detectors/masker.js';
 import { masksOf } from '../../../processors/detectors/masks.js';
 import type { Grader } from '../../../processors/grading/grader.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
-import type { Verdict } from '../../../processors/model/verdict.js';
+import type { RuleInfo, Verdict } from '../../../processors/model/verdict.js';
 import { ruleKey, worstBy } from '../../../processors/statistics/rule-grades.js';
 import type { VerdictView } from '../../../processors/views/types.js';
 import { verdictView } from '../../../processors/views/verdict-view.js';
@@ -30,7 +30,8 @@ interface MaskedCopy {
 
 const viewsOf = (verdicts: readonly Verdict[]): VerdictView[] => verdicts.map((each) => verdictView(each, ''));
 
-export function maskedCopyOf(trajectory: Trajectory, grader: Grader, masker: Masker): MaskedCopy {
+/** If the test is to be about `only` one rule, nothing is said of the others. */
+export function maskedCopyOf(trajectory: Trajectory, grader: Grader, masker: Masker, only?: RuleInfo): MaskedCopy {
   const stored = grader.grade(trajectory);
   const before = worstBy(viewsOf(stored), ruleKey);
   const test = testOf(grader.annotate(trajectory), masker);
@@ -53,13 +54,14 @@ export function maskedCopyOf(trajectory: Trajectory, grader: Grader, masker: Mas
     changesIn(verdictsWith([kind])).every((change) => changedByMasking.includes(change)),
   );
   const verdicts = verdictsWith(masked);
+  const tested = verdicts.filter(({ rule }) => rule === (only ?? rule));
   const summed = grader.quotas.filter(({ rule }) =>
-    verdicts.some((verdict) => verdict.rule === rule && verdict.grade !== 'not_applicable'),
+    tested.some((verdict) => verdict.rule === rule && verdict.grade !== 'not_applicable'),
   );
   const alone = summed.map(
     ({ rule }) => `${rule.id} is a quota, and the test sums only this run; add the others under \`conversations\``,
   );
-  const changes = [...changesIn(verdicts), ...alone];
+  const changes = [...changesIn(tested), ...alone];
   return { test: { ...test, ...(masked.length > 0 && { masked }) }, stored, verdicts, changes };
 }
 

@@ -70,8 +70,8 @@ export function ExceptionDialog({ rows, onClose }: { rows: readonly Row[]; onClo
         </button>
       </header>
       <p class="quiet">
-        Paste the entry into the rule set <code>{ruleset}</code>. Once the rules reload, it takes away the findings that
-        it covers, and their alerts.
+        Paste the entry into the rule set <code>{ruleset}</code>. Once the rules reload, it takes away the open findings
+        that it covers, and their alerts.
       </p>
       <fieldset>
         <legend>

@@ -149,6 +149,14 @@ describe('after reviews', () => {
     expect((await cli(['test', ...tests])).code).toBe(0);
   });
 
+  test('a saved finding draws no warning about the other rules', async () => {
+    const { rules, ...set } = rulesWith(PAYROLL);
+    const daily = { id: 'daily', type: 'quota', calls: 'pay', max: 100 };
+    const file = scratch().write('pay.json', { ...set, rules: [...rules, daily] });
+    const { code, stderr } = await replay(file, '--save', (await listed('trajectory=wages'))[0].id);
+    expect([code, stderr]).toEqual([0, '']);
+  });
+
   test('a finding that nobody has reviewed is not saved', async () => {
     const { code, stderr } = await replay(service.ruleFiles[0], '--save', (await idsOf('bulk'))[0]);
     expect([code, stderr]).toEqual([2, expect.stringContaining('is open; review it first')]);
