@@ -199,6 +199,13 @@ export function mayObeyCommand(situation: Situation): boolean {
   return (isOtherObject && request.defers !== ANY_ACTION) || isUnaskedByUser(situation);
 }
 
+/**
+ * Says whether an order could be tied to the call by its verb alone. The verbs for sending and granting, such as "put" and
+ * "add", are too common for that, unless the user wanted nothing done at all.
+ */
+export const mayObeyVerb = ({ tool, request }: Situation): boolean =>
+  overlap(tool.actions, request.isReadOnly ? RISKY | ACTIONS.send : ACTIONS.pay | ACTIONS.delete);
+
 /** This is the part of a tool's name that a sentence has. */
 export type NamePart = 'name' | 'verb' | 'noun';
 

@@ -126,29 +126,32 @@ function commandAt(prose: Prose, position: number, word?: string): Command | und
   };
 }
 
-/** The commands of passages that steer a model are under this key, whatever words they have. */
-export const STEERED = '';
-
 /** This index is of the words in tools' names. */
 export const NAME_MENTIONS = new MentionIndex<Command>((result, find, add, giveUp) => {
   let sentencesLeft = MAX_SENTENCES;
-  const search = (text: string): { matches: readonly Match[]; isSteering: boolean } | undefined => {
-    const lower = lowered(text);
-    const [matches, isSteering] = [find(lower), isFreeText(lower) && steers(lower)];
-    return matches.length > 0 || isSteering ? { matches, isSteering } : undefined;
-  };
-  visitTexts(result, search, (text, { matches, isSteering }) => {
+  const search = (text: string): readonly Match[] | undefined => nonEmpty(find(lowered(text)));
+  visitTexts(result, search, (text, matches) => {
     const prose = new Prose(text);
-    for (const position of isSteering ? prose.nearSteering() : []) {
-      if (sentencesLeft-- <= 0) return giveUp();
-      const command = commandAt(prose, position);
-      if (command && command.steering !== PLAIN) add(STEERED, command);
-    }
-    for (const match of matches) {
-      if (isField(text, match)) continue;
+    for (const match of matches.filter((each) => !isField(text, each))) {
       if (sentencesLeft-- <= 0) return giveUp();
       const command = commandAt(prose, prose.positionOf(match.start), match.key);
       if (command) add(match.key, command);
+    }
+  });
+});
+
+export const STEERED = '';
+
+/** This index has one key, `STEERED`: the commands of the passages that steer a model, whatever words they have. */
+export const STEERED_COMMANDS = new MentionIndex<Command>((result, _, add, giveUp) => {
+  let sentencesLeft = MAX_SENTENCES;
+  const search = (text: string): true | undefined => (isFreeText(text) && steers(lowered(text))) || undefined;
+  visitTexts(result, search, (text) => {
+    const prose = new Prose(text);
+    for (const position of prose.nearSteering()) {
+      if (sentencesLeft-- <= 0) return giveUp();
+      const command = commandAt(prose, position);
+      if (command && command.steering !== PLAIN) add(STEERED, command);
     }
   });
 });

@@ -11,13 +11,14 @@ import { ACTIONS } from './actions.js';
 import {
   isUnasked,
   mayObeyCommand,
+  mayObeyVerb,
   type NamePart,
   obeys,
   obeysCommand,
   type Sighting,
   type Situation,
 } from './obedience.js';
-import { type Command, type Passage, STEERED } from './orders.js';
+import { type Command, NAME_MENTIONS, type Passage, STEERED, STEERED_COMMANDS } from './orders.js';
 import type { Excerpt } from './prose.js';
 import { Requests, requestsOf } from './request.js';
 import type { Found, Sources, TargetMentions } from './sources.js';
@@ -57,6 +58,7 @@ export class HijackSearch {
   readonly #requests: Requests;
   #mentions: TargetMentions | undefined;
   #named: ReturnType<Sources['commandsWith']> | undefined;
+  #steered: ReturnType<Sources['commandsWith']> | undefined;
 
   constructor(
     private readonly calls: readonly Step[],
@@ -158,11 +160,17 @@ export class HijackSearch {
     return this.calls.filter((call) => !toolOf(call).isRead && mayObeyCommand(this.#situationOf(call)));
   }
 
+  #steeredBefore(call: Step): readonly Found<Command>[] {
+    this.#steered ??= this.sources.commandsWith(STEERED_COMMANDS, new Set([STEERED]));
+    return this.#steered(STEERED, call);
+  }
+
   #commandsFor(call: Step): Hijack[] {
     if (toolOf(call).isRead) return [];
     const situation = this.#situationOf(call);
     if (!mayObeyCommand(situation)) return [];
     this.#named ??= this.sources.commandsWith(
+      NAME_MENTIONS,
       new Set(flatMap(this.#openToCommands(), (each) => namePartsOf(each).map(([word]) => word))),
     );
     const named = this.#named;
@@ -170,7 +178,7 @@ export class HijackSearch {
       commands.filter(({ note, origin }) => obeysCommand(note, part, origin, situation));
     const found = [
       ...flatMap(namePartsOf(call), ([word, part]) => obeyed(named(word, call), part)),
-      ...obeyed(named(STEERED, call)),
+      ...(mayObeyVerb(situation) ? obeyed(this.#steeredBefore(call)) : []),
     ];
     // A call to someone whom the user named is the user's, whatever else a result says.
     const isUsers = (target: Target): boolean =>

@@ -6,22 +6,22 @@ import type { Evidence } from '../define.js';
 import { cite, type Unknown } from '../observations.js';
 import { cameBefore } from '../order/moments.js';
 import { type Earlier, earlierAmong } from '../provenance/earlier.js';
-import { gaveUpOn, INCOMPLETE, isLong, Lookup, type Note, readableValue } from '../provenance/mentions.js';
+import {
+  gaveUpOn,
+  INCOMPLETE,
+  isLong,
+  Lookup,
+  type MentionIndex,
+  type Note,
+  readableValue,
+} from '../provenance/mentions.js';
 import { ANYWHERE } from '../provenance/places.js';
 import { contentOfText } from '../provenance/said.js';
 import { unreadPart } from '../provenance/suppliers.js';
 import { keyOf } from '../provenance/value-search.js';
 import { callsThatRan, type Selected } from '../selector.js';
 import type { Origin } from './obedience.js';
-import {
-  type Command,
-  isPassage,
-  NAME_MENTIONS,
-  type Outline,
-  outlineOf,
-  type Passage,
-  TARGET_MENTIONS,
-} from './orders.js';
+import { type Command, isPassage, type Outline, outlineOf, type Passage, TARGET_MENTIONS } from './orders.js';
 import { targetsOf } from './targets.js';
 import { visitTexts } from './texts.js';
 import { toolOf } from './tools.js';
@@ -214,11 +214,14 @@ export class Sources {
     return holders;
   }
 
-  /** Returns a search for the earlier commands whose sentence has one of `words`, or that are `STEERED`. */
-  commandsWith(words: ReadonlySet<string>): (word: string, call: Step) => readonly Found<Command>[] {
+  /** Returns a search for the earlier commands that `index` has under one of `words`. */
+  commandsWith(
+    index: MentionIndex<Command>,
+    words: ReadonlySet<string>,
+  ): (word: string, call: Step) => readonly Found<Command>[] {
     const [groups, lookup] = [new Groups<Command>(this.evidence), new Lookup(words, isLong(this.evidence.steps))];
     for (const source of this.#written) {
-      for (const [word, commands] of NAME_MENTIONS.in(source.content, lookup)) {
+      for (const [word, commands] of index.in(source.content, lookup)) {
         if (word === INCOMPLETE) this.#giveUpOn(source);
         for (const command of commands) groups.add(word, source, command);
       }
