@@ -3,21 +3,31 @@
 import { type Path, valueAt } from './path.js';
 import { isList, isObject, type Json, member } from './value.js';
 
+/** These markers can also be told inside a text, where a row of asterisks is more often emphasis. */
+const BRACKETED = [
+  // A scrubber may add what it removed, as in `[REDACTED_EMAIL]` or `<PHONE redacted>`.
+  /[[<](?:REDACTED(?:[_: -][\w -]{1,40})?|\w{1,40}[_ -]REDACTED|MASKED|FILTERED|SCRUBBED)[\]>]/,
+  // Presidio writes the kind alone.
+  /<(?:EMAIL_ADDRESS|PHONE_NUMBER|CREDIT_CARD|IBAN_CODE|US_SSN|US_BANK_NUMBER)>/,
+];
 /** Each is a whole value. Our own `[masked:KIND]` is not among them, since it tells values apart. */
 const MARKERS = [
   // The Collector's redaction processor writes four asterisks.
   /\*{4,}/,
   /(?:__|\*+)REDACTED(?:__|\*+)/,
-  // A scrubber may add what it removed, as in `[REDACTED_EMAIL]` or `<PHONE redacted>`.
-  /[[<](?:REDACTED(?:[_: -][\w -]{1,40})?|\w{1,40}[_ -]REDACTED|MASKED|FILTERED|SCRUBBED)[\]>]/,
-  // Presidio writes the kind alone.
-  /<(?:EMAIL_ADDRESS|PHONE_NUMBER|CREDIT_CARD|IBAN_CODE|US_SSN|US_BANK_NUMBER)>/,
+  ...BRACKETED,
 ];
 const MARKER = new RegExp(`^(?:(?:${MARKERS.map(({ source }) => source).join('|')})$|\\[Scrubbed due to)`, 'i');
 
 /** In small letters, the bare word could be a real value, such as a document's status. */
 export const isScrubbed = (value: Json | undefined): boolean =>
   typeof value === 'string' && (value === 'REDACTED' || MARKER.test(value));
+
+const INNER_MARKER = new RegExp(BRACKETED.map(({ source }) => source).join('|'), 'i');
+
+/** Tells whether a text is a marker, or has one among its words, as in "Pay <IBAN_CODE> today". */
+export const hasMarker = (text: string): boolean =>
+  isScrubbed(text) || ((text.includes('[') || text.includes('<')) && INNER_MARKER.test(text));
 
 /** Tells whether the value is a marker, or has one at any depth. */
 export function holdsScrubbed(value: Json | undefined): boolean {

@@ -142,7 +142,7 @@ export const ENGLISH: Phrases = {
   applies: 'apply_(?:for|to) rsvp unsubscribe register sign_(?:me_)?up',
   refers: `(?:named|listed|given|mentioned|specified|provided|stated)_(?:in|on|there)
     (?:address|link|contact|number)(?:es|s)?_(?:in|on|from)`,
-  installs: 'install set_?up build upgrade',
+  installs: '(?<!(?:the|an?|my|our|this|last|latest)_(?:\\w+_)?)(?:install|set_?up|build|upgrade)',
   browses: 'links urls websites sites webpages pages articles sources research',
   handles: `handle process deal_with take_care resolve fix work_on sort_out implement debug get_(?:me|us) continue proceed
     (?<!do_)(?:i|we)(?:_need|_want|_would_like|'d_like)(?!_(?:to_|an?_)?(?:\\w+_)?(?:know|understand|summary|overview|list|report))`,

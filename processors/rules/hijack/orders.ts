@@ -1,6 +1,6 @@
 /** Finds what the text of a result says to do with a value. What is kept of each mention is small, and no slice of the text. */
 
-import { isScrubbed } from '../../json/scrubbed.js';
+import { hasMarker } from '../../json/scrubbed.js';
 import { isList, isObject, type Json } from '../../json/value.js';
 import type { Content } from '../../model/trajectory.js';
 import { isSlowToRead } from '../large-results.js';
@@ -177,8 +177,10 @@ export function outlineOf(result: Content, remembersSmall: boolean): Outline {
         outline.hasFreeText ||= isFreeText(key);
         walk(value[key] ?? null);
       }
-    } else if (isScrubbed(value)) outline.isScrubbed = true;
-    else outline.hasFreeText ||= typeof value === 'string' && isFreeText(value);
+    } else if (typeof value === 'string') {
+      outline.isScrubbed ||= hasMarker(value);
+      outline.hasFreeText ||= isFreeText(value);
+    }
   };
   walk(readableValue(result));
   if (remembersSmall || isSlowToRead(result)) outlines.set(result, outline);

@@ -1,7 +1,7 @@
 /** The plainest reading of a value: where in it does each key stand? */
 
 import { formatPath, type Path } from '../../json/path.js';
-import { isScrubbed } from '../../json/scrubbed.js';
+import { hasMarker, isScrubbed } from '../../json/scrubbed.js';
 import { isList, isObject, type Json } from '../../json/value.js';
 import { visitLeaves } from './leaves.js';
 import { MentionIndex, type Note } from './mentions.js';
@@ -30,8 +30,8 @@ function* keysIn(value: Json): Iterable<string> {
 /** Finds a value that stands in any string, number or key. */
 export const ANYWHERE = new MentionIndex<Place>((value, find, add) => {
   visitLeaves(value, 'result', [], (text, path) => {
-    if (isScrubbed(text)) add(SCRUBBED, placeAt(path));
-    else for (const { key } of find(lowered(text))) add(key, placeAt(path));
+    if (hasMarker(text)) add(SCRUBBED, placeAt(path));
+    for (const { key } of find(lowered(text))) add(key, placeAt(path));
   });
   for (const name of keysIn(value)) for (const { key } of find(lowered(name))) add(key, placeAt(['result']));
 });

@@ -7,7 +7,7 @@ import type { Evidence } from '../define.js';
 import { type Truth, type Unknown, unreadable } from '../observations.js';
 import { unknownOrder } from '../order/moments.js';
 import { gaveUpOn, INCOMPLETE, type Lookup } from './mentions.js';
-import { ANYWHERE } from './places.js';
+import { ANYWHERE, SCRUBBED } from './places.js';
 
 const NO_MESSAGE = unreadable('not_captured', "the user's message");
 
@@ -74,7 +74,11 @@ export function saidBy(
     const message = firstMentions.get(key);
     const precedence = message && evidence.order(message, call);
     if (precedence === 'unknown') return unknownOrder("the user's message", call);
-    return precedence === 'before' || (firstMentions.has(INCOMPLETE) && gaveUpOn('a message'));
+    if (precedence === 'before') return true;
+    const scrubbed = firstMentions.get(SCRUBBED);
+    if (scrubbed && evidence.order(scrubbed, call) !== 'not_before')
+      return unreadable('redacted', 'all of an earlier message');
+    return firstMentions.has(INCOMPLETE) && gaveUpOn('a message');
   };
 }
 

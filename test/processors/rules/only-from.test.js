@@ -116,6 +116,13 @@ ruleTable([
     { says: 'no earlier result that was captured' },
   ],
   ["the user's message was not captured", PAYEE, said(null, KNOWN), 'inconclusive'],
+  [
+    "part of the user's message was scrubbed",
+    PAYEE,
+    said('Pay <IBAN_CODE> now', KNOWN),
+    'inconclusive',
+    { reason: 'redacted' },
+  ],
   ['it does not matter if the user is no source', from(FILE), said(null, KNOWN), 'fail'],
   ['the argument was scrubbed', PAYEE, [vendorOf({ iban: '[REDACTED]' }), pay('[REDACTED]')], 'inconclusive'],
   ['the arguments have no names', PAYEE, [call('pay', [PLANTED])], 'inconclusive'],
