@@ -26,7 +26,8 @@ test('a changed rule file is taken up, and a broken one leaves the old rules in 
   const after = trace(['drop', 'mail']);
   await service.send(request(after.spans));
   expect(gradeOf(await service.reaches(after.traceId, 'no-mail', 'fail'), 'no-drop')).toBeNull();
-  expect(gradeOf(await service.trajectory(before.traceId), 'no-drop')).toBe('fail');
+  // The earlier run loses the removed rule's finding, and is not graded by the new rule.
+  expect(gradeOf(await service.reaches(before.traceId, 'no-drop', 'not_applicable'), 'no-mail')).toBeNull();
 });
 
 test('SIGHUP reloads, a second process is refused, and SIGTERM is a clean stop', async () => {
