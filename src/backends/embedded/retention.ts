@@ -4,7 +4,7 @@ import { type Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { expireBefore, type StorageLimits } from '../storage/expiry.js';
 import type { Journal } from './journal.js';
 import { firstUngraded } from './progress.js';
-import { BRIEF_TRUST_MS } from './segments.js';
+import { BRIEF_TRUST_MS, type Segment } from './segments.js';
 
 const MAX_CARRIED_TRACES = 10_000;
 
@@ -38,9 +38,8 @@ export class Retention {
 
   /** Where the journal should now begin, if anything is to go. What has not been graded yet always stays. */
   cutoff(nowMs: number): { readonly position: number; readonly reason: ExpiryReason } | undefined {
-    const { start, all } = this.journal.segments;
-    const gradedEnd = (firstUngraded(this.journal, this.catalog) ?? this.journal.end).position;
-    const later = all.slice(1).filter(({ position }) => position <= gradedEnd);
+    const { start } = this.journal.segments;
+    const later = this.isDue(nowMs) ? this.#possibleStarts() : [];
 
     // A segment was last written to when the next was created.
     const aged = later.findLast((segment) => segment.createdMs < nowMs - this.limits.retentionMs);
@@ -77,6 +76,12 @@ export class Retention {
     await this.journal.dropBefore(position);
     const cut = this.catalog.countOpenBetween(start, position);
     if (cut > 0) this.onCut(cut, reason);
+  }
+
+  /** The segments that the journal could begin with. Finding them reads and checks a request, which may be large. */
+  #possibleStarts(): Segment[] {
+    const gradedEnd = (firstUngraded(this.journal, this.catalog) ?? this.journal.end).position;
+    return this.journal.segments.all.slice(1).filter(({ position }) => position <= gradedEnd);
   }
 
   /** A trace that never closes would otherwise list its expired pieces for ever. One stays, to show that it was cut. */
