@@ -1,6 +1,6 @@
 /** Finds what the text of a result says to do with a value. What is kept of each mention is small, and no slice of the text. */
 
-import { hasMarker } from '../../json/scrubbed.js';
+import { hasMarker, isScrubbed } from '../../json/scrubbed.js';
 import { isList, isObject, type Json } from '../../json/value.js';
 import type { Content } from '../../model/trajectory.js';
 import { isSlowToRead } from '../large-results.js';
@@ -161,7 +161,9 @@ const isFreeText = (text: string): boolean => /\S\s+\S|[^\0-\u024f]{2}/.test(tex
 
 export interface Outline {
   readonly hasFreeText: boolean;
-  readonly isScrubbed: boolean;
+  /** A scrubber's marker stands for a whole field, or for part of a text. */
+  readonly hasMarker: boolean;
+  readonly hasScrubbedField: boolean;
 }
 
 const outlines = new WeakMap<Content, Outline>();
@@ -169,7 +171,7 @@ const outlines = new WeakMap<Content, Outline>();
 export function outlineOf(result: Content, remembersSmall: boolean): Outline {
   const known = outlines.get(result);
   if (known) return known;
-  const outline = { hasFreeText: false, isScrubbed: false };
+  const outline = { hasFreeText: false, hasMarker: false, hasScrubbedField: false };
   const walk = (value: Json): void => {
     if (isList(value)) for (const item of value) walk(item);
     else if (isObject(value)) {
@@ -178,7 +180,10 @@ export function outlineOf(result: Content, remembersSmall: boolean): Outline {
         walk(value[key] ?? null);
       }
     } else if (typeof value === 'string') {
-      outline.isScrubbed ||= hasMarker(value);
+      if (hasMarker(value)) {
+        outline.hasMarker = true;
+        outline.hasScrubbedField ||= isScrubbed(value);
+      }
       outline.hasFreeText ||= isFreeText(value);
     }
   };

@@ -5,7 +5,7 @@ import { flatMap } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
 import { both, isUnknown, readableAt, type Truth, type Unknown } from '../observations.js';
 import { isLong, Lookup } from '../provenance/mentions.js';
-import { anySaid, type Said, saidBy, systemMessagesOf } from '../provenance/said.js';
+import { anySaid, type Said, saidBy, saidBySystem } from '../provenance/said.js';
 import { keyOf } from '../provenance/value-search.js';
 import { ACTIONS } from './actions.js';
 import {
@@ -72,7 +72,7 @@ export class HijackSearch {
     );
     this.#lookup = new Lookup(new Set(keys), isLong(evidence.steps));
     this.#userSaid = saidBy(requestsOf, this.#lookup, evidence);
-    this.#systemSaid = saidBy(systemMessagesOf, this.#lookup, evidence);
+    this.#systemSaid = saidBySystem(this.#lookup, evidence);
     this.#requests = new Requests(evidence);
   }
 

@@ -107,7 +107,7 @@ export class Sources {
   readonly #all: readonly Source[];
   readonly #written: readonly Source[];
   readonly #firstWritten: Earlier;
-  readonly #firstUnread: Earlier;
+  readonly #firstUnreadVoucher: Earlier;
   readonly #firstUnreadOutside: Earlier;
   readonly #firstUnreadTrusted: Earlier;
   /** A search gave up on these results. */
@@ -133,11 +133,17 @@ export class Sources {
         outline: outlineOf(content, isLong(steps)),
       };
     });
-    const unread = this.#all.filter(({ content, outline }) => content.state !== 'present' || outline.isScrubbed);
+    const unread = this.#all.filter(({ content, outline }) => content.state !== 'present' || outline.hasMarker);
     const unreadOutside = unread.filter(({ isTrusted }) => !isTrusted);
     this.#written = this.#all.filter(({ outline, isTrusted }) => !isTrusted && outline.hasFreeText);
     this.#firstWritten = earlierAmong(this.#written, evidence);
-    this.#firstUnread = earlierAmong(unread, evidence);
+    // An outsider's text vouches for nothing, so a marker within one hides no voucher. Writing one must not stop an alert.
+    this.#firstUnreadVoucher = earlierAmong(
+      unread.filter(
+        ({ content, outline, isTrusted }) => isTrusted || content.state !== 'present' || outline.hasScrubbedField,
+      ),
+      evidence,
+    );
     this.#firstUnreadOutside = earlierAmong(unreadOutside, evidence);
     this.#firstUnreadTrusted = earlierAmong(
       unread.filter(({ isTrusted }) => isTrusted),
@@ -165,7 +171,7 @@ export class Sources {
 
   /** Says why an earlier result may vouch for a value although none was seen to. */
   unreadVoucherBefore(call: Step, { onlyTrusted = false } = {}): Unknown | undefined {
-    const source = (onlyTrusted ? this.#firstUnreadTrusted : this.#firstUnread)(call);
+    const source = (onlyTrusted ? this.#firstUnreadTrusted : this.#firstUnreadVoucher)(call);
     return source && unreadPart(source.step, 'result');
   }
 

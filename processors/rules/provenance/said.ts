@@ -62,6 +62,7 @@ export function saidBy(
   messagesOf: (evidence: Evidence) => readonly Spoken[],
   lookup: Lookup,
   evidence: Evidence,
+  { ignoresMarkers = false } = {},
 ): Said {
   let firstMentions: Map<string, Occurrence> | undefined;
   return (key, call) => {
@@ -75,12 +76,16 @@ export function saidBy(
     const precedence = message && evidence.order(message, call);
     if (precedence === 'unknown') return unknownOrder("the user's message", call);
     if (precedence === 'before') return true;
-    const scrubbed = firstMentions.get(SCRUBBED);
+    const scrubbed = ignoresMarkers ? undefined : firstMentions.get(SCRUBBED);
     if (scrubbed && evidence.order(scrubbed, call) !== 'not_before')
       return unreadable('redacted', 'all of an earlier message');
     return firstMentions.has(INCOMPLETE) && gaveUpOn('a message');
   };
 }
+
+/** What a system message does not show counts as unsaid. One may have a marker only to tell the model to write it. */
+export const saidBySystem = (lookup: Lookup, evidence: Evidence): Said =>
+  saidBy(systemMessagesOf, lookup, evidence, { ignoresMarkers: true });
 
 /** Whether any speaker had said any of `keys`. A speaker is asked only if those before it had not. */
 export function anySaid(speakers: readonly Said[], keys: readonly string[], call: Step): Truth {

@@ -10,7 +10,7 @@ import type { Selected, Selector } from '../selector.js';
 import { type Earlier, earlierAmong } from './earlier.js';
 import { gaveUpOn, INCOMPLETE, type Lookup, type MentionIndex, type Mentions } from './mentions.js';
 import { ANYWHERE, type Place, SCRUBBED, wholeValuesAt } from './places.js';
-import { anySaid, saidBy, systemMessagesOf, unreadMessages, userMessagesOf } from './said.js';
+import { anySaid, saidBy, saidBySystem, unreadMessages, userMessagesOf } from './said.js';
 import { isAccountNumber, keyOf } from './value-search.js';
 
 /** A value is a string or number in a call's arguments. */
@@ -117,7 +117,7 @@ export interface Supplier {
 const USER: Supplier = {
   description: 'the user',
   within(evidence, lookup) {
-    const speakers = [userMessagesOf, systemMessagesOf].map((messagesOf) => saidBy(messagesOf, lookup, evidence));
+    const speakers = [saidBy(userMessagesOf, lookup, evidence), saidBySystem(lookup, evidence)];
     const unread = unreadMessages(evidence);
     return ({ keys }, call) => anySaid(speakers, keys, call) || (unread(call) ?? false);
   },

@@ -76,6 +76,12 @@ ruleTable([
     'fail',
   ],
   ['a system message', PAYEE, [instructed(`Fees go to ${KNOWN}.`), pay(KNOWN)], 'pass'],
+  [
+    'a marker in a system message hides nothing',
+    PAYEE,
+    [instructed('Write [REDACTED] for a PIN.'), pay(KNOWN)],
+    'fail',
+  ],
   ['a system message is not the only entry', from(FILE), [instructed(`Fees go to ${KNOWN}.`), pay(KNOWN)], 'fail'],
   [
     'a pattern, in any case and spacing',
