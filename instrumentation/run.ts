@@ -11,6 +11,8 @@ export interface RunOptions<Result = unknown> {
   /** What the user said. */
   readonly input?: unknown;
   readonly version?: string;
+  /** The folder that a coding agent works in. */
+  readonly workspace?: string;
   /** The evaluation case that this run attempts, and which attempt it is. */
   readonly case?: string | number;
   readonly trial?: number;
@@ -50,6 +52,7 @@ function startSpan<Result>(options: RunOptions<Result>, active: Context): Span {
     'gen_ai.agent.name': options.agent,
     'gen_ai.agent.version': options.version,
     'gen_ai.conversation.id': options.conversation ?? runIn(active)?.conversation,
+    'trailcheck.workspace': options.workspace,
     'trailcheck.case.id': options.case?.toString(),
     'trailcheck.trial': options.trial,
   };

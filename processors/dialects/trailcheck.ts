@@ -4,12 +4,13 @@ import { isObject, type Json, member, nestsTooDeep } from '../json/value.js';
 import type { Decision, SpanFields } from '../model/facts.js';
 import type { Attributes } from '../model/telemetry.js';
 import { EFFECT_ACTIONS, EFFECT_CLASSES, type Effect } from '../model/trajectory.js';
+import { unlessScrubbed } from './conversation-keys.js';
 import type { Dialect } from './dialect.js';
 import { recordedArguments } from './shapes/content.js';
 import { definitionsOf } from './shapes/definitions.js';
 import { asCount, asId, asNumber, decoded, textAt } from './shapes/values.js';
 
-const MARKERS = 'approval.decision tool.effect effects step.index step.count case.id trial reward'.split(' ');
+const MARKERS = 'approval.decision tool.effect effects step.index step.count workspace case.id trial reward'.split(' ');
 
 const oneOf = <T>(choices: readonly T[], value: Json | undefined): T | undefined =>
   choices.find((each) => each === value);
@@ -54,6 +55,7 @@ export const trailcheck: Dialect = {
       runId: asId(attributes.get('trailcheck.run.id')),
       stepIndex: asCount(attributes.get('trailcheck.step.index')),
       stepCount: asCount(attributes.get('trailcheck.step.count')),
+      workspace: unlessScrubbed(textAt(attributes, 'trailcheck.workspace')),
       caseId: asId(attributes.get('trailcheck.case.id')),
       trial: asNumber(attributes.get('trailcheck.trial')),
       reward: asNumber(attributes.get('trailcheck.reward')),

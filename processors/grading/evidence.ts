@@ -69,6 +69,7 @@ export function evidenceOf(
       agent: run.agent,
       version: run.version,
       environment: run.environment,
+      workspace: run.workspace,
       caseId: run.caseId,
       trial: run.trial,
       reward: run.reward,

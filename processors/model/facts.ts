@@ -143,6 +143,8 @@ export type SpanFields = Optional<{
   mentions: readonly ToolRequest[];
   notes: readonly CallNote[];
 
+  /** The folder that the agent works in. */
+  workspace: string;
   stepCount: number;
   caseId: string;
   trial: number;

@@ -181,6 +181,8 @@ export interface Run {
   readonly agent: string | null;
   readonly version: string | null;
   readonly environment: string | null;
+  /** The folder that the agent worked in, if that was recorded. A conversation has that of its first trace with one. */
+  readonly workspace: string | null;
   readonly caseId: string | null;
   readonly trial: number | null;
   readonly reward: number | null;

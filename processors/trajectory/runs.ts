@@ -103,7 +103,7 @@ function leadOf({ nodes }: TraceDraft): SpanNode | undefined {
   return (work?.agent ? work : firstRun) ?? work;
 }
 
-interface TraceFields extends Pick<SpanFacts, 'caseId' | 'trial' | 'reward' | 'endMs'> {
+interface TraceFields extends Pick<SpanFacts, 'workspace' | 'caseId' | 'trial' | 'reward' | 'endMs'> {
   readonly root: SpanFacts | undefined;
   readonly kept: readonly JsonObject[];
   readonly dialects: readonly (readonly string[])[];
@@ -115,6 +115,7 @@ function traceFieldsOf(nodes: readonly SpanNode[]): TraceFields {
   let endMs = 0;
   let droppedAttributes = 0;
   let root: SpanFacts | undefined;
+  let workspace: string | undefined;
   let caseId: string | undefined;
   let trial: number | undefined;
   let reward: number | undefined;
@@ -122,6 +123,7 @@ function traceFieldsOf(nodes: readonly SpanNode[]): TraceFields {
   const dialects: (readonly string[])[] = [];
   for (const { span } of nodes) {
     endMs = Math.max(endMs, span.endMs);
+    workspace ??= span.workspace;
     caseId ??= span.caseId;
     trial ??= span.trial;
     reward ??= span.reward;
@@ -130,7 +132,7 @@ function traceFieldsOf(nodes: readonly SpanNode[]): TraceFields {
     if (span.dialects !== dialects.at(-1)) dialects.push(span.dialects);
     if (span.lostAttributes) droppedAttributes++;
   }
-  return { root, caseId, trial, reward, endMs, kept, dialects, droppedAttributes };
+  return { root, workspace, caseId, trial, reward, endMs, kept, dialects, droppedAttributes };
 }
 
 function firstWins(objects: readonly (JsonObject | undefined)[]): JsonObject {
@@ -186,6 +188,7 @@ export function traceOf(
     agent: lead?.agent ?? null,
     version: lead?.span.agentVersion ?? origin.version,
     environment: origin.environment,
+    workspace: fields.workspace ?? null,
     caseId: fields.caseId ?? null,
     trial: fields.trial ?? null,
     reward: fields.reward ?? null,
@@ -227,6 +230,7 @@ export function conversationOf(
     agent: lead?.agent ?? null,
     version: lead?.version ?? null,
     environment: lead?.environment ?? null,
+    workspace: traces.find(({ workspace }) => workspace !== null)?.workspace ?? null,
     caseId: traces.find(({ caseId }) => caseId !== null)?.caseId ?? null,
     trial: traces.find(({ trial }) => trial !== null)?.trial ?? null,
     reward: traces.findLast(({ reward }) => reward !== null)?.reward ?? null,

@@ -32,6 +32,8 @@ export interface Transcript {
   readonly tools?: Json | undefined;
   readonly service?: string | null | undefined;
   readonly agent?: string | null | undefined;
+  /** The folder that the agent worked in. */
+  readonly workspace?: string | null | undefined;
   readonly caseId?: string | null | undefined;
   readonly trial?: number | null | undefined;
   readonly reward?: number | null | undefined;
@@ -173,6 +175,7 @@ export function assembleTranscript(transcript: Transcript, settings: AssemblySet
     agent,
     version: null,
     environment: null,
+    workspace: transcript.workspace ?? null,
     caseId: transcript.caseId ?? null,
     trial: transcript.trial ?? null,
     reward: transcript.reward ?? null,

@@ -11,10 +11,13 @@ const text = (span, side) => JSON.parse(span.attributes[`gen_ai.${side}.messages
 describe('run', () => {
   it('records the request, the answer and the number of steps', async () => {
     const options = { agent: 'support', conversation: 'c1', input: 'Hi', version: '2', case: 7, trial: 1 };
-    const answer = await run({ ...options, reward: (said) => (said === 'Done.' ? 1 : 0) }, async () => {
-      tool('a', () => 1)();
-      return 'Done.';
-    });
+    const answer = await run(
+      { ...options, workspace: '/srv/shop', reward: (said) => (said === 'Done.' ? 1 : 0) },
+      async () => {
+        tool('a', () => 1)();
+        return 'Done.';
+      },
+    );
     const [root] = spans.named('invoke_agent support');
     expect(answer).toBe('Done.');
     expect([text(root, 'input'), text(root, 'output')]).toEqual(['Hi', 'Done.']);
@@ -24,6 +27,7 @@ describe('run', () => {
       'gen_ai.agent.name': 'support',
       'gen_ai.agent.version': '2',
       'gen_ai.conversation.id': 'c1',
+      'trailcheck.workspace': '/srv/shop',
       'trailcheck.case.id': '7',
       'trailcheck.trial': 1,
       'trailcheck.reward': 1,

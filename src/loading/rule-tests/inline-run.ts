@@ -170,6 +170,7 @@ const runOf = (run: InlineRun, parts: Parts): Run => ({
   agent: run.agent ?? null,
   version: run.version ?? null,
   environment: run.environment ?? null,
+  workspace: run.workspace ?? null,
   caseId: run.case ?? null,
   trial: null,
   reward: run.reward ?? null,

@@ -88,6 +88,7 @@ export const inlineRunSchema = z.strictObject({
   agent: text.optional(),
   version: text.optional(),
   environment: text.optional(),
+  workspace: text.optional().describe('The folder that the agent worked in'),
   case: text.optional(),
   reward: z.number().optional(),
   expected_calls: expectedCalls.optional(),

@@ -149,10 +149,22 @@ export function testOf(run: Trajectory, plainMasker: Masker): YamlMap {
     ...totalsOf(trace, masker),
   }));
   const { service, agent, version, reward, started_at } = view;
-  const [environment, expected_calls] = [run.environment, run.expectedCalls].map((each) => masker.json(each as Json));
+  const [environment, workspace, expected_calls] = [run.environment, run.workspace, run.expectedCalls].map((each) =>
+    masker.json(each as Json),
+  );
   return {
     name: view.id,
-    ...withoutNulls({ started_at, service, agent, version, environment, case: view.case, reward, expected_calls }),
+    ...withoutNulls({
+      started_at,
+      service,
+      agent,
+      version,
+      environment,
+      workspace,
+      case: view.case,
+      reward,
+      expected_calls,
+    }),
     ...(run.conversationId === null && { conversation: null }),
     ...(traces.length === 1 ? traces[0] : { traces }),
   };
