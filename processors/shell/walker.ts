@@ -1,0 +1,409 @@
+/**
+ * Walks a script's syntax tree in the order that a shell would run it, and lists the commands.
+ *
+ * - Every branch is followed, and every `cd` is taken to succeed.
+ * - Whatever cannot be followed sets `unread`, so that a short list is never taken for a whole one.
+ * - Depth, commands and expanded text are all limited, since loops, functions and variables can multiply each other.
+ */
+
+import { type Assignment, forEachChild, type ParsedScript, parse, type Redirection, type SyntaxNode } from 'unbash';
+import { names } from './arguments.js';
+import { assign, BUILTINS } from './builtins.js';
+import { type Expander, expand, expandParts, expandWhole } from './expansion.js';
+import { outputOf } from './outputs.js';
+import { baseName, resolve } from './paths.js';
+import { Scope } from './scope.js';
+import {
+  type Change,
+  type Command,
+  HOME,
+  isKnown,
+  type Operator,
+  type Output,
+  type Pipe,
+  readable,
+  type Script,
+  UNKNOWN,
+  type Unread,
+  type Word,
+} from './script.js';
+import { WRAPPERS, type Wrapped } from './wrappers.js';
+import { changesOf, isEditor } from './writes.js';
+
+const MAX_DEPTH = 120;
+const MAX_COMMANDS = 5000;
+const MAX_LENGTH = 1_000_000;
+/** This counts nodes visited, and characters parsed, expanded or printed. */
+const MAX_WORK = 4 * MAX_LENGTH;
+
+const TOO_COMPLEX: Unread = { reason: 'too_complex', message: 'it is too long or too deeply nested to follow' };
+const INVALID: Unread = { reason: 'unparsed', message: 'it is not valid Bash' };
+const UNCLOSED: Unread = { reason: 'unparsed', message: 'a here-document is never closed' };
+const UNKNOWN_PROGRAM: Unread = { reason: 'unknown_value', message: 'part of what it runs is only known when it runs' };
+
+/** These run code in the shell that calls them. */
+const SAME_SHELL = names('eval source . command builtin');
+/** `eval "$(ssh-agent)"` and its like only set variables. */
+const PRINTS_SETTINGS = names(`ssh-agent brew direnv mise rtx asdf pyenv rbenv nodenv goenv fnm conda micromamba opam
+  minikube docker-machine dircolors starship zoxide`);
+
+type Node<Type extends SyntaxNode['type']> = Extract<SyntaxNode, { type: Type }>;
+
+/** This is what a node inherits from the nodes around it. */
+interface Context {
+  readonly scope: Scope;
+  /** The positions of nodes count in this text. */
+  readonly text: string;
+  readonly depth: number;
+  readonly next: Operator;
+  readonly output: Output;
+  readonly input?: Word | undefined;
+  readonly inputFile?: string | undefined;
+  /** The input comes from this pipe. */
+  readonly pipe?: Pipe | undefined;
+  /** Redirects change these files. */
+  readonly redirected?: readonly Change[] | undefined;
+  /** Standard output goes to this one of them. */
+  readonly outputFile?: Change | undefined;
+  readonly wrapper?: Command | undefined;
+}
+
+class LimitReached extends Error {}
+
+const NOTHING: Word = { value: '' };
+
+const localPaths = (changes: readonly Change[]): string[] =>
+  changes.flatMap(({ path }) => (path.startsWith('/dev/') ? [] : readable(path)));
+
+/** Each method that follows a node returns what the node prints. */
+class Walker {
+  readonly commands: Command[] = [];
+  unread: Unread | undefined;
+  #work = 0;
+  readonly #functions = new Map<string, { readonly body: SyntaxNode; readonly text: string }>();
+  /** This is what the script has put in files, since it may go on to run them. */
+  readonly #files = new Map<string, Word>();
+
+  constructor(private readonly workspace: string) {}
+
+  giveUp(why: Unread): void {
+    this.unread ??= why;
+  }
+
+  code(text: string, context: Context): Word {
+    this.#spend(text.length);
+    return this.#visit(parse(text), { ...context, text });
+  }
+
+  /** Follows one command, given as words, and whatever it starts. */
+  run(all: readonly Word[], source: string, outer: Context, environment = outer.scope.child()): Word {
+    const context = this.#deeper(outer);
+    const { scope, input, inputFile, output, next, wrapper, redirected = [] } = context;
+    // `env` and `sudo` take variables in front of the command.
+    const start = wrapper ? all.findIndex((word) => !assign(word, environment)) : 0;
+    const [name = NOTHING, ...words] = start < 0 ? [] : all.slice(start);
+    if (name === NOTHING && redirected.length === 0) return NOTHING;
+    if (this.commands.length >= MAX_COMMANDS) throw new LimitReached();
+    this.#spend(words.reduce((sum, { value }) => sum + value.length + 1, 0));
+
+    // A redirect with no command acts like the command `:`.
+    const program = name === NOTHING ? ':' : baseName(name.value);
+    const { folder, host } = scope;
+    const wrapped = WRAPPERS.get(program.replace(/(?<=^python3)\.\d+$/, ''))?.(words, input) ?? [];
+    const runs = wrapped.length === 0 && name.value.includes('/') ? [{ file: name, parameters: words }] : wrapped;
+    const codes = runs.map((each) => this.#codeOf(each, folder));
+    const call = { program, words, folder, input };
+    const changes = changesOf(call).concat(redirected);
+    this.#spend(changes.reduce((sum, { path }) => sum + path.length, 0));
+    const command: Command = {
+      ...{ name, words, source, folder, host, input, inputFile, wrapper, changes, next, output },
+      program: readable(program),
+      args: words.map(({ value }) => readable(value)),
+      variable: environment.snapshot(),
+      code: codes[0] ?? (name.from && !isKnown(program) ? name : undefined),
+      writes: host === 'local' ? localPaths(isEditor(call) ? changes : redirected) : [],
+      isWrapper: runs.some((each, at) => each.words ?? codes[at]),
+    };
+    this.commands.push(command);
+    context.pipe?.readers.push(command);
+
+    if (!isKnown(program)) {
+      this.giveUp(UNKNOWN_PROGRAM);
+    }
+    BUILTINS.get(program)?.(command, scope);
+    const inner = { ...context, wrapper: command, redirected: undefined };
+    let printed = this.#callFunction(name.value, words, inner);
+    for (const [at, each] of runs.entries()) {
+      const shell = SAME_SHELL.has(program) ? scope : environment;
+      printed = this.#runWrapped(each, codes[at], { ...inner, scope: shell }) ?? printed;
+    }
+    return printed ?? this.#print(command, context);
+  }
+
+  #spend(work: number): void {
+    this.#work += work;
+    if (this.#work > MAX_WORK) throw new LimitReached();
+  }
+
+  #deeper(context: Context): Context {
+    this.#spend(20);
+    if (context.depth >= MAX_DEPTH) throw new LimitReached();
+    return { ...context, depth: context.depth + 1 };
+  }
+
+  #visit(node: SyntaxNode, outer: Context): Word {
+    const context = this.#deeper(outer);
+    const { scope } = context;
+    switch (node.type) {
+      case 'Script':
+        return this.#script(node, context);
+      case 'CompoundList':
+        return this.#list(node.commands, [], context);
+      case 'AndOr':
+        return this.#list(node.commands, node.operators, context);
+      case 'Statement':
+        return this.#visit(node.command, node.background ? { ...context, scope: scope.child(), next: '&' } : context);
+      case 'Pipeline': {
+        const isNegated = node.prefixes.some(({ type }) => type === 'Negation');
+        return this.#pipeline(node.commands, isNegated ? { ...context, next: ';' } : context);
+      }
+      case 'Subshell':
+        return this.#visit(node.body, { ...context, scope: scope.child() });
+      case 'BraceGroup':
+        return this.#visit(node.body, context);
+      case 'Redirected':
+        return this.#visit(node.command, this.#redirect(node.redirects, context));
+      case 'Command':
+        return this.#simpleCommand(node, context);
+      case 'Function':
+        this.#functions.set(node.name.value, { body: node.body, text: context.text });
+        return NOTHING;
+      case 'For':
+        return this.#loop(node, context);
+      case 'If':
+      case 'Case':
+      case 'While':
+        return this.#branches(node, context);
+      case 'CommandExpansion':
+      case 'ProcessSubstitution':
+      case 'ArithmeticCommandExpansion': {
+        if (!node.script) throw new LimitReached();
+        const { text, depth, wrapper } = context;
+        return this.#visit(node.script, { scope: scope.child(), text, depth, wrapper, next: ';', output: 'kept' });
+      }
+      default: {
+        // Tests, arithmetic and the like run nothing themselves, but may hold a substitution.
+        const first = this.commands.length;
+        forEachChild(node, (child) => void this.#visit(child, context));
+        return { value: UNKNOWN, from: this.commands.slice(first) };
+      }
+    }
+  }
+
+  #script(node: ParsedScript, context: Context): Word {
+    const printed = this.#list(node.commands, [], { ...context, text: node.source ?? context.text });
+    if (node.errors?.length) this.giveUp(INVALID);
+    return printed;
+  }
+
+  #list(nodes: readonly SyntaxNode[], operators: readonly Operator[], context: Context): Word {
+    const outputs = nodes.map((node, at) => {
+      const next = at === nodes.length - 1 ? context.next : (operators[at] ?? ';');
+      if (operators[at - 1] !== '||') return this.#visit(node, { ...context, next });
+      const scope = context.scope.child();
+      const printed = this.#visit(node, { ...context, scope, next });
+      context.scope.adopt(scope, false);
+      return printed;
+    });
+    return this.#together(outputs);
+  }
+
+  #together(outputs: readonly Word[]): Word {
+    const printed = outputs.filter((each) => each !== NOTHING);
+    if (printed.length <= 1) return printed[0] ?? NOTHING;
+    const from = printed.flatMap((each) => each.from ?? []);
+    this.#spend(from.length);
+    return { value: printed.map(({ value }) => value).join('\n'), from };
+  }
+
+  #pipeline(nodes: readonly SyntaxNode[], context: Context): Word {
+    if (nodes.length === 1) return this.#visit(nodes[0] as SyntaxNode, context);
+    let stage = context;
+    let printed = NOTHING;
+    for (const [at, node] of nodes.entries()) {
+      const pipe: Pipe = { readers: [] };
+      const piped = at === nodes.length - 1 ? {} : ({ next: '|', output: pipe, outputFile: undefined } as const);
+      printed = this.#visit(node, { ...stage, ...piped, scope: context.scope.child() });
+      stage = { ...context, input: printed, inputFile: undefined, pipe };
+    }
+    return printed;
+  }
+
+  #loop(node: Node<'For'>, context: Context): Word {
+    const expander = this.#expander(context);
+    const items = node.wordlist?.flatMap((word) => expand(word, expander)) ?? context.scope.get('@');
+    const outputs = (items ?? [{ value: UNKNOWN }]).map((item) => {
+      context.scope.set(node.name.value, [item]);
+      return this.#visit(node.body, { ...context, next: ';' });
+    });
+    return this.#together(outputs);
+  }
+
+  /** Follows each body in a scope of its own, since it may not run. */
+  #branches(node: Node<'If' | 'Case' | 'While'>, context: Context): Word {
+    const first = this.commands.length;
+    const scopes: Scope[] = [];
+    forEachChild(node, (child) => {
+      const isCondition = node.type !== 'Case' && child === node.clause;
+      const scope = isCondition ? context.scope : context.scope.child();
+      if (!isCondition) scopes.push(scope);
+      this.#visit(child, { ...context, scope, next: ';' });
+    });
+    for (const scope of scopes) context.scope.adopt(scope, false);
+    return { value: UNKNOWN, from: this.commands.slice(first) };
+  }
+
+  #simpleCommand(node: Node<'Command'>, context: Context): Word {
+    const expander = this.#expander(context);
+    const words = (node.name ? [node.name, ...node.args] : []).flatMap((arg) => {
+      if (arg.type === 'Word') return expand(arg, expander);
+      const value = this.#assign(arg, context.scope, expander);
+      return { value: `${arg.name}=${value[0]?.value ?? ''}`, from: value[0]?.from };
+    });
+    const environment = context.scope.child();
+    for (const item of node.prefix) {
+      if (item.type === 'Assignment') this.#assign(item, node.name ? environment : context.scope, expander);
+    }
+    const source = context.text.slice(node.pos, node.end);
+    return this.run(words, source, this.#redirect(node.redirects, context), environment);
+  }
+
+  #assign({ name, value, append, index }: Assignment, scope: Scope, expander: Expander): readonly Word[] {
+    const words =
+      value.type === 'Word' ? [expandWhole(value, expander)] : value.elements.flatMap((each) => expand(each, expander));
+    scope.set(name, append || index ? [{ value: UNKNOWN }] : words);
+    return words;
+  }
+
+  #redirect(redirects: readonly Redirection[], outer: Context): Context {
+    const expander = this.#expander(outer);
+    let context = outer;
+    for (const redirect of redirects) {
+      if (redirect.type === 'HereDoc') {
+        if (!redirect.closing) this.giveUp(UNCLOSED);
+        const { parts, text } = redirect.body;
+        context = { ...context, input: parts ? expandParts(parts, expander) : { value: text }, pipe: undefined };
+        continue;
+      }
+      if (!redirect.target) continue;
+      const target = expandWhole(redirect.target, expander);
+      const path = resolve(context.scope.folder, target.value);
+      if (redirect.type === 'HereString') context = { ...context, input: target, pipe: undefined };
+      else if (redirect.operator === '<') {
+        context = { ...context, input: this.#files.get(path) ?? { value: UNKNOWN }, inputFile: path, pipe: undefined };
+      } else if (redirect.operator !== '<&' && !(redirect.operator === '>&' && /^(\d+|-)$/.test(target.value))) {
+        const change: Change = { path, how: />>|<>/.test(redirect.operator) ? 'edit' : 'replace' };
+        this.#spend(context.redirected?.length ?? 0);
+        context = { ...context, redirected: [...(context.redirected ?? []), change] };
+        const { descriptor } = redirect;
+        const isOutput = descriptor === undefined || (descriptor.type === 'FileDescriptor' && descriptor.value === 1);
+        if (isOutput && !/^\/dev\/(std|tty)/.test(path)) context = { ...context, output: 'kept', outputFile: change };
+      }
+    }
+    return context;
+  }
+
+  #expander(context: Context): Expander {
+    const capture = (node: SyntaxNode): Word => {
+      const printed = this.#visit(node, context);
+      return { value: printed.value.trimEnd(), from: printed.from };
+    };
+    return {
+      scope: context.scope,
+      spend: (characters) => this.#spend(characters),
+      capture,
+      captureAsFile: (node) => {
+        const content = capture(node);
+        const path = `/dev/fd/${this.#files.size + 10}`;
+        this.#files.set(path, content);
+        return { value: path, from: content.from };
+      },
+    };
+  }
+
+  #callFunction(name: string, parameters: readonly Word[], context: Context): Word | undefined {
+    const found = this.#functions.get(name);
+    // `command git` within a function named `git` means the program.
+    if (!found || context.wrapper?.wrapper?.program === 'command') return undefined;
+    const scope = context.scope.child();
+    scope.setParameters(parameters);
+    const printed = this.#visit(found.body, { ...context, scope, text: found.text });
+    context.scope.adopt(scope, true);
+    return printed;
+  }
+
+  /** A script file is followed only if this same script wrote it. */
+  #codeOf({ code, file }: Wrapped, folder: string): Word | undefined {
+    return file ? this.#files.get(resolve(folder, file.value)) : code;
+  }
+
+  #runWrapped(wrapped: Wrapped, code: Word | undefined, outer: Context): Word | undefined {
+    const { words, host, folder, parameters, file } = wrapped;
+    let { scope } = outer;
+    if (host) scope = new Scope(host === 'remote' ? HOME : UNKNOWN, host);
+    if (folder !== undefined) scope.moveTo(resolve(scope.folder, folder));
+    if (parameters) scope.setParameters(parameters);
+    const context = wrapped.takesInput ? { ...outer, scope, input: undefined, pipe: undefined } : { ...outer, scope };
+    if (words) return this.run(words, outer.wrapper?.source ?? '', context);
+    if (!code) return undefined;
+    // A file that is run by its path may be in any language, and a copied or built one is no more known than any other.
+    if (file && (code.value === UNKNOWN || /^#!(?!.*\b(ba|z|da|k)?sh\b)/.test(code.value))) return undefined;
+    if (code.from?.length && code.from.every(({ program }) => PRINTS_SETTINGS.has(program))) return NOTHING;
+    return this.code(code.value, context);
+  }
+
+  /** Works out what a command prints, and puts it in the files that the command writes it to. */
+  #print(command: Command, { output, outputFile }: Context): Word {
+    if (BUILTINS.has(command.program)) return NOTHING;
+    const { input, words, changes, folder, program } = command;
+    if (output === 'shown' && changes.length === 0) return NOTHING;
+    const files = this.#files;
+    const value = outputOf(command, { workspace: this.workspace, contentOf: (path) => files.get(path)?.value });
+    const read = program === 'cat' ? words.map((word) => files.get(resolve(folder, word.value))) : [];
+    const from = [input, ...read].flatMap((each) => each?.from ?? []).concat(command);
+    this.#spend(value.length + from.length);
+    for (const change of changes) {
+      const content = change === outputFile || program === 'tee' ? value : UNKNOWN;
+      const before = change.how === 'edit' ? files.get(change.path) : undefined;
+      if (change.how === 'remove') files.delete(change.path);
+      else files.set(change.path, this.#together([before ?? NOTHING, { value: content, from }]));
+    }
+    return outputFile ? NOTHING : { value, from };
+  }
+}
+
+/** Follows a command, given as text or as a list of words, that starts in `folder`. */
+export function walk(command: string | readonly string[], folder: string, workspace: string): Script {
+  const walker = new Walker(workspace);
+  const text = typeof command === 'string' ? command : command.join(' ');
+  const context: Context = { scope: new Scope(folder), text, depth: 0, next: ';', output: 'shown' };
+  try {
+    if (text.length > MAX_LENGTH) walker.giveUp(TOO_COMPLEX);
+    if (typeof command === 'string')
+      walker.code(text.length > MAX_LENGTH ? text.slice(0, MAX_LENGTH) + UNKNOWN : text, context);
+    else {
+      const words = command.map((value) => ({ value }));
+      walker.run(words, text, context);
+    }
+  } catch (error) {
+    if (!(error instanceof LimitReached)) throw error;
+    walker.giveUp(TOO_COMPLEX);
+  }
+  const { commands, unread } = walker;
+  return {
+    commands,
+    writes: [...new Set(commands.flatMap(({ writes }) => writes))],
+    folder: context.scope.folder,
+    unread,
+  };
+}
