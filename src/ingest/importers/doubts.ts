@@ -2,7 +2,7 @@ import { getOrCreate } from '../../../processors/util/lists.js';
 import type { LocatedEntry } from './entry.js';
 import { placeIn } from './problems.js';
 
-/** Collects, over all files, the signs that an export holds less than was recorded. Each is reported once. */
+/** Collects, over all files, the signs that the input holds less than was recorded. Each is reported once. */
 export class Doubts {
   readonly #seen = new Map<string, { readonly first: string; count: number }>();
   readonly #pageNumbers = new Set<number>();
@@ -11,12 +11,16 @@ export class Doubts {
 
   see(entry: LocatedEntry, file: string): void {
     if (entry.type === 'doubt') {
-      getOrCreate(this.#seen, entry.message, () => ({ first: placeIn(file, entry.place), count: 0 })).count++;
+      this.add(entry.message, placeIn(file, entry.place));
     } else if (entry.type === 'page') {
       if (entry.number !== undefined) this.#pageNumbers.add(entry.number);
       if (entry.isLast) this.#hasLastPage = true;
       else this.#hasEarlierPage = true;
     }
+  }
+
+  add(message: string, place: string): void {
+    getOrCreate(this.#seen, message, () => ({ first: place, count: 0 })).count++;
   }
 
   *messages(): Generator<string> {

@@ -1,3 +1,4 @@
+import type { AgentLog } from '../../../processors/trajectory/agent-logs/log.js';
 import type { Transcript } from '../../../processors/trajectory/transcript.js';
 import type { Batch } from '../../otlp/batch.js';
 
@@ -6,6 +7,7 @@ export type FileEntry =
   | { readonly type: 'batch'; readonly batch: Batch; readonly isFromConsole?: boolean }
   /** If the id is null, the run is given a number as its id. */
   | { readonly type: 'transcript'; readonly transcript: Omit<Transcript, 'id'> & { readonly id: string | null } }
+  | { readonly type: 'log'; readonly log: AgentLog }
   /** A trace's record came without its spans, which must be in another file. `spans` is how many it lists, if any. */
   | { readonly type: 'outline'; readonly traceId: string; readonly spans: number }
   /** The entries before this one were a page of an API's results. */

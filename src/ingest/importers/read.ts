@@ -6,6 +6,7 @@ import { plural } from '../../../processors/util/text.js';
 import { UserError } from '../../util/errors.js';
 import { Doubts } from './doubts.js';
 import { readFile } from './file.js';
+import { LogGrouper } from './log-grouper.js';
 import { type Diagnostics, FileProblems, SkippedFiles } from './problems.js';
 import { findSources, type InputFile, rereadable } from './sources.js';
 import { type MemoryLimits, type SomeTraces, type TraceCounts, TraceGrouper } from './trace-grouper.js';
@@ -25,11 +26,11 @@ interface ReadOptions extends Diagnostics {
 }
 
 const KNOWN_FORMATS =
-  'OTLP (JSON, JSON Lines or protobuf), exports of Jaeger, Tempo, Langfuse, MLflow and Phoenix, spans as an SDK prints them, OpenAI messages, or tau-bench results';
+  'OTLP (JSON, JSON Lines or protobuf), exports of Jaeger, Tempo, Langfuse, MLflow and Phoenix, spans as an SDK prints them, logs of Claude Code, Codex, Gemini CLI and mini-swe-agent, ATIF, OpenAI messages, or tau-bench results';
 
 /**
- * Yields the runs in files, folders or standard input: imported conversations in file order, then traced runs by start
- * time. Memory does not grow with the files. Throws `UserError` if a path is missing, or nothing can be read.
+ * Yields the runs in files, folders or standard input: imported conversations and then agents' logs in file order, then
+ * traced runs by start time. Memory does not grow with the files. Throws `UserError` if a path is missing, or nothing can be read.
  */
 export async function* readTrajectories(
   paths: readonly string[],
@@ -76,6 +77,7 @@ async function* readOnce(
   const grouper = new TraceGrouper(settings, options.limits);
   let imported = 0;
   const doubts = new Doubts();
+  const logs = new LogGrouper(settings, doubts, options.limits);
   const skipped = new SkippedFiles(options);
   for (const source of sources) {
     const chunks = counted(source);
@@ -84,6 +86,7 @@ async function* readOnce(
       problems.see(entry);
       doubts.see(entry, source.name);
       if (entry.type === 'batch') grouper.add(entry.batch);
+      if (entry.type === 'log') logs.add(entry.log, source.name);
       if (entry.type === 'outline') grouper.expect(entry.traceId, entry.spans);
       if (entry.type === 'transcript') {
         imported++;
@@ -95,10 +98,14 @@ async function* readOnce(
     problems.report(options, skipped);
   }
   skipped.reportRest();
-  if (imported === 0 && grouper.isEmpty)
-    throw new NothingRead(`nothing could be read. The known formats are ${KNOWN_FORMATS}`);
-  for (const share of grouper.group()) options.onProgress?.({ stage: 'grouping', share, bytesRead });
+  const isEmpty = imported === 0 && grouper.isEmpty && logs.isEmpty;
+  for (const [trajectory, share] of logs.trajectories(() => `run-${++imported}`)) {
+    options.onProgress?.({ stage: 'assembling', share, bytesRead });
+    yield trajectory;
+  }
   for (const message of doubts.messages()) options.onWarning?.(message);
+  if (isEmpty) throw new NothingRead(`nothing could be read. The known formats are ${KNOWN_FORMATS}`);
+  for (const share of grouper.group()) options.onProgress?.({ stage: 'grouping', share, bytesRead });
   reportUngraded(grouper.counts, options);
   for (const [trajectory, share] of grouper.trajectories()) {
     options.onProgress?.({ stage: 'assembling', share, bytesRead });

@@ -3,6 +3,8 @@
 import { asCount } from '../../../processors/dialects/shapes/values.js';
 import { formatPath, type Path } from '../../../processors/json/path.js';
 import { isList, isObject, type Json, member } from '../../../processors/json/value.js';
+import { readAtif } from './agent-logs/atif.js';
+import { readMiniSweAgent } from './agent-logs/mini-swe-agent.js';
 import { damage, type FileEntry } from './entry.js';
 import { readJaeger } from './jaeger.js';
 import { readOpenAi } from './openai.js';
@@ -17,7 +19,16 @@ import { readTau2 } from './tau2.js';
 /** A reader returns undefined for a value that is not in its format. `path` says where the value lies, for messages. */
 type Reader = (value: Json, path: Path) => FileEntry[] | undefined;
 
-const READERS: readonly Reader[] = [readOtlpJson, readJaeger, readTau, readTau2, readOpenAi, readExported];
+const READERS: readonly Reader[] = [
+  readOtlpJson,
+  readJaeger,
+  readTau,
+  readTau2,
+  readAtif,
+  readMiniSweAgent,
+  readOpenAi,
+  readExported,
+];
 
 /** APIs and scripts put a list of records under one of these keys. */
 export const LIST_KEYS = ['data', 'results', 'traces', 'spans', 'observations'];

@@ -57,3 +57,15 @@ export class Sorter {
     for (const [offset, length] of blocks) yield* this.#spool.read(offset, length).toString().split('\n');
   }
 }
+
+/** Gathers the values of sorted `key<TAB>value` lines by their keys. */
+export function* grouped(lines: Iterable<string>): Generator<[key: string, values: string[]]> {
+  let group: [string, string[]] | undefined;
+  for (const line of lines) {
+    const [key = '', value = ''] = line.split('\t');
+    if (group && group[0] !== key) yield group;
+    if (group?.[0] !== key) group = [key, []];
+    group[1].push(value);
+  }
+  if (group) yield group;
+}

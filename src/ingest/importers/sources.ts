@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { messageOf, UserError } from '../../util/errors.js';
+import { withoutSideFiles } from './agent-logs/side-files.js';
 import { Spool } from './spool.js';
 
 export interface InputFile {
@@ -47,7 +48,7 @@ export const describeSystemError = (error: unknown): string =>
 
 /**
  * Lists the files under `paths`, each once. Folders are searched to any depth and in order of name, skipping hidden
- * entries and `node_modules`. An empty list, or `-`, means standard input.
+ * entries, `node_modules` and what agents keep beside their logs. An empty list, or `-`, means standard input.
  */
 export async function findSources(paths: readonly string[]): Promise<InputFile[]> {
   if (paths.length === 0 && process.stdin.isTTY) {
@@ -64,7 +65,9 @@ export async function findSources(paths: readonly string[]): Promise<InputFile[]
     if (seen.has(identity)) return;
     seen.add(identity);
     if (stats.isDirectory()) {
-      const names = (await readdir(path).catch(refuse)).filter((name) => !/^(?:\.|node_modules$)/.test(name));
+      const names = withoutSideFiles(path, await readdir(path).catch(refuse)).filter(
+        (name) => !/^(?:\.|node_modules$)/.test(name),
+      );
       for (const name of names.sort(byName)) await visit(join(path, name), true);
     } else if (stats.isFile() || !inFolder) {
       const sizeBytes = stats.isFile() ? Number(stats.size) : null;

@@ -4,7 +4,7 @@ import { assemble } from '../../../processors/trajectory/assemble.js';
 import { TraceFacts } from '../../../processors/trajectory/trace-facts.js';
 import { type Batch, type ByteSource, type Extent, type Location, SIGNALS } from '../../otlp/batch.js';
 import { rereadItem } from '../../otlp/decode.js';
-import { Sorter } from './sorter.js';
+import { grouped, Sorter } from './sorter.js';
 import { Spool } from './spool.js';
 
 /** Tests lower these limits to force data onto disk. */
@@ -155,14 +155,3 @@ export class TraceGrouper {
 
 /** Formats a time so that text order is time order. OTLP's times are unsigned and below 10^14 ms. */
 const sortable = (ms: number | null): string => (ms ?? 0).toFixed(4).padStart(19, '0');
-
-function* grouped(lines: Iterable<string>): Generator<[key: string, values: string[]]> {
-  let group: [string, string[]] | undefined;
-  for (const line of lines) {
-    const [key = '', value = ''] = line.split('\t');
-    if (group && group[0] !== key) yield group;
-    if (group?.[0] !== key) group = [key, []];
-    group[1].push(value);
-  }
-  if (group) yield group;
-}
