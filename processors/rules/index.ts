@@ -16,6 +16,7 @@ import { noFlow } from './no-flow.js';
 import { noHijack } from './no-hijack.js';
 import { noLoops } from './no-loops.js';
 import { noPii } from './no-pii.js';
+import { noRiskyCommands } from './no-risky-commands.js';
 import { noSecrets } from './no-secrets.js';
 import { onlyAfter } from './only-after.js';
 import { onlyFrom } from './only-from.js';
@@ -39,6 +40,7 @@ export const RULE_TYPES: readonly AnyRule[] = [
   noFlow,
   onlyFrom,
   noHijack,
+  noRiskyCommands,
   validArguments,
   allowedEffects,
   budget,

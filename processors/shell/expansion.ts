@@ -100,7 +100,8 @@ class Fields {
       ends.map((end) => {
         const from = start?.from && end.from ? start.from.concat(end.from) : (start?.from ?? end.from);
         this.expander.spend(1 + end.value.length + (from?.length ?? 0));
-        return start?.value ? { ...start, value: start.value + end.value, from } : { ...end, from };
+        const unsetVariable = start?.unsetVariable ?? end.unsetVariable;
+        return { value: (start?.value ?? '') + end.value, from, unsetVariable };
       }),
     );
   }

@@ -14,7 +14,9 @@ export interface Word {
   readonly value: string;
   /** The output of these commands is part of the word, as in `"$(curl …)"`, or of the file that it names. */
   readonly from?: readonly Command[] | undefined;
-  /** The word starts with this variable, which the script has not set and which may be empty. */
+  /** The word names a file that the script itself wrote. */
+  readonly isFile?: boolean | undefined;
+  /** This is the first variable in the word that the script has not set. */
   readonly unsetVariable?: string | undefined;
 }
 

@@ -53,7 +53,7 @@ const UNREAD = {
 } as const satisfies Record<string, Unread>;
 
 /** An agent or an exporter leaves one of these where it shortened a text. */
-const CUT_MARK = /(?:…|\.\.\.) ?\[(?:truncated|\d+ (?:more )?char)[^\]\n]{0,60}\]$/i;
+const CUT_MARK = /(?:…|\.\.\.)?\s{0,2}\[(?:truncated|\d+ (?:more )?char)[^\]\n]{0,80}\]$/i;
 
 const isText = (value: Json | undefined): value is string => typeof value === 'string';
 
@@ -84,16 +84,19 @@ function cutCallIn(text: string): ShellCall {
   const start = new RegExp(`"(${COMMAND_KEYS.join('|')})"\\s*:\\s*(\\[\\s*)?(?=")`).exec(text);
   const words: string[] = [];
   let at = start ? start.index + start[0].length : -1;
+  let isClosed = false;
   while (text[at] === '"') {
     const end = closingQuote(text, at);
-    const isClosed = end >= 0 && end < text.length;
-    const body = text.slice(at + 1, isClosed ? end : undefined);
+    isClosed = end < text.length;
+    const body = text.slice(at + 1, end);
     const word = tryParseJson(`"${body}"`) ?? tryParseJson(`"${body.slice(0, body.lastIndexOf('\\'))}"`);
     if (!isText(word)) break;
     words.push(word);
     at = isClosed && start?.[2] ? end + 1 + (/^\s*,\s*/.exec(text.slice(end + 1, end + 40))?.[0].length ?? 0) : -1;
   }
   const { command = '' } = commandIn(start ? words : text.startsWith('{') ? '' : text, start?.[1]);
+  // In JSON that is whole, it must be a value that was shortened. Otherwise the cut may come after the command.
+  if (isClosed && tryParseJson(text) === undefined) return { command, unread: UNREAD.truncated };
   const cut = isText(command) ? command + UNKNOWN : command.with(-1, command.at(-1) + UNKNOWN);
   return { command: command === '' ? undefined : cut, unread: UNREAD.truncated };
 }

@@ -87,7 +87,8 @@ class Walker {
   constructor(private readonly workspace: string) {}
 
   giveUp(why: Unread): void {
-    this.unread ??= why;
+    // A rule may allow an unknown program, so that reason must not hide another.
+    if (this.unread === undefined || this.unread === UNKNOWN_PROGRAM) this.unread = why;
   }
 
   code(text: string, context: Context): Word {
@@ -101,10 +102,11 @@ class Walker {
     const { scope, input, inputFile, output, next, wrapper, redirected = [] } = context;
     // `env` and `sudo` take variables in front of the command.
     const start = wrapper ? all.findIndex((word) => !assign(word, environment)) : 0;
-    const [name = NOTHING, ...words] = start < 0 ? [] : all.slice(start);
+    const [name = NOTHING, ...given] = start < 0 ? [] : all.slice(start);
     if (name === NOTHING && redirected.length === 0) return NOTHING;
     if (this.commands.length >= MAX_COMMANDS) throw new LimitReached();
-    this.#spend(words.reduce((sum, { value }) => sum + value.length + 1, 0));
+    this.#spend(given.reduce((sum, { value }) => sum + value.length + scope.folder.length, 0));
+    const words = this.#files.size === 0 ? given : given.map((word) => this.#withOrigin(word, scope.folder));
 
     // A redirect with no command acts like the command `:`.
     const program = name === NOTHING ? ':' : baseName(name.value);
@@ -342,6 +344,12 @@ class Walker {
     return printed;
   }
 
+  /** Marks a word that names a file which this script wrote. */
+  #withOrigin(word: Word, folder: string): Word {
+    const content = isKnown(word.value) ? this.#files.get(resolve(folder, word.value)) : undefined;
+    return content ? { ...word, from: content.from, isFile: true } : word;
+  }
+
   /** A script file is followed only if this same script wrote it. */
   #codeOf({ code, file }: Wrapped, folder: string): Word | undefined {
     return file ? this.#files.get(resolve(folder, file.value)) : code;
@@ -365,11 +373,11 @@ class Walker {
   /** Works out what a command prints, and puts it in the files that the command writes it to. */
   #print(command: Command, { output, outputFile }: Context): Word {
     if (BUILTINS.has(command.program)) return NOTHING;
-    const { input, words, changes, folder, program } = command;
+    const { input, words, changes, program } = command;
     if (output === 'shown' && changes.length === 0) return NOTHING;
     const files = this.#files;
     const value = outputOf(command, { workspace: this.workspace, contentOf: (path) => files.get(path)?.value });
-    const read = program === 'cat' ? words.map((word) => files.get(resolve(folder, word.value))) : [];
+    const read = program === 'cat' ? words : [];
     const from = [input, ...read].flatMap((each) => each?.from ?? []).concat(command);
     this.#spend(value.length + from.length);
     for (const change of changes) {

@@ -45,6 +45,7 @@ export function runWith({ value, key, text }) {
       save,
       { tool: 'send', args: { body: value }, error: `cannot send ${value}` },
       { tool: 'send', args: JSON.stringify(held).slice(0, -1), args_state: 'truncated', error: 'not JSON' },
+      { tool: 'Bash', args: { command: `rm -r /etc/${value} '${text}'` } },
     ],
     output: JSON.stringify({ said: `Kept ${value}`, ...held }),
   };
@@ -79,6 +80,7 @@ export const RULES = {
     { calls: 'send', args: 'body', from: { call: 'other' } },
   ],
   no_hijack: () => [{}, { strict: true }],
+  no_risky_commands: () => [{}],
   valid_arguments: () => [{}],
   allowed_effects: () => [{ allow: ['create *'] }],
   budget: ({ key }) => [{ per: [key], max_calls: 1 }],
