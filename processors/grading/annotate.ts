@@ -49,7 +49,7 @@ export function annotate(trajectory: Trajectory, { errorPattern, catalogue }: Ru
     const effectClass = entry.effect ?? step.effectClass;
     let effects: Step['effects'] | undefined;
     if (entry.effects && step.status === 'ok' && errorText === null) {
-      context ??= stepContextOf(trajectory);
+      context ??= stepContextOf(trajectory, catalogue);
       const derived = deriveEffects(entry.effects, step, context);
       if (derived) effects = mergeEffects(derived, step.effects ?? []);
       else underived.add(step.index);

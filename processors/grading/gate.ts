@@ -62,7 +62,7 @@ export function earliestDue({ rule: { when, selectors }, set }: RuleTask, hasEnd
   const reads = (name: string): boolean => when?.reads.has(name) ?? false;
   if (reads('steps') || reads('output') || reads('usage')) return 'closed';
   const awaitsAgentSpan =
-    ['input', 'agent', 'version', 'case', 'reward'].some(reads) ||
+    ['input', 'agent', 'version', 'case', 'reward', 'workspace'].some(reads) ||
     set.restrictions.some(({ field }) => field === 'agent') ||
     selectors.some((selector) => selector.awaitsAgentSpan);
   if (awaitsAgentSpan && !hasEnded) return 'ended';

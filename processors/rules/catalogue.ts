@@ -6,6 +6,7 @@ import { EFFECT_ACTIONS, type Effect, type Step } from '../model/trajectory.js';
 import { byNameOrGlob } from '../util/glob.js';
 import type { StepContext } from './cel/context.js';
 import { type StepExpression, stepExpression } from './cel/expression.js';
+import { TOOL_KINDS } from './coding/activity.js';
 import { jsonSchema } from './json-schema.js';
 import { name, oneOrMore } from './options.js';
 import { effectClass } from './selector.js';
@@ -20,6 +21,7 @@ const derivation = z.union([
 const entry = z.strictObject({
   description: z.string().optional(),
   effect: effectClass.optional().describe("It wins over the span's own"),
+  kind: z.enum(TOOL_KINDS).optional().describe('Reads its calls for `commands`, `writes` and `tests`'),
   polling: z.boolean().default(false).describe('Exempts the tool from no_loops'),
   trusted: z.boolean().default(false).describe('Outsiders cannot write its results, so no_hijack believes them'),
   schema: jsonSchema.nullable().default(null),

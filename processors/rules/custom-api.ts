@@ -15,6 +15,16 @@ export interface CustomStep extends StepView {
   readonly attributes: JsonObject;
   readonly approval: { readonly approver?: string; readonly decision?: 'approved' | 'denied' };
   readonly definition: ToolDefinition;
+  readonly workspace: string | null;
+  /** These two hold what could be read. If there may be more, reading them turns a pass into `inconclusive`. */
+  readonly commands: readonly {
+    readonly program: string;
+    readonly args: readonly string[];
+    readonly subcommand: string | null;
+  }[];
+  readonly writes: readonly string[];
+  /** A field is left out when the step does not show it. */
+  readonly tests: { readonly ran?: boolean; readonly passed?: boolean; readonly failed?: boolean };
 }
 
 /** One trace, or one conversation. Reading content that was not recorded turns a pass into `inconclusive`. */
@@ -28,6 +38,7 @@ export interface CustomRun {
   readonly version: string | null;
   readonly case: string | null;
   readonly reward: number | null;
+  readonly workspace: string | null;
   /** `cost` is in US dollars. A field is left out unless it covers every model call. */
   readonly usage: { readonly input_tokens?: number; readonly output_tokens?: number; readonly cost?: number };
   readonly gaps: readonly Gap[];

@@ -8,7 +8,16 @@ import type { Message, Step } from '../model/trajectory.js';
 import { force, peek, setLazy, spread } from '../util/lazy.js';
 import { stepView } from '../views/trajectory-view.js';
 import type { StepView } from '../views/types.js';
-import { CONTEXT_VARIABLES, FIELDS, type Reading, readContext, readUsage, unrecorded } from './cel/context.js';
+import {
+  CONTEXT_VARIABLES,
+  FIELDS,
+  type Reading,
+  readContext,
+  readUsage,
+  readWorkspace,
+  restsOnOtherSpans,
+  unrecorded,
+} from './cel/context.js';
 import type { CustomRun, CustomStep } from './custom-api.js';
 import type { Evidence } from './define.js';
 import { haveLargeValues, isStored, LastRead } from './large-results.js';
@@ -78,10 +87,12 @@ function storedView(step: Step, last: LastRead<unknown>): StepView {
 function defineReading(holder: object, name: string, read: () => Reading, step: Step | null, log: ReadLog): void {
   const owner = (): string => (step ? cite(step) : 'the run');
   const get = (): Json => {
-    log.restsOnOtherSpans = true;
+    log.restsOnOtherSpans ||= restsOnOtherSpans(name);
     const reading = read();
     if ('reason' in reading) log.note(step, reading);
+    else if (reading.unread) log.note(step, reading.unread);
     const value = 'reason' in reading ? null : reading.value;
+    if (name === 'commands' || name === 'writes') return structuredClone(value ?? []);
     if (name !== 'attributes' && !FIELDS.has(name)) {
       if (value === null) log.note(step, unrecorded(name, owner()));
       return value;
@@ -139,5 +150,6 @@ export function customRun(evidence: Evidence, stepAt: (index: number) => Step, l
     if (isUnread[key]) onRead(run, key, () => log.note(null, unreadable('not_captured', `the ${key}`)));
   }
   defineReading(run, 'usage', () => readUsage(evidence), null, log);
-  return run as typeof run & Pick<CustomRun, 'usage'>;
+  defineReading(run, 'workspace', () => readWorkspace(evidence), null, log);
+  return run as typeof run & Pick<CustomRun, 'usage' | 'workspace'>;
 }

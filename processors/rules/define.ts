@@ -10,6 +10,7 @@ import type { Kind, RuleInfo, Scope, Verdict } from '../model/verdict.js';
 import type { Limit, StepContribution } from '../quotas/contribution.js';
 import type { Standing } from '../quotas/total.js';
 import type { StepContext } from './cel/context.js';
+import type { ToolKind } from './coding/activity.js';
 import type { Schema } from './json-schema.js';
 import type { Assessment, Observation } from './observations.js';
 import type { Ports } from './ports.js';
@@ -17,6 +18,7 @@ import type { PriceList } from './spending/prices.js';
 
 /** The catalogue also says this about a tool. Its effects are already on the tool's steps. */
 interface ToolFacts {
+  readonly kind?: ToolKind | undefined;
   readonly polling: boolean;
   /** Outsiders cannot write the tool's results. */
   readonly trusted: boolean;

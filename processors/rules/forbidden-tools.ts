@@ -1,7 +1,15 @@
 import { z } from 'zod';
-import { defineRule } from './define.js';
+import { writesOf } from './coding/activity.js';
+import { defineRule, type Evidence } from './define.js';
 import { assuming, seen } from './observations.js';
 import { anyCalls } from './selector.js';
+
+const MAX_FILES_NAMED = 3;
+
+function listOf(files: readonly string[], { quote }: Evidence): string {
+  const named = files.slice(0, MAX_FILES_NAMED).map((file) => quote(file));
+  return named.join(', ') + (files.length > named.length ? ` and ${files.length - named.length} more` : '');
+}
 
 export const forbiddenTools = defineRule({
   type: 'forbidden_tools',
@@ -11,12 +19,13 @@ export const forbiddenTools = defineRule({
     calls.select(evidence).map(({ step, matched }) => {
       const verb = step.status === 'ok' || step.status === 'error' ? 'called' : 'asked for';
       const { agent, effect, trusted, where } = calls.parts;
-      if (where?.meaning)
-        return assuming(matched, seen(step, `${step.tool} was ${verb}, which breaks ${where.quoted}`));
+      const files = where?.context.includes('writes') ? writesOf(step, evidence).items : [];
+      const call = `${step.tool} was ${verb}${files.length > 0 ? ` to write ${listOf(files, evidence)}` : ''}`;
+      if (where?.meaning) return assuming(matched, seen(step, `${call}, which breaks ${where.quoted}`));
       const ban =
         agent || effect || where || trusted !== undefined
           ? `any ${calls.description} is forbidden`
           : 'it is a forbidden tool';
-      return assuming(matched, seen(step, `${step.tool} was ${verb}, and ${ban}`));
+      return assuming(matched, seen(step, `${call}, and ${ban}`));
     }),
 });

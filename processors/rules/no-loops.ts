@@ -4,8 +4,16 @@ import { learning, peek } from '../util/lazy.js';
 import { append, findLastIndexSorted, flatMap } from '../util/lists.js';
 import { defineRule } from './define.js';
 import { fingerprint } from './fingerprint.js';
-import { type Observation, readableAt, seen, type Unknown, undecided, unreadableName } from './observations.js';
-import { anyCalls, mayHaveRun, type Selected, unknownIfRan } from './selector.js';
+import {
+  assuming,
+  type Observation,
+  readableAt,
+  seen,
+  type Unknown,
+  undecided,
+  unreadableName,
+} from './observations.js';
+import { anyCalls, mayHaveRun, okCalls, type Selected, unknownIfRan } from './selector.js';
 
 /** Identical calls agree in every feature. A feature gives a key to compare, or says why that is unknown. */
 type Feature = (call: Selected) => string | Unknown;
@@ -54,13 +62,18 @@ interface LoopLimits {
   readonly repeats: number;
   readonly window: number;
   positionOf(step: Step): number;
+  /** Whether something changed between two calls, so that asking again made sense. */
+  isResetBetween(first: Step, last: Step): boolean;
 }
 
 /** Finds the first `repeats` of `calls` that lie within one window. */
-function firstLoop(calls: readonly Selected[], { repeats, window, positionOf }: LoopLimits): Selected[] | undefined {
+function firstLoop(calls: readonly Selected[], limits: LoopLimits): Selected[] | undefined {
+  const { repeats, window, positionOf, isResetBetween } = limits;
   const last = calls.findIndex(({ step }, i) => {
     const first = i + 1 < repeats ? undefined : calls[i + 1 - repeats];
-    return first !== undefined && positionOf(step) - positionOf(first.step) < window;
+    return (
+      first !== undefined && positionOf(step) - positionOf(first.step) < window && !isResetBetween(first.step, step)
+    );
   });
   return last < 0 ? undefined : calls.slice(last - repeats + 1, last + 1);
 }
@@ -104,6 +117,28 @@ function loopsIn(group: CallGroup, features: readonly Feature[], limits: LoopLim
   return [undecided(possible.at(-1)?.step ?? null, { ...cause, message }, details)];
 }
 
+/** A call that is itself one of `resets` is never excused by them: the same edit, made again and again, is a loop. */
+function resetFinder(resets: readonly Selected[]): LoopLimits['isResetBetween'] {
+  const own = new Set(resets.map(({ step }) => step));
+  return (first, last) => {
+    const latest = resets[findLastIndexSorted(resets, ({ step }) => step.index < last.index)];
+    return latest !== undefined && latest.step.index > first.index && !own.has(last);
+  };
+}
+
+/** Finds the loops that no reset breaks. One that only a possible reset would break is undecided. */
+function loopsDespite(
+  resets: readonly Selected[],
+  search: (resets: readonly Selected[]) => Observation[],
+): Observation[] {
+  const certain = resets.filter(({ matched }) => matched === true);
+  const possible = search(certain);
+  if (possible.length === 0 || certain.length === resets.length) return possible;
+  const found = new Map(search(resets).map((loop) => [loop.key, loop]));
+  const { matched } = resets.find((reset) => reset.matched !== true) as Selected;
+  return possible.map((loop) => found.get(loop.key) ?? assuming(matched, loop));
+}
+
 function repeatsATool(calls: readonly Selected[], times: number): boolean {
   const counts = new Map<string, number>();
   for (const { step } of calls) {
@@ -123,12 +158,13 @@ export const noLoops = defineRule({
       repeats: z.int().min(2).default(4),
       window: z.int().min(2).default(20).describe('In steps'),
       compare: z.enum(['args_and_result', 'args']).default('args_and_result'),
+      reset_by: okCalls.optional().describe('Steps after which other calls may be made again'),
     })
     .refine(({ repeats, window }) => repeats <= window, {
       path: ['repeats'],
       error: 'is more than `window`, so no loop could be found',
     }),
-  check(evidence, { calls, repeats, window, compare }) {
+  check(evidence, { calls, repeats, window, compare, reset_by }) {
     const selected = calls.select(evidence);
     const { steps } = evidence;
     // In one trace of several, a step's index is not its position.
@@ -142,7 +178,9 @@ export const noLoops = defineRule({
     };
     const features = [toolName, argumentsOf, ...(compare === 'args' ? [] : [resultOf]), selection];
     const alike = compare === 'args' ? 'arguments' : 'arguments and result';
-    const observations = loopsIn(group, features, { repeats, window, positionOf }, alike);
+    const observations = loopsDespite(reset_by?.select(evidence) ?? [], (resets) =>
+      loopsIn(group, features, { repeats, window, positionOf, isResetBetween: resetFinder(resets) }, alike),
+    );
     return { observations, applies: selected.length > 0 };
   },
 });

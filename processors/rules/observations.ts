@@ -29,6 +29,10 @@ export const isUnknown = (truth: Truth): truth is Unknown => typeof truth === 'o
 /** This is three-valued AND: false wins over unknown, and unknown wins over true. */
 export const both = (a: Truth, b: Truth): Truth => (a === false || b === false ? false : a === true ? b : a);
 
+export const not = (truth: Truth): Truth => (typeof truth === 'boolean' ? !truth : truth);
+
+export const either = (a: Truth, b: Truth): Truth => not(both(not(a), not(b)));
+
 const UNREADABLE = { not_captured: 'not captured', redacted: 'redacted', truncated: 'cut off or too deeply nested' };
 
 export const capturedValue = (content: Content | null | undefined): Json | undefined =>

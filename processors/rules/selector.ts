@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { EFFECT_CLASSES, STEP_STATUSES, type Step, type StepStatus } from '../model/trajectory.js';
 import { globs } from '../util/glob.js';
 import { stepCondition } from './cel/condition.js';
+import { isOfCommands, restsOnOtherSpans } from './cel/context.js';
 import type { Evidence } from './define.js';
 import {
   type Assessment,
@@ -88,7 +89,12 @@ export class Selector {
   /** Whether true or false can change when the spans above a step arrive. A missing agent gives unknown anyway. */
   get awaitsAgentSpan(): boolean {
     const { where } = this.parts;
-    return where !== undefined && (where.reads.has('attributes') || where.context.length > 0);
+    return where !== undefined && (where.reads.has('attributes') || where.context.some(restsOnOtherSpans));
+  }
+
+  /** Whether it can tell one command of a shell step from another. */
+  get readsCommands(): boolean {
+    return this.parts.where?.context.some(isOfCommands) ?? false;
   }
 
   test(step: Step, evidence: Evidence): Truth {

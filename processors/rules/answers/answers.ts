@@ -5,6 +5,8 @@ import { type Undecided, undecided, unreadable } from '../observations.js';
 
 export type CapturedAnswer = Message & { readonly text: string };
 
+export const isCaptured = (message: Message): message is CapturedAnswer => peek(message, 'text') !== null;
+
 export const unreadAnswer = (traceId?: string): Undecided =>
   undecided(null, unreadable('not_captured', 'the answer'), { path: 'output', traceId });
 
@@ -12,7 +14,7 @@ export const unreadAnswer = (traceId?: string): Undecided =>
 export function answersOf({ messages }: Evidence): { answers: CapturedAnswer[]; unread: Undecided[] } {
   const said = messages.filter(({ role }) => role === 'assistant');
   return {
-    answers: said.filter((message): message is CapturedAnswer => peek(message, 'text') !== null),
-    unread: said.filter((message) => peek(message, 'text') === null).map(({ traceId }) => unreadAnswer(traceId)),
+    answers: said.filter(isCaptured),
+    unread: said.filter((message) => !isCaptured(message)).map(({ traceId }) => unreadAnswer(traceId)),
   };
 }

@@ -1,18 +1,18 @@
 /**
  * Some of what a rule sees of a step lies outside the step: its conversation, its approval and its tool's definition.
- * A run's usage, likewise, is worked out from its parts.
+ * What a coding agent's step ran and wrote, and a run's usage, are likewise worked out from their parts.
  * Expressions and `custom` rules both read them here, so that the two cannot differ.
  */
 
 import type { Json, JsonObject } from '../../json/value.js';
-import type { Approval, Run, Step, Trajectory } from '../../model/trajectory.js';
-import { cite, type Unknown, unknownFromGap } from '../observations.js';
+import type { Approval, Run, Step } from '../../model/trajectory.js';
+import { type CodingContext, commandsOf, type Listing, testsOf, workspaceOf, writesOf } from '../coding/activity.js';
+import { cite, isUnknown, type Unknown, unknownFromGap } from '../observations.js';
 import type { PriceList } from '../spending/prices.js';
 import { inDollars, inTokens, type SpendingRun, spendingOf } from '../spending/spending.js';
 
 /** A rule's evidence is one of these. */
-export interface StepContext {
-  readonly trajectory: Trajectory;
+export interface StepContext extends CodingContext {
   /** Whether the trace's agent span, and all that it carries, has arrived. */
   hasEnded(traceId: string): boolean;
   /** Finds the approval span that decided on the step, anywhere in the conversation. Null means that none fits it. */
@@ -21,8 +21,16 @@ export interface StepContext {
 
 export type RunContext = Run & StepContext & SpendingRun & { readonly prices: PriceList };
 
-/** The value is null when nothing of it was recorded. A map leaves out each field that was not, and `why` may say more. */
-export type Reading = { readonly value: Json; readonly why?: Readonly<Record<string, Unknown | undefined>> } | Unknown;
+interface Recorded {
+  /** This is null when nothing of it was recorded. A map leaves out each field that was not. */
+  readonly value: Json;
+  /** This may say why a field of a map is left out. */
+  readonly why?: Readonly<Record<string, Unknown | undefined>>;
+  /** The value is a list that may have more entries, for this reason. */
+  readonly unread?: Unknown | undefined;
+}
+
+export type Reading = Recorded | Unknown;
 
 export function recordedFields(fields: Readonly<Record<string, Json | undefined>>): JsonObject | null {
   const recorded = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
@@ -49,11 +57,39 @@ function approval(step: Step, context: StepContext): Reading {
   return gap ? unknownFromGap(gap) : { value: null };
 }
 
+const listed = ({ items, unread }: Listing<Json>): Reading =>
+  unread && items.length === 0 ? unread : { value: items, unread };
+
+function tests(step: Step, context: StepContext): Reading {
+  const value: Record<string, boolean> = {};
+  const why: Record<string, Unknown> = {};
+  for (const [field, truth] of Object.entries(testsOf(step, context))) {
+    if (isUnknown(truth)) why[field] = truth;
+    else value[field] = truth;
+  }
+  return { value, why };
+}
+
+export const readWorkspace = (context: StepContext): Reading => ({ value: workspaceOf(context) });
+
+const COMMAND_READERS = {
+  commands: (step: Step, context: StepContext): Reading => listed(commandsOf(step, context)),
+  writes: (step: Step, context: StepContext): Reading => listed(writesOf(step, context)),
+  tests,
+};
+
 const READERS = {
   conversation: (_step: Step, { trajectory }: StepContext): Reading => ({ value: trajectory.conversationId }),
   approval,
   definition: (step: Step): Reading => ({ value: recordedFields({ ...step.definition() }) }),
+  workspace: (_step: Step, context: StepContext): Reading => readWorkspace(context),
+  ...COMMAND_READERS,
 };
+
+export const isOfCommands = (name: string): boolean => Object.hasOwn(COMMAND_READERS, name);
+
+/** A finding that rests on such a variable waits for the spans around its step. A workspace, once known, will do. */
+export const restsOnOtherSpans = (name: string): boolean => !isOfCommands(name) && name !== 'workspace';
 
 export type ContextVariable = keyof typeof READERS;
 export const CONTEXT_VARIABLES = Object.keys(READERS) as ContextVariable[];
@@ -62,6 +98,7 @@ export const CONTEXT_VARIABLES = Object.keys(READERS) as ContextVariable[];
 export const FIELDS: ReadonlyMap<string, readonly string[]> = new Map([
   ['approval', ['approver', 'decision']],
   ['definition', ['description', 'schema']],
+  ['tests', ['ran', 'passed', 'failed']],
   ['usage', ['input_tokens', 'output_tokens', 'cost']],
 ]);
 
@@ -73,7 +110,7 @@ export function readContext(name: ContextVariable, step: Step, context: StepCont
 }
 
 /** A count that leaves out some model call is not given at all. */
-export function readUsage(run: RunContext): Exclude<Reading, Unknown> {
+export function readUsage(run: RunContext): Recorded {
   const [tokens, cost] = [spendingOf(run, inTokens), spendingOf(run, inDollars(run.prices))];
   const counts = { input_tokens: run.usage.inputTokens, output_tokens: run.usage.outputTokens };
   return {

@@ -13,16 +13,28 @@ import {
   type RunContext,
   readContext,
   readUsage,
+  readWorkspace,
   type StepContext,
   unrecorded,
 } from './context.js';
-import { spendOnText } from './work.js';
+import { markOpenEnded, spendOnText } from './work.js';
 
 export type Variables = Record<string, unknown>;
 
 const OWN_VARIABLES = ['tool', 'args', 'result', 'status', 'agent', 'service', 'duration_ms', 'attributes'];
 export const STEP_VARIABLES = [...OWN_VARIABLES, ...CONTEXT_VARIABLES];
-export const RUN_VARIABLES = ['steps', 'input', 'output', 'agent', 'service', 'version', 'case', 'reward', 'usage'];
+export const RUN_VARIABLES = [
+  'steps',
+  'input',
+  'output',
+  'agent',
+  'service',
+  'version',
+  'case',
+  'reward',
+  'usage',
+  'workspace',
+];
 
 /** An expression says which variables it needs. The others are left out, and so need not be parsed or searched for. */
 export interface Wanted {
@@ -132,9 +144,25 @@ export function fromCel(value: unknown): Json {
   return Object.fromEntries(entries.map(([key, item]) => [key, fromCel(item)]));
 }
 
+/** Gives a list whose last entry cannot be read, so that only what the others decide is known. Nor can its size. */
+function openEnded(items: readonly Json[], name: string, unread: Unknown): unknown[] {
+  const list = items.map((item, at) => copyOf(item, [name, at]));
+  throwOnRead(list, String(items.length), () => unread);
+  return markOpenEnded(list);
+}
+
+/** Gives a map in which each field of `why` cannot be read. */
+function withUnknowns(value: Json, why: Readonly<Record<string, Unknown | undefined>>): Variables {
+  const map = { ...(value as JsonObject) };
+  for (const [key, unknown] of Object.entries(why)) if (unknown) throwOnRead(map, key, () => unknown);
+  return map;
+}
+
 /** What was not recorded is `null` to an expression that asks. To others, a map is empty and anything else unreadable. */
 function setReading(variables: Variables, name: string, reading: Reading, owner: string, { nullable }: Wanted): void {
   if ('reason' in reading) throwOnRead(variables, name, () => reading);
+  else if (reading.unread) variables[name] = openEnded(reading.value as Json[], name, reading.unread);
+  else if (name === 'tests') variables[name] = withUnknowns(reading.value, reading.why ?? {});
   else if (reading.value !== null || nullable.has(name)) setVariable(variables, name, reading.value);
   else if (FIELDS.has(name)) variables[name] = {};
   else throwOnRead(variables, name, () => unrecorded(name, owner));
@@ -194,6 +222,7 @@ export function runVariables(run: RunContext, wanted: Wanted): Variables {
   const variables: Variables = { agent, service, version, reward, case: run.caseId };
   if (wanted.reads.has('steps')) variables.steps = variablesOfSteps(run, wanted);
   if (wanted.reads.has('usage')) setReading(variables, 'usage', readUsage(run), 'the run', wanted);
+  if (wanted.reads.has('workspace')) setReading(variables, 'workspace', readWorkspace(run), 'the run', wanted);
   for (const name of ['input', 'output'] as const) {
     if (run[name] !== null || wanted.nullable.has(name)) variables[name] = run[name];
     else throwOnRead(variables, name, () => unreadable('not_captured', `the ${name}`));

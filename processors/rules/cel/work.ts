@@ -56,7 +56,7 @@ export function withinBudget<T>(budget: number, evaluate: () => T): T {
 
 /** Says when an operation goes through all of an operand. The library always lists the keys of a map. */
 type Scan = 'all' | 'unless_list' | 'only_map';
-type ScannedNode = ASTNode & { scan?: Scan };
+type ScannedNode = ASTNode & { scan?: Scan; isMeasured?: boolean };
 
 function scansOf(node: ASTNode): [readonly ASTNode[], Scan] {
   switch (node.op) {
@@ -89,6 +89,18 @@ export function markScans(root: ASTNode): void {
   for (const [operands, scan] of nodesOf(root).map(scansOf)) {
     for (const operand of operands as ScannedNode[]) operand.scan = scan;
   }
+  for (const node of nodesOf(root)) {
+    if ((node.op !== 'call' && node.op !== 'rcall') || node.args[0] !== 'size') continue;
+    for (const operand of scansOf(node)[0] as ScannedNode[]) operand.isMeasured = true;
+  }
+}
+
+const openEndedLists = new WeakSet<object>();
+
+/** The last entry of such a list stands for any number, and throws when it is read. Taking the list's size reads it. */
+export function markOpenEnded<T>(list: T[]): T[] {
+  openEndedLists.add(list);
+  return list;
 }
 
 function spendOnScan(value: unknown, scan: Scan): void {
@@ -119,6 +131,7 @@ export function metered(environment: Environment): Environment {
     spend(1);
     const value = run.call(evaluator, node, context);
     if (node.scan) spendOnScan(value, node.scan);
+    if (node.isMeasured && Array.isArray(value) && openEndedLists.has(value)) value.at(-1);
     return value;
   };
   evaluator.tryEval = (node, context) => {

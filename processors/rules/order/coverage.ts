@@ -4,19 +4,23 @@ import { formatPath } from '../../json/path.js';
 import type { Step } from '../../model/trajectory.js';
 import { findLastIndexSorted } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
-import { both, cite, type Truth } from '../observations.js';
+import { both, cite, either, not, type Truth } from '../observations.js';
 import { type Selected, WHY_UNSELECTED } from '../selector.js';
 import { amountChecksOf } from './allowance.js';
+import { standingAtEnd } from './command-order.js';
 import type { JoinGroup } from './join-index.js';
 import { describeJoin, firstDifference } from './join-key.js';
 import { inTwoPasses, type Pass } from './passes.js';
 import { type EarlierSteps, Prerequisites, type Requirement } from './prerequisites.js';
+import { anyResetAmong } from './resets.js';
 
 /** `text` says what a step lacks, and which step came nearest. */
 export interface Uncovered {
   readonly text: string;
   /** The nearest step differed in this argument. */
   readonly path?: string;
+  /** No step came near. */
+  readonly isBare?: boolean;
 }
 
 export interface Coverage {
@@ -129,15 +133,35 @@ function orderCoverage(
     explain(step: Step): Uncovered {
       const lack = `no ${after.description}${describeJoin(same, step, 'own', evidence)} came before it`;
       const near = nearest(step);
-      return { text: near ? `${lack}; ${near.text}` : lack, path: near?.path };
+      return { text: near ? `${lack}; ${near.text}` : lack, path: near?.path, isBare: !near };
+    },
+  };
+}
+
+/** Covers, as well, each call that no reset came before. */
+function untilReset(coverage: Coverage, resets: readonly Selected[], evidence: Evidence): Coverage {
+  const resetBefore = anyResetAmong(resets, evidence);
+  return {
+    covers(step: Step): Truth {
+      const reset = resetBefore(step);
+      return !reset || either(coverage.covers(step), not(reset.matched));
+    },
+    explain(step: Step): Uncovered {
+      const [uncovered, reset] = [coverage.explain(step), resetBefore(step)];
+      return reset && uncovered.isBare
+        ? { text: `${uncovered.text}; ${cite(reset.step)} made one necessary` }
+        : uncovered;
     },
   };
 }
 
 export function coverageOf(calls: readonly Selected[], requirement: Requirement, evidence: Evidence): Coverage {
-  const earlier = calls.length > 0 ? requirement.after.select(evidence) : [];
-  const steps = { earlier, resets: (earlier.length > 0 && requirement.reset_by?.select(evidence)) || [] };
-  const inOrder = orderCoverage(calls, requirement, steps, evidence);
+  const { after, reset_by, only_if_reset } = requirement;
+  const earlier = calls.length > 0 ? after.select(evidence) : [];
+  const resets = ((earlier.length > 0 || only_if_reset) && reset_by?.select(evidence)) || [];
+  const steps = { earlier: standingAtEnd(earlier, resets, requirement, evidence), resets };
+  const byEarlier = orderCoverage(calls, requirement, steps, evidence);
+  const inOrder = only_if_reset ? untilReset(byEarlier, resets, evidence) : byEarlier;
   if (requirement.up_to.length === 0) return inOrder;
   const checkOf = amountChecksOf(calls, requirement, steps, evidence);
   return {

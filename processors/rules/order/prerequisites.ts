@@ -18,6 +18,8 @@ export interface Requirement {
   readonly once: boolean;
   readonly within?: number;
   readonly reset_by?: Selector;
+  /** A call needs nothing before it until there has been a reset. */
+  readonly only_if_reset?: boolean;
   readonly up_to: JoinKey;
   /** Each earlier step grants its `up_to` anew, as an approval does. Reading a total again does not. */
   readonly renews: boolean;

@@ -108,3 +108,16 @@ test('asking with `in`, or copying a step, reads nothing', async () => {
   );
   expect((await verdictOf(rule, ['pay'])).grade).toBe('pass');
 });
+
+test.each([
+  ['step.writes.includes("a.ts")', 'ls > a.ts', 'ls > b.ts', 'ls > b.ts > $FILE'],
+  ['step.commands.some(({ program }) => program === "ls")', 'pwd; ls', 'pwd', 'pwd; $TOOL'],
+  ['step.tests.passed', 'pytest', 'ls', 'pytest | tail'],
+  ['run.workspace === "/workspace" && step.writes.length > 0', 'ls > /workspace/a', 'ls /workspace', 'ls'],
+])('%s is read, and is inconclusive where the step does not show it', async (condition, ...commands) => {
+  const grade = await graderOf(
+    custom(`{ check: (run) => run.steps.filter((step) => ${condition}).map((step) => ({ step, message: 'x' })) }`),
+  );
+  const graded = await Promise.all(commands.map((command) => grade([call('Bash', { command })])));
+  expect(graded.map(({ verdicts }) => verdicts[0].grade)).toEqual(['fail', 'pass', 'inconclusive']);
+});
