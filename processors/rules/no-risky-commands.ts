@@ -5,13 +5,13 @@ import { type Doubt, worst } from '../shell/risks/risk.js';
 import { downloadsRunBy } from '../shell/risks/run-download.js';
 import { type Command, isKnown, readable, type Script, type Unread, WORKSPACE } from '../shell/script.js';
 import { sessionOf } from '../shell/session.js';
-import { SHELL_TOOLS } from '../shell/tools.js';
 import { walk } from '../shell/walker.js';
 import { getOrCreate, mapDefined } from '../util/lists.js';
+import { kindOf } from './coding/activity.js';
 import { defineRule, type Evidence, OptionError } from './define.js';
 import { cite, type Observation, seen, undecided } from './observations.js';
 import { name, oneOrMore } from './options.js';
-import { anyCalls, judgeEach, Selector } from './selector.js';
+import { anyCalls, judgeEach, type Selected, Selector } from './selector.js';
 
 const DOUBTS: Readonly<Record<Doubt, string>> = {
   unknown_workspace: 'the workspace is not known: set `workspace`',
@@ -63,6 +63,10 @@ function report(step: Step, { kind, command, does, path = '', doubt }: FoundRisk
   return seen(step, `${message} (${kind})`, { key: kind });
 }
 
+/** A selector that names no tools, such as `{agent: coder}`, chooses among the shell tools. */
+const shellCalls = (calls: Selector, evidence: Evidence): Selected[] =>
+  calls.select(evidence).filter(({ step }) => calls.parts.tools || kindOf(step, evidence) === 'shell');
+
 export const noRiskyCommands = defineRule({
   type: 'no_risky_commands',
   kind: 'invariant',
@@ -82,15 +86,14 @@ export const noRiskyCommands = defineRule({
     // A live run is graded many times over, and a script is read for one workspace only.
     const judgements = new WeakMap<Script, Judgement>();
     return {
-      // A selector that names no tools, such as `{agent: coder}`, narrows the default ones.
-      calls: calls?.parts.tools ? calls : new Selector({ ...calls?.parts, tools: [...SHELL_TOOLS] }),
+      calls: calls ?? new Selector({}),
       workspace,
       judgementOf: (script: Script, root: string) =>
         getOrCreate(judgements, script, () => judge(script, distinctKinds, root, isAllowed)),
     };
   },
   check: (evidence, { calls, workspace, judgementOf }) =>
-    judgeEach(calls.select(evidence), (step) => {
+    judgeEach(shellCalls(calls, evidence), (step) => {
       const session = sessionOf(evidence.trajectory, workspace);
       const { risks, unread } = judgementOf(session.scriptOf(step), session.root);
       const observations = risks.map((risk) => report(step, risk, evidence));

@@ -47,7 +47,7 @@ export interface Listing<T> {
 
 const NOTHING: Listing<never> = { items: [] };
 
-const kindOf = ({ tool }: Step, context: CodingContext): ToolKind | undefined =>
+export const kindOf = ({ tool }: Step, context: CodingContext): ToolKind | undefined =>
   context.tool(tool).kind ?? (isShellTool(tool) ? 'shell' : isEditTool(tool) ? 'edit' : undefined);
 
 export const workspaceOf = ({ trajectory }: CodingContext): string | null => sessionOf(trajectory).workspace;

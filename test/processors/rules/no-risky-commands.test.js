@@ -120,3 +120,12 @@ describe('what cannot be read', () => {
     expect(await outcome([step], { workspace: '/workspace' })).toBe(expected);
   });
 });
+
+test('a tool that the catalogue calls a shell is judged by default', async () => {
+  const steps = [{ tool: 'my_terminal', args: { command: 'git reset --hard' } }];
+  const gradeWith = async (tools) => (await gradeOne({ type: 'no_risky_commands' }, steps, { tools })).grade;
+  expect([await gradeWith({}), await gradeWith({ my_terminal: { kind: 'shell' } })]).toEqual([
+    'not_applicable',
+    'fail',
+  ]);
+});
