@@ -1,8 +1,8 @@
 import type { LogFields, SpanFields } from '../model/facts.js';
 import type { LogRecord, Span } from '../model/telemetry.js';
 
-/** Telemetry may lack content (arguments, results, answers), a conversation id, or one trace for a whole run. */
-export type Need = 'content' | 'conversation' | 'context';
+/** Telemetry may lack content (arguments, results, answers) or the rest of it, a conversation id, or one trace for a whole run. */
+export type Need = 'content' | 'truncated' | 'conversation' | 'context';
 
 export interface Dialect {
   readonly name: string;

@@ -5,13 +5,32 @@ import type { Dialect } from './dialect.js';
 import { recordedArguments } from './shapes/content.js';
 import { withoutKey } from './shapes/loose-json.js';
 import { storedResult } from './shapes/results.js';
-import { asList, asText, decoded, mapDeferred } from './shapes/values.js';
+import { asId, asList, asText, decoded, mapDeferred } from './shapes/values.js';
+
+const WRAPPED = /^<untrusted_context>\n(.*)\n<\/untrusted_context>$/s;
+/** The last line of a command's result differs from run to run, and would hide a loop. */
+const PROCESS_GROUP = /\nProcess Group PGID: \d+$/;
+const FAILED = /\n(?:Exit Code: -?[1-9]\d*|Signal: \w+)(?:\nBackground PIDs: .*)?$/;
+
+/** The program puts the tool's name before a call's id, everywhere but in the history that it sends to the model. */
+export function callIdOf(raw: Json | undefined, tool: Json | undefined): string | undefined {
+  const [id, prefix] = [asId(raw), `${asText(tool)}__`];
+  return id?.startsWith(prefix) ? id.slice(prefix.length) : id;
+}
+
+/** Unwraps what a tool told the model. A command that failed counts as a success, except in this text. */
+export function toolResponse(response: Json): Json {
+  const output = withoutKey(response, 'output');
+  if (typeof output !== 'string') return output;
+  const text = (WRAPPED.exec(output)?.[1] ?? output).replace(PROCESS_GROUP, '');
+  return text.startsWith('Output: ') && FAILED.test(text) ? { error: text } : text;
+}
 
 function resultIn(raw: Json): Json {
   const [part] = asList(member(member(decoded(raw), 'response'), 'responseParts'));
   const response = member(member(part, 'functionResponse'), 'response');
   // A record that was cut short stays as it is, and is read as truncated.
-  return response === undefined ? raw : withoutKey(response, 'output');
+  return response === undefined ? raw : toolResponse(response);
 }
 
 export const geminiCli: Dialect = {
@@ -24,9 +43,14 @@ export const geminiCli: Dialect = {
     const status = member(decoded(output?.read()), 'status');
     return {
       role: 'tool',
+      callId: callIdOf(attributes.get('gen_ai.tool.call_id'), attributes.get('gen_ai.tool.name')),
       args: recordedArguments(member(request, 'args') ?? asText(request)),
       outcome: storedResult(mapDeferred(output, resultIn))?.outcome,
       signal: status === 'error' || status === 'cancelled' ? 'error' : undefined,
     };
+  },
+  advice: {
+    content: 'Leave telemetry.logPrompts on in settings.json, and let its log records through as well as its spans.',
+    truncated: 'Its spans are cut at 10,000 characters and its log records are not, so let those through too.',
   },
 };

@@ -200,6 +200,8 @@ export const genAi: Dialect = {
       'newer Python instrumentations ignore true: give them SPAN_ONLY, and ' +
       'OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental. With the AI SDK, ' +
       'leave recordInputs and recordOutputs on. With Microsoft Agent Framework, set ENABLE_SENSITIVE_DATA=true.',
+    truncated:
+      'Unset or raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT in the agent, and any cap in its instrumentation.',
     conversation:
       'Set gen_ai.conversation.id on any one span of each trace, or list your own key in assembly.conversation_keys.',
     context: "Open one span around each run, with trailcheck's run() or tracer.startActiveSpan().",

@@ -1,5 +1,6 @@
 import { adot } from './adot.js';
 import { claudeCode } from './claude-code.js';
+import { codex } from './codex.js';
 import type { Dialect, Need } from './dialect.js';
 import { geminiCli } from './gemini-cli.js';
 import { genAi } from './genai.js';
@@ -26,6 +27,7 @@ import { vercelAi } from './vercel-ai.js';
 export const DIALECTS: readonly Dialect[] = [
   trailcheck,
   claudeCode,
+  codex,
   geminiCli,
   googleAdk,
   mastra,

@@ -9,6 +9,8 @@ import type { Attributes, LogRecord, Span } from '../model/telemetry.js';
 import { getOrCreate, mapDefined } from '../util/lists.js';
 import { CONVERSATION_KEYS, conversationIdAt, namespaceIn, unlessScrubbed } from './conversation-keys.js';
 import type { Dialect } from './dialect.js';
+import { hashedId, sessionOf, sourceOf } from './events/index.js';
+import { eventNameOf } from './events/source.js';
 import { DIALECTS } from './index.js';
 import { failureOf } from './shapes/failure.js';
 import { asId, nameAfter, textAt } from './shapes/values.js';
@@ -151,6 +153,38 @@ export class FactsReader {
     if (span.traceState !== '' && SAMPLING_THRESHOLD.test(span.traceState)) facts.isSampled = true;
     if (span.endMs === 0 && span.startMs > 0) facts.isUnfinished = true;
     if (span.droppedAttributes > 0) facts.lostAttributes = true;
+    return facts;
+  }
+
+  /** Reads a coding agent's log record as the span that it stands in for. */
+  event(record: LogRecord): SpanFacts | undefined {
+    const source = sourceOf(record);
+    if (!source) return undefined;
+    const { attributes, timeMs } = record;
+    const event = source.read(eventNameOf(record), attributes);
+    if (!event) return undefined;
+    const { kind, fields, durationMs = 0, detail } = event;
+    const callId = unlessScrubbed(fields.callId);
+    const session = sessionOf(source, record);
+    const facts: Mutable<SpanFacts> = {
+      role: 'other',
+      ...fields,
+      event: kind,
+      callId,
+      spanId: hashedId(16, session, kind, timeMs, callId ?? detail, durationMs, fields.decision),
+      parentId: source.hasWholeTraces ? record.spanId : '',
+      startMs: timeMs - Math.min(Math.max(durationMs, 0), timeMs),
+      endMs: timeMs,
+      endNs: BigInt(Math.round(timeMs * 1e3)) * 1000n,
+      origin: this.#origin(record.resource),
+      dialects: NO_DIALECTS.child(source.name).names,
+      scopeName: record.scopeName,
+      conversationId: this.#conversationId(attributes, 0) ?? (this.settings.conversationKeys ? undefined : session),
+    };
+    const namespace = namespaceIn(attributes, this.settings.conversationNamespace);
+    if (namespace) facts.namespace = namespace;
+    const kept = this.#kept(attributes);
+    if (kept) facts.kept = kept;
     return facts;
   }
 

@@ -15,6 +15,12 @@ import type { Content, Effect, EffectClass, Model, ToolDefinition, Usage } from 
  */
 export type Role = 'tool' | 'tool_part' | 'model' | 'agent' | 'workflow' | 'chain' | 'approval' | 'other';
 
+/**
+ * An event is a coding agent's log record that stands in for a span. A `request` has only the input of a `turn`, and an
+ * `answer` only the text of one. A `decision` allows or refuses a `call`, which is logged when it has ended.
+ */
+export type EventKind = 'prompt' | 'request' | 'turn' | 'answer' | 'decision' | 'call';
+
 export type Decision = 'approved' | 'denied';
 
 /** A call is `held` when only a person's yes can let it run, and `paused` when any resumption can. */
@@ -117,6 +123,8 @@ export type SpanFields = Optional<{
   approver: string;
   /** The user said no to a tool that was already running, and it then returned as usual. */
   mayHaveIgnoredRefusal: true;
+  /** The agent does not record whether a person was asked about the call. */
+  mayHaveBeenApproved: true;
   /** The spans of a protocol such as MCP have a side. Their tool names may differ from the agent's. */
   side: 'client' | 'server';
   effectClass: EffectClass;
@@ -184,6 +192,10 @@ export interface SpanFacts extends SpanFields {
   /** These two help to tell a second instrumentor's record of a call from a second call. A hash is smaller than a name. */
   readonly scopeName: string;
   readonly nameHash?: number;
+  /** These facts come from a log record, and their `spanId` is made from its content. */
+  readonly event?: EventKind;
+  /** It was sent with this trace id, or with none if that is empty, and is filed with the rest of its session. */
+  readonly sentTraceId?: string;
   readonly hasRemoteParent?: true;
   /** The span was exported before it had ended. */
   readonly isUnfinished?: true;

@@ -58,7 +58,7 @@ export interface Span extends Emitted {
   readonly droppedAttributes: number;
 }
 
-/** A log record that names a trace. `spanId` is empty when it names no span. */
+/** A log record that belongs in a trace. `traceId` and `spanId` are empty when it names none. */
 export interface LogRecord extends Emitted {
   readonly type: 'log';
   /** The record's own field, else its `event.name` attribute, else empty. */

@@ -11,6 +11,8 @@ import { append, compareText, flatMap, groupBy, sortInPlace } from '../util/list
 import { bindCalls } from './binding.js';
 import { doubledModels } from './doubled-models.js';
 import type { Call, TraceDraft } from './drafts.js';
+import { isCutOff } from './event-rounds.js';
+import { joinEvents } from './events.js';
 import { executionsOf } from './executions.js';
 import { wasSampled } from './gaps.js';
 import { MessageFinder } from './messages.js';
@@ -36,7 +38,7 @@ function draftOf({ facts, idle }: TraceInput, spans = facts.spans()): TraceDraft
   const logs = facts.logs();
   const userLogs = new Map<string, LogFacts[]>();
   for (const log of logs) if (peek(log.fields, 'userText') !== undefined) append(userLogs, log.spanId, log);
-  const ended = facts.ended || (idle && facts.endsWhenIdle);
+  const ended = facts.ended || (idle && (facts.isSession ? !isCutOff(spans) : facts.endsWhenIdle));
   const nodes = treeOf(spans, logs);
   const trace: TraceDraft = { facts, idle, ended, nodes, logs, userLogs, turns: [], executions: [] };
   trace.turns = turnsOf(trace);
@@ -63,7 +65,9 @@ function withoutDoubledTurns(traces: TraceDraft[]): TraceDraft[] {
     doubled.add(inner.trace);
   }
   const demoted = (span: SpanFacts): SpanFacts => (span.role === 'model' ? { ...span, role: 'other' } : span);
-  return traces.map((trace) => (doubled.has(trace) ? draftOf(trace, trace.facts.spans().map(demoted)) : trace));
+  return traces.map((trace) =>
+    doubled.has(trace) ? draftOf(trace, trace.nodes.map(({ span }) => demoted(span)).sort(outerFirst)) : trace,
+  );
 }
 
 function byTrace<T extends Occurrence>(
@@ -97,7 +101,12 @@ export function assemble(
     [...inputs],
     ({ facts: a }, { facts: b }) => (a.startMs ?? 0) - (b.startMs ?? 0) || compareText(a.traceId, b.traceId),
   );
-  const drafts = withoutDoubledTurns(sorted.map((input) => draftOf(input)).filter(({ nodes }) => nodes.length > 0));
+  const joined = sorted.some(({ facts }) => facts.hasEvents)
+    ? joinEvents(sorted.map(({ facts }) => facts.spans()))
+    : undefined;
+  const drafts = withoutDoubledTurns(
+    sorted.map((input, at) => draftOf(input, joined?.[at])).filter(({ nodes }) => nodes.length > 0),
+  );
   addRequests(drafts);
   const turnDrafts = flatMap(drafts, (trace) => trace.turns);
   sortInPlace(turnDrafts, (a, b) => a.startMs - b.startMs);

@@ -162,7 +162,10 @@ function attach(call: Call, execution: Execution, role: SpanRole): true {
   // Rules name a tool as the application does. An MCP span has the server's name for it instead.
   if (!execution.node.span.side) call.tool = execution.tool ?? call.tool;
   execution.call = call;
-  for (const { span } of execution.spans) call.identities.push(`span:${execution.trace.facts.traceId}:${span.spanId}`);
+  for (const { span } of execution.spans) {
+    // An event keeps its identity when it joins a span of another trace.
+    call.identities.push(span.event ? `event:${span.spanId}` : `span:${execution.trace.facts.traceId}:${span.spanId}`);
+  }
   return true;
 }
 

@@ -115,7 +115,8 @@ function decisionOf(call: Call, status: StepStatus, paused: boolean): Step['deci
   const recorded = call.decision ?? fieldsOf(call.run).decision;
   if (recorded) return recorded;
   if (status === 'denied') return call.refused ? null : 'denied';
-  if (status === 'pending' || !paused) return null;
+  if (status === 'pending') return null;
+  if (!paused) return call.run?.spans.some(({ span }) => span.mayHaveBeenApproved) ? 'unrecorded' : null;
   return call.pause?.signal === 'held' ? 'approved' : 'unrecorded';
 }
 
@@ -141,8 +142,8 @@ function effectsOf(run: Execution | undefined): readonly Effect[] | null {
   return [...declared.flat(), ...observed.values()];
 }
 
-export const anchorOf = ({ facts }: TraceDraft, { spanId, endNs }: SpanFacts): Anchor => ({
-  traceId: facts.traceId,
+export const anchorOf = ({ facts }: TraceDraft, { spanId, endNs, sentTraceId }: SpanFacts): Anchor => ({
+  traceId: sentTraceId || facts.traceId,
   spanId,
   endNs,
 });

@@ -5,9 +5,9 @@
 
 import { FactsReader } from '../dialects/read.js';
 import { leaveInStorage, sizeOf } from '../dialects/shapes/stored-values.js';
-import type { LogFacts, LogFields, SpanFacts, UnreadWork } from '../model/facts.js';
+import type { LogFacts, LogFields, Mutable, SpanFacts, UnreadWork } from '../model/facts.js';
 import type { AssemblySettings } from '../model/settings.js';
-import type { LogRecord, Span, StoredTelemetry, Telemetry } from '../model/telemetry.js';
+import type { LogRecord, StoredTelemetry, Telemetry } from '../model/telemetry.js';
 import { hasLazyFields, peek } from '../util/lazy.js';
 import { compareText, sortInPlace } from '../util/lists.js';
 import { fingerprint } from './fingerprint.js';
@@ -45,7 +45,7 @@ function spanBytes(span: SpanFacts): number {
 /** This is a separate function so that its closure keeps no facts in memory. */
 const rereading = (reader: FactsReader, read: () => Telemetry) => (): SpanFacts | LogFacts | undefined => {
   const telemetry = read();
-  return telemetry.type === 'span' ? reader.span(telemetry) : reader.log(telemetry);
+  return telemetry.type === 'span' ? reader.span(telemetry) : (reader.event(telemetry) ?? reader.log(telemetry));
 };
 
 export class TraceFacts {
@@ -73,7 +73,10 @@ export class TraceFacts {
   /** Without `stored`, arguments, errors and replies stay in memory however large they are. */
   add(telemetry: Telemetry, stored?: StoredTelemetry): AddResult {
     if (isOwnTelemetry(telemetry)) return 'ignored';
-    const result = telemetry.type === 'span' ? this.#addSpan(telemetry, stored) : this.#addLog(telemetry, stored);
+    const result =
+      telemetry.type === 'span'
+        ? this.#addSpan(this.#reader.span(telemetry), telemetry, stored)
+        : this.#addLog(telemetry, stored);
     const limit = Math.max(this.settings.maxSteps * SPANS_PER_STEP, MIN_SPAN_LIMIT);
     if (this.#spans.size > limit || (this.#logs?.size ?? 0) > limit) this.#dropOldestQuarter();
     return result;
@@ -104,6 +107,16 @@ export class TraceFacts {
 
   get endsWhenIdle(): boolean {
     return this.#summary.enclosingRun !== undefined;
+  }
+
+  /** It has a coding agent's events, which assembly must join to the spans. */
+  get hasEvents(): boolean {
+    return this.#summary.hasEvents;
+  }
+
+  /** It holds nothing but a coding agent's events and the spans that were filed with them, so it has no root to wait for. */
+  get isSession(): boolean {
+    return !this.#summary.hasOwnSpans;
   }
 
   /** The service of its first span. */
@@ -170,7 +183,7 @@ export class TraceFacts {
     if (id === undefined || keys.length === 0) return id;
     const values = keys.map((_, at) => this.#summary.namespaceValue(at));
     // A missing value may still come on the root. Until then the trace must not mix with those of other tenants.
-    if (values.includes(undefined) && !this.ended) return undefined;
+    if (values.includes(undefined) && !this.ended && this.#summary.first?.sentTraceId === undefined) return undefined;
     // A scrubbed value could be anyone's, so the trace's own id stands in for it.
     const parts = values.map((value) => (value === null ? this.traceId : (value ?? '')));
     return [...parts.map((part) => part.replace(/[%/]/g, encodeURIComponent)), id].join('/');
@@ -205,8 +218,8 @@ export class TraceFacts {
     learnArguments('fields' in facts ? facts.fields : facts);
   }
 
-  #addSpan(span: Span, stored: StoredTelemetry | undefined): AddResult {
-    const facts = this.#reader.span(span);
+  #addSpan(facts: Mutable<SpanFacts>, { traceId }: Telemetry, stored: StoredTelemetry | undefined): AddResult {
+    if (traceId !== this.traceId) facts.sentTraceId = traceId;
     const earlier = this.#spans.get(facts.spanId);
     if (earlier && (facts.endMs - earlier.endMs || compareText(fingerprint(facts), fingerprint(earlier))) <= 0) {
       return 'duplicate';
@@ -226,7 +239,10 @@ export class TraceFacts {
   }
 
   #addLog(record: LogRecord, stored: StoredTelemetry | undefined): AddResult {
-    const facts = this.#reader.log(record);
+    const event = this.#reader.event(record);
+    if (event) return this.#addSpan(event, record, stored);
+    // The other records of a session repeat its events, and are filed with them only to share their fate.
+    const facts = record.traceId === this.traceId ? this.#reader.log(record) : undefined;
     if (!facts) return 'ignored';
     const hash = fingerprint(facts.fields);
     const key = `${facts.spanId} ${facts.timeMs} ${hash}`;

@@ -27,6 +27,9 @@ export class TraceSummary {
   gradable = false;
   hasUnreadTool = false;
   hasUnreadModel = false;
+  hasEvents = false;
+  /** Some span was sent with this trace's id. */
+  hasOwnSpans = false;
   root: SpanFacts | undefined;
   first: SpanFacts | undefined;
   #firstRun: SpanFacts | undefined;
@@ -46,8 +49,6 @@ export class TraceSummary {
     this.hasUnreadModel ||= span.unread?.looksLike === 'model';
     this.gradable ||= isWork(span) || this.hasUnreadTool || span.role === 'agent' || span.role === 'approval';
     this.first = outerOf(this.first, span);
-    if (span.parentId === null && !span.isUnfinished) this.root = outerOf(this.root, span);
-    if (isRun(span)) this.#firstRun = outerOf(this.#firstRun, span);
     if (span.conversationId !== undefined) this.#firstWithId = outerOf(this.#firstWithId, span);
     if (span.origin.conversationId !== undefined) this.#firstWithResourceId = outerOf(this.#firstWithResourceId, span);
     (span.namespace ?? span.origin.namespace)?.forEach((_, at) => {
@@ -55,6 +56,12 @@ export class TraceSummary {
       this.#firstWithNamespace ??= [];
       this.#firstWithNamespace[at] = outerOf(this.#firstWithNamespace[at], span);
     });
+    if (span.event) this.hasEvents = true;
+    // Neither an event nor a span from another trace can show that this trace has ended.
+    if (span.event || span.sentTraceId !== undefined) return;
+    this.hasOwnSpans = true;
+    if (span.parentId === null && !span.isUnfinished) this.root = outerOf(this.root, span);
+    if (isRun(span)) this.#firstRun = outerOf(this.#firstRun, span);
     if (isWork(span)) {
       const last = this.#lastWork;
       this.#firstWork = outerOf(this.#firstWork, span);

@@ -27,6 +27,7 @@ export interface Location {
 }
 
 export interface Item extends StoredTelemetry {
+  /** The trace that it is filed in. For a coding agent's telemetry, that may not be the one that it names. */
   readonly traceId: string;
   /** The `service.name` of its resource, or empty. */
   readonly service: string;
@@ -40,7 +41,7 @@ export interface Batch {
   readonly signal: Signal;
   /** The bytes as received, unless they were JSON, held a rejected item, or had to be normalized. */
   readonly body: Buffer;
-  /** Every span, or every log record with a trace id. Metrics are only forwarded, and have none. */
+  /** Every span, or every log record that belongs in a trace. Metrics are only forwarded, and have none. */
   readonly items: readonly Item[];
   /** How many spans, log records or metrics the body holds. */
   readonly accepted: number;

@@ -1,5 +1,6 @@
 /** This is the hot path, so field numbers are hard-coded. Bodies must be normalized. */
 
+import { spanFilerFor, traceIdOfRecord } from '../../processors/dialects/events/index.js';
 import type { Mutable } from '../../processors/model/facts.js';
 import type {
   Attributes,
@@ -76,10 +77,22 @@ export const storedItem = (signal: Signal, location: Location, source: ByteSourc
   defer: () => () => rereadItem(signal, location, source),
 });
 
+function ownTraceId(span: FieldCursor): string {
+  const field = span.seek(1);
+  return field ? IDS.of(field) : '';
+}
+
+/** Gives a function that finds the trace of each item of a group. It decodes no span but a coding agent's. */
+function filerFor({ signal, slice, attributes, scopeName, service }: ScopeGroup): (item: FieldCursor) => string {
+  if (signal === 'logs') return (item) => traceIdOfRecord(readLogRecord(slice, item, attributes, scopeName));
+  const file = spanFilerFor(scopeName, service);
+  return file ? (item) => file(readSpan(slice, item, attributes, scopeName)) : ownTraceId;
+}
+
 export function readItems(signal: Signal, body: Buffer, source: ByteSource): Item[] {
   const items: Item[] = [];
   if (signal === 'metrics') return items;
-  const [read, traceIdNumber] = signal === 'traces' ? [readSpan, 1] : [readLogRecord, 9];
+  const read = signal === 'traces' ? readSpan : readLogRecord;
   const slice = { bytes: body, offset: 0, source };
   for (const request = new FieldCursor(body); request.seek(1); ) {
     const resourceField = request.inner().seek(HEADER);
@@ -91,9 +104,9 @@ export function readItems(signal: Signal, body: Buffer, source: ByteSource): Ite
       const scopeField = scopes.inner().seek(HEADER);
       const scope = extentOf(scopeField);
       const group = { signal, read, slice, resource, scope, attributes, service, scopeName: readScopeName(scopeField) };
+      const traceIdOf = filerFor(group);
       for (const members = scopes.inner(); members.seek(MEMBER); ) {
-        const idField = members.inner().seek(traceIdNumber);
-        const traceId = idField && IDS.of(idField);
+        const traceId = traceIdOf(members.inner());
         if (traceId) items.push(new LazyItem(traceId, group, members.start, members.from, members.to));
       }
     }
@@ -236,7 +249,7 @@ function readLogRecord(slice: BodySlice, field: FieldCursor, resource: Attribute
     else if (field.number === 12) record.eventName = TEXTS.of(field);
   }
   record.timeMs ||= observedMs;
-  if (record.traceId && !record.eventName) {
+  if (!record.eventName) {
     const name = record.attributes.get('event.name');
     if (typeof name === 'string') record.eventName = name;
   }

@@ -6,7 +6,7 @@ import { Writer } from './writer.js';
 
 /**
  * Splits a batch into one valid request for each key. Items keep their bytes, order, resource, scope and schema URLs.
- * Metrics, and log records with no trace id, have no `Item` and go under the empty key.
+ * Metrics, and log records that belong in no trace, have no `Item` and go under the empty key.
  */
 export function regroup(batch: Batch, keyOf: (item: Item) => string): Map<string, Buffer> {
   const keys = new Map(batch.items.map((item) => [item.location.item.offset, keyOf(item)]));

@@ -59,6 +59,9 @@ export function textAt(attributes: Attributes, ...keys: string[]): string | unde
   return undefined;
 }
 
+/** Coding agents write the flag `success` as a boolean or as text. */
+export const hasFailed = (attributes: Attributes): boolean => `${attributes.get('success')}` === 'false';
+
 /** Applies `change` on each read. It must not close over a span, which would keep a request in memory. */
 export const mapDeferred = (
   stored: Deferred | undefined,

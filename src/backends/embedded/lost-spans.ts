@@ -23,6 +23,8 @@ import type { Segments } from './segments.js';
 const IDS = /\x0a\x10(.{16})\x12\x08|\x4a\x10(.{16})\x52\x08/gs;
 /** A span's tag and length stand right before its trace id. */
 const SPAN_START = /\x12[\x80-\xff]{0,4}[\0-\x7f](?=\x0a\x10.{16}\x12\x08)/gs;
+/** A log record opens with a time, or with its severity. A coding agent's may have no trace id to be found by. */
+const RECORD_START = /\x12[\x80-\xff]{0,4}[\0-\x7f](?=[\x09\x59].{8}[\x10\x1a\x2a\x32\x59]|\x10[\x01-\x18]\x1a)/gs;
 
 export interface Owners {
   readonly traceIds: readonly string[];
@@ -39,7 +41,9 @@ export function traceIdsIn(body: Buffer): string[] {
 export function ownersOf(body: Buffer, settings: AssemblySettings): Owners {
   const text = body.toString('latin1');
   const whole = [...itemsIn('traces', () => body), ...itemsIn('logs', () => body)];
-  const items = whole.length > 0 ? whole : [...text.matchAll(SPAN_START)].flatMap(({ index }) => spanAt(body, index));
+  const salvaged = (signal: Signal, start: RegExp): Item[] =>
+    [...text.matchAll(start)].flatMap(({ index }) => itemAt(signal, body, index));
+  const items = whole.length > 0 ? whole : [...salvaged('traces', SPAN_START), ...salvaged('logs', RECORD_START)];
   const byTrace = groupBy(items, (item) => item.traceId);
   return {
     traceIds: [...new Set([...traceIdsIn(body), ...byTrace.keys()])],
@@ -55,12 +59,12 @@ function itemsIn(signal: Signal, request: () => Buffer): readonly Item[] {
   }
 }
 
-/** Decodes one span by itself, as a request with no resource and no scope. */
-const spanAt = (body: Buffer, start: number): readonly Item[] =>
-  itemsIn('traces', () => {
-    const span = new FieldCursor(body, start);
-    span.next();
-    const scopeGroup = new Writer().message(2, body.subarray(start, span.to)).finish();
+/** Decodes one span or log record by itself, as a request with no resource and no scope. */
+const itemAt = (signal: Signal, body: Buffer, start: number): readonly Item[] =>
+  itemsIn(signal, () => {
+    const item = new FieldCursor(body, start);
+    item.next();
+    const scopeGroup = new Writer().message(2, body.subarray(start, item.to)).finish();
     return new Writer().message(1, scopeGroup).finish();
   });
 

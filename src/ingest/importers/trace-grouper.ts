@@ -83,9 +83,9 @@ export class TraceGrouper {
   add({ signal, body, items }: Batch): void {
     if (items.length === 0) return;
     const request = [SIGNALS.indexOf(signal), this.#spool.append(body)];
-    for (const { telemetry, location } of items) {
+    for (const { traceId, location } of items) {
       const extents = [location.resource, location.scope, location.item].map((at) => `${at.offset},${at.length}`);
-      this.#byTrace.add([telemetry.traceId, [...request, ...extents].join()].join('\t'));
+      this.#byTrace.add([traceId, [...request, ...extents].join()].join('\t'));
     }
     this.#items += items.length;
   }

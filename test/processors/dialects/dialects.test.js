@@ -220,7 +220,7 @@ it("gathers a Claude Code call from its span, that span's children and a log rec
   expect(assembled(decode(request(spans), record))).toMatchObject({
     input: 'Tidy up',
     steps: [
-      { status: 'error', errorText: 'exit 1', decision: 'approved', args: { state: 'truncated' } },
+      { status: 'error', errorText: 'exit 1', decision: 'approved', args: { value: { command: 'ls' } } },
       { status: 'denied' },
       { status: 'ok', decision: null, args: { value: { command: 'ls', timeout: 5 } } },
     ],

@@ -11,6 +11,7 @@ import { decodeRequest } from '../../../src/otlp/decode.js';
 import { encodeRequest } from '../../../src/otlp/encode.js';
 import { systemClock } from '../../../src/util/clock.js';
 import { essence } from '../../support/agreement.js';
+import { claudeLog, codexLog } from '../../support/coding-agents.js';
 import { eventually, gradeOf, writeConfig } from '../../support/service.js';
 import { SHOP } from '../../support/shop.js';
 import { request, trace } from '../../support/spans.js';
@@ -117,6 +118,35 @@ export function backendContract(prepare) {
     }
     await eventually(async () => expect(await rig.archive.list({}, 10)).toHaveLength(4));
     expect(rig.counted.duplicate).toBeGreaterThanOrEqual(spans.length);
+  });
+
+  test('log records with no trace id, backwards, twice and across a restart, are graded and erased as spans are', async () => {
+    const rig = await open({ assembly: { settle: '200ms', idle: '300ms' } });
+    const records = ['approve', 'refund', 'drop'].flatMap((tool_name, at) => [
+      codexLog('tool_result', at * 1000, { tool_name, call_id: `c${at}` }),
+      claudeLog('tool_result', at * 1000, {
+        tool_name,
+        tool_use_id: `t${at}`,
+        'session.id': 's2',
+        'prompt.id': `p${at}`,
+      }),
+    ]);
+    const send = async (some) => {
+      for (const record of some.toReversed())
+        await rig.backend.accept('logs', 'protobuf', encodeRequest('logs', record));
+    };
+    await send(records.slice(2));
+    await rig.restart();
+    await send(records);
+    const { trajectories } = await grade(records.map((each) => JSON.stringify(each)).join('\n'), {
+      rules: rig.config.rules,
+    });
+    expect(trajectories.map(({ steps }) => steps.length)).toEqual([3, 3]);
+    for (const { id, verdicts } of trajectories) {
+      await eventually(async () => expect(essence((await rig.archive.get(id)).verdicts)).toEqual(essence(verdicts)));
+    }
+    expect(await rig.archive.erase('s2')).toBe(true);
+    await eventually(async () => expect(await rig.archive.list({}, 10)).toHaveLength(1));
   });
 
   test('a namespace keeps apart the conversations of two tenants, though it comes after their id', async () => {

@@ -15,8 +15,6 @@ export interface Check {
 
 const RAISE_COUNT_LIMIT =
   'Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=4096 in the agent: the default of 128 is too few for a long chat history.';
-const RAISE_LENGTH_LIMIT =
-  'Unset or raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT in the agent, and any cap in its instrumentation.';
 
 const SERVICES_NAMED = 5;
 const RECORD_CALLS =
@@ -57,7 +55,7 @@ function content(id: string, count: ContentFaultCount): Check[] {
   const truncated = count.states.get('truncated') ?? 0;
   return check(id, count, `readable in ${outOf(count.total - count.faults, count.total, 'step')}${causes}`, [
     ...(count.faults > truncated ? advice(count, 'content') : []),
-    ...(truncated > 0 ? [RAISE_LENGTH_LIMIT] : []),
+    ...(truncated > 0 ? advice(count, 'truncated') : []),
   ]);
 }
 

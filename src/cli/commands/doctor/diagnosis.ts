@@ -21,6 +21,7 @@ const NO_RUNS: Check = {
   message: 'no trace has a tool, model, agent or approval span',
   fixes: [
     "Turn on the framework's OpenTelemetry tracing, and point OTEL_EXPORTER_OTLP_ENDPOINT at trailcheck.",
+    'For a coding agent, export its log records too. See docs/coding-agents.md.',
     'If it is on, its spans are in a convention that is not known. See docs/frameworks.md for those that are.',
   ],
 };
