@@ -3,14 +3,10 @@
 import { type Json, member } from '../json/value.js';
 import type { Dialect } from './dialect.js';
 import { recordedArguments } from './shapes/content.js';
+import { SHELL, shellOutputOf, unwrapped } from './shapes/gemini-cli-output.js';
 import { withoutKey } from './shapes/loose-json.js';
 import { storedResult } from './shapes/results.js';
 import { asId, asList, asText, decoded, mapDeferred } from './shapes/values.js';
-
-const WRAPPED = /^<untrusted_context>\n(.*)\n<\/untrusted_context>$/s;
-/** The last line of a command's result differs from run to run, and would hide a loop. */
-const PROCESS_GROUP = /\nProcess Group PGID: \d+$/;
-const FAILED = /\n(?:Exit Code: -?[1-9]\d*|Signal: \w+)(?:\nBackground PIDs: .*)?$/;
 
 /** The program puts the tool's name before a call's id, everywhere but in the history that it sends to the model. */
 export function callIdOf(raw: Json | undefined, tool: Json | undefined): string | undefined {
@@ -18,19 +14,20 @@ export function callIdOf(raw: Json | undefined, tool: Json | undefined): string 
   return id?.startsWith(prefix) ? id.slice(prefix.length) : id;
 }
 
-/** Unwraps what a tool told the model. A command that failed counts as a success, except in this text. */
-export function toolResponse(response: Json): Json {
-  const output = withoutKey(response, 'output');
+/** Unwraps what a tool told the model. `answer` is the `functionResponse` of a part. */
+export function toolResponse(answer: Json | undefined): Json | undefined {
+  const response = member(answer, 'response');
+  const output = response === undefined ? undefined : withoutKey(response, 'output');
   if (typeof output !== 'string') return output;
-  const text = (WRAPPED.exec(output)?.[1] ?? output).replace(PROCESS_GROUP, '');
-  return text.startsWith('Output: ') && FAILED.test(text) ? { error: text } : text;
+  if (member(answer, 'name') !== SHELL) return unwrapped(output);
+  const shell = shellOutputOf(output);
+  return shell.exitCode === 0 ? shell.output : { error: shell.output };
 }
 
 function resultIn(raw: Json): Json {
   const [part] = asList(member(member(decoded(raw), 'response'), 'responseParts'));
-  const response = member(member(part, 'functionResponse'), 'response');
   // A record that was cut short stays as it is, and is read as truncated.
-  return response === undefined ? raw : toolResponse(response);
+  return toolResponse(member(part, 'functionResponse')) ?? raw;
 }
 
 export const geminiCli: Dialect = {

@@ -1,42 +1,24 @@
 /** Codex's log records. They have whole arguments and the start of each result, but no answer and no working folder. */
 
-import { member } from '../../json/value.js';
 import type { SpanFields, ToolResult } from '../../model/facts.js';
 import type { Attributes } from '../../model/telemetry.js';
 import { codex, isDispatch, isScript } from '../codex.js';
+import { codexSignal, commandOutputOf } from '../shapes/codex-output.js';
 import { recordedArguments } from '../shapes/content.js';
 import { resultOf } from '../shapes/results.js';
 import { modelOf, usageOf, withCacheCounts } from '../shapes/usage.js';
-import { asCount, asId, asNumber, asText, decoded, hasFailed, textAt } from '../shapes/values.js';
+import { asCount, asId, asNumber, hasFailed, textAt } from '../shapes/values.js';
 import { type AgentEvent, type EventSource, promptOf } from './source.js';
 
 const PREFIX = 'codex.';
-/** These lines come before a command's own output. They differ from run to run, and would hide a loop. */
-const HEADER =
-  /^(?:(?:Chunk ID|Wall time|Process|Original token count|Exit code|Total output lines)\b.*\n){1,8}Output:\n/;
-const EXIT_CODE = /^(?:Process exited with code|Exit code:) (-?\d+)$/m;
-const STILL_RUNNING = /^Process running .*\n/m;
 const CUT_MARK = '[... telemetry preview truncated ...]';
-const REFUSAL = /^\w+ failed: .*Rejected\(\\?"rejected by user|^(?:exec command|patch) rejected by user/;
-
-/** Earlier versions wrap a command's output in JSON. */
-function commandOutput(output: string): { readonly text: string; readonly exitCode: number } | undefined {
-  const [header] = HEADER.exec(output) ?? [];
-  if (header !== undefined) {
-    const text = (STILL_RUNNING.exec(header)?.[0] ?? '') + output.slice(header.length);
-    return { text, exitCode: Number(EXIT_CODE.exec(header)?.[1] ?? 0) };
-  }
-  const wrapper = decoded(output);
-  const exitCode = asNumber(member(member(wrapper, 'metadata'), 'exit_code'));
-  return exitCode === undefined ? undefined : { text: asText(member(wrapper, 'output')) ?? '', exitCode };
-}
 
 /** `success` says only that the tool ran. A command that failed shows it in its output. */
 function outcomeOf(attributes: Attributes): ToolResult | undefined {
   const output = attributes.get('output');
   if (typeof output !== 'string') return undefined;
-  const command = commandOutput(output);
-  const text = command?.text ?? output;
+  const command = commandOutputOf(textAt(attributes, 'tool_name') ?? '', output);
+  const text = command?.output ?? output;
   const signal = command?.exitCode ? 'error' : undefined;
   if (`${attributes.get('output_truncated')}` === 'true' || output.endsWith(CUT_MARK)) {
     return { content: { state: 'truncated', text }, signal };
@@ -52,14 +34,14 @@ const callIn = (attributes: Attributes): SpanFields => ({
 });
 
 function toolResult(attributes: Attributes): AgentEvent {
-  const failure = hasFailed(attributes) ? (textAt(attributes, 'output') ?? '') : undefined;
+  const [tool = '', output = ''] = [textAt(attributes, 'tool_name'), textAt(attributes, 'output')];
   return {
     kind: 'call',
     fields: {
       ...callIn(attributes),
       args: recordedArguments(attributes.get('arguments')),
       outcome: outcomeOf(attributes),
-      signal: failure === undefined ? undefined : REFUSAL.test(failure) ? 'denied' : 'error',
+      signal: hasFailed(attributes) ? (codexSignal(tool, output) ?? 'error') : undefined,
     },
     durationMs: asNumber(attributes.get('duration_ms')),
     detail: textAt(attributes, 'arguments'),

@@ -5,6 +5,7 @@ import type { SpanFields } from '../../model/facts.js';
 import type { Attributes } from '../../model/telemetry.js';
 import { callIdOf, geminiCli, toolResponse } from '../gemini-cli.js';
 import { recordedArguments } from '../shapes/content.js';
+import { REFUSAL } from '../shapes/gemini-cli-output.js';
 import { historyOf, RUN_OUTPUT, replyOf } from '../shapes/history.js';
 import { modelOf, usageOf, withCacheCounts } from '../shapes/usage.js';
 import { asCount, asList, asNumber, asText, decoded, hasFailed, mapDeferred, textAt } from '../shapes/values.js';
@@ -15,7 +16,6 @@ const SENDER = /^gemini-cli$/;
 const CONTEXT = '<session_context>';
 const WORKSPACE =
   /^.{0,100}<session_context>.{0,1000}?\*\*Workspace Directories:\*\*\\n +- ((?:[^\\"]|\\\\){1,4096})\\n/;
-const REFUSAL = /^Tool "[^"]*" was canceled by the user|^Tool execution (?:for "[^"]*" )?denied by policy/;
 
 /** Other roles are a sub-agent's, or the program's own questions, such as which model to use. */
 const isMain = (attributes: Attributes): boolean => (textAt(attributes, 'role') ?? 'main') === 'main';
@@ -23,8 +23,7 @@ const isMain = (attributes: Attributes): boolean => (textAt(attributes, 'role') 
 function cleanPart(part: Json): Json[] {
   if (asText(member(part, 'text'))?.startsWith(CONTEXT)) return [];
   const answer = member(part, 'functionResponse');
-  if (!isObject(answer) || answer.response === undefined) return [part];
-  return [{ functionResponse: { ...answer, response: toolResponse(answer.response) } }];
+  return [isObject(answer) ? { functionResponse: { ...answer, response: toolResponse(answer) ?? null } } : part];
 }
 
 const cleanHistory = (raw: Json): Json =>

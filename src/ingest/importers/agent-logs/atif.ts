@@ -2,6 +2,7 @@
 
 import { basename } from 'node:path';
 import { z } from 'zod';
+import { commandOutputOf } from '../../../../processors/dialects/shapes/codex-output.js';
 import { argumentsOf } from '../../../../processors/dialects/shapes/content.js';
 import { modelOf, usageOf, withCacheCounts } from '../../../../processors/dialects/shapes/usage.js';
 import { asCount, asList, asNumber, asText, firstMember } from '../../../../processors/dialects/shapes/values.js';
@@ -19,7 +20,7 @@ import type { FileEntry } from '../entry.js';
 import { idText, jsonObject } from '../openai.js';
 import { listOf, readIfValid } from '../validation.js';
 import { isRefusal } from './claude-code-texts.js';
-import { codexResult, commandOutputOf } from './codex-results.js';
+import { codexResult } from './codex-results.js';
 import { geminiCommandResult } from './gemini-cli-results.js';
 import { commandResult, keyOf, loggedResult, textIn, timeOf } from './values.js';
 

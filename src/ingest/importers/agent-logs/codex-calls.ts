@@ -1,5 +1,6 @@
 /** Pairs the calls of one Codex log with what became of them, which the log may tell in several places. */
 
+import { commandOutputOf } from '../../../../processors/dialects/shapes/codex-output.js';
 import { argumentsOf } from '../../../../processors/dialects/shapes/content.js';
 import { asId, asText, decoded, firstMember } from '../../../../processors/dialects/shapes/values.js';
 import { isList, type Json, type JsonObject, member } from '../../../../processors/json/value.js';
@@ -7,7 +8,7 @@ import type { Content } from '../../../../processors/model/trajectory.js';
 import type { LoggedCall } from '../../../../processors/trajectory/agent-logs/log.js';
 import { findLastIndexSorted } from '../../../../processors/util/lists.js';
 import { type FinishedCall, hidesCalls } from './codex-items.js';
-import { codexResult, commandOutputOf } from './codex-results.js';
+import { codexResult } from './codex-results.js';
 import { commandResult, loggedResult, textIn, UniqueKeys } from './values.js';
 
 const SCRIPT_TOOL = 'exec';

@@ -19,8 +19,8 @@ it.each([
     'run_shell_command ok',
   ]);
   expect(run.steps.slice(0, 2)).toMatchObject([
-    { turn: 0, args: { value: { command: 'ls' } }, result: { value: 'Output: cart.js' } },
-    { turn: 0, args: { value: { command: 'cat cart.js' } }, result: { value: 'Output: total = 1' } },
+    { turn: 0, args: { value: { command: 'ls' } }, result: { value: 'cart.js' } },
+    { turn: 0, args: { value: { command: 'cat cart.js' } }, result: { value: 'total = 1' } },
   ]);
   expect(saidIn(run)).toEqual([
     'user: Fix the total in cart.js.',
