@@ -1,6 +1,7 @@
 /** Expands words as a shell does: braces, `~`, variables, substitutions and splitting. Globs are left as they are. */
 
 import type { ParameterExpansionPart, SyntaxNode, Word as WordNode, WordPart } from 'unbash';
+import { STEP_WORK } from './limits.js';
 import type { Scope } from './scope.js';
 import { HOME, UNKNOWN, type Word } from './script.js';
 import { joined } from './wrappers.js';
@@ -99,7 +100,7 @@ class Fields {
     this.#open = starts.flatMap((start) =>
       ends.map((end) => {
         const from = start?.from && end.from ? start.from.concat(end.from) : (start?.from ?? end.from);
-        this.expander.spend(1 + end.value.length + (from?.length ?? 0));
+        this.expander.spend(STEP_WORK + end.value.length + (from?.length ?? 0));
         const unsetVariable = start?.unsetVariable ?? end.unsetVariable;
         return { value: (start?.value ?? '') + end.value, from, unsetVariable };
       }),

@@ -1,15 +1,17 @@
 /** This is the table of programs whose output can be told from their arguments, for pipes and `$(…)`. */
 
+import { isGlob } from '../util/glob.js';
 import { byName, parseArguments } from './arguments.js';
 import { searchOf } from './find.js';
 import { gitCall } from './git.js';
+import { limit, MAX_WORK, workOf } from './limits.js';
 import { baseName, parentOf, resolve } from './paths.js';
 import { type Command, isKnown, UNKNOWN, valuesOf } from './script.js';
+import type { WrittenFiles } from './written-files.js';
 
 export interface Surroundings {
   readonly workspace: string;
-  /** Returns what the script itself has written to this file. */
-  contentOf(path: string): string | undefined;
+  readonly files: WrittenFiles;
 }
 
 type Printer = (command: Command, surroundings: Surroundings) => string | undefined;
@@ -27,6 +29,9 @@ const printf: Printer = ({ words }) => {
   return [text, ...values].join('\n');
 };
 
+/** A filter passes on only some of the files that a glob in its input stands for. */
+const filter = ({ input }: Command): string | undefined => input?.value.replace(/\*(?=\s|$)/g, `*/${UNKNOWN}`);
+
 const git: Printer = (command, { workspace }) => {
   const call = gitCall(command);
   const args = parseArguments(call?.words ?? []);
@@ -42,20 +47,16 @@ const PRINTERS = byName<Printer>({
         .replace(/^-[neE]+ /, ''),
     ),
   printf,
-  cat: ({ words, input, folder }, { contentOf }) => {
-    const files = valuesOf(parseArguments(words).operands);
-    return files.length === 0
-      ? input?.value
-      : files.map((file) => contentOf(resolve(folder, file)) ?? UNKNOWN).join('\n');
+  cat: ({ words, input, folder }, { files }) => {
+    const paths = valuesOf(parseArguments(words).operands);
+    const contents = paths.map((path) => files.get(resolve(folder, path)) ?? { value: UNKNOWN });
+    limit(workOf(contents), MAX_WORK);
+    return paths.length === 0 ? input?.value : valuesOf(contents).join('\n');
   },
-  tee: ({ input }) => input?.value,
-  // A filter passes on some of the names that it is given.
-  'head tail sort uniq': ({ input }) => input?.value,
-  'grep rg': ({ words, input }) => {
-    const args = parseArguments(words);
-    if (args.has('-l -L --files --files-with-matches')) return FILES_HERE;
-    return input?.value.replace(/\*+(?=\s|$)/g, `*/${UNKNOWN}`);
-  },
+  'tee sort uniq': ({ input }) => input?.value,
+  'head tail': filter,
+  'grep rg': (command) =>
+    parseArguments(command.words).has('-l -L --files --files-with-matches') ? FILES_HERE : filter(command),
   pwd: ({ folder }) => folder,
   mktemp: ({ words }) => {
     const template = parseArguments(words, '-t -p').operands[0]?.value;
@@ -67,8 +68,10 @@ const PRINTERS = byName<Printer>({
   which: (command) => `${UNKNOWN}/${firstOperand(command)}`,
   command: (command) => (command.args[0] === '-v' ? `${UNKNOWN}/${firstOperand(command)}` : undefined),
   ls: ({ words }) => {
-    const paths = valuesOf(parseArguments(words).operands);
-    return paths.length === 0 ? '*' : paths.join('\n');
+    const args = parseArguments(words);
+    const paths = valuesOf(args.operands);
+    if (paths.length === 0) return '*';
+    return args.has('-d') || paths.every(isGlob) ? paths.join('\n') : FILES_HERE;
   },
   'find fd fdfind': ({ program, words }) => valuesOf(searchOf(program, words)?.found ?? []).join('\n'),
   git,

@@ -91,6 +91,9 @@ export const isKnown = (value: string): boolean => !value.includes(UNKNOWN);
 
 export const valuesOf = (words: readonly Word[]): string[] => words.map(({ value }) => value);
 
+/** Lists the commands whose output is in any of the words. */
+export const sourcesOf = (words: readonly Word[]): Command[] => [...new Set(words.flatMap(({ from }) => from ?? []))];
+
 const MARKS = /[\uE000-\uE002]/g;
 
 /** Text from outside must not be taken for one of the marks. */

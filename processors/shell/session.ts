@@ -29,22 +29,28 @@ function workspaceOf({ workspace, steps, messages }: Trajectory): string | null 
 
 function read(args: Content, start: string, root: string): Script {
   const { command = '', folder, unread } = shellCallOf(args);
-  const script = walk(command, folder ? resolveText(root, folder) : start, root);
+  const script = walk(command, folder ? resolveText(start, folder) : start, root);
   return unread ? { ...script, unread } : script;
 }
 
 export class Session {
   /** This is the workspace as a resolved path, which is the mark `WORKSPACE` if it is not known. */
   readonly root: string;
+  /** The agent was started in this folder, which may lie further down. */
+  readonly #top: string;
   /** These are the folders that the steps start in, by index, as far as they have been asked for. */
   readonly #starts: string[] = [];
   readonly #folderByAgent = new Map<string | null, string>();
+  /** Arguments that are left in storage must not stay in memory, so their scripts go with the session. */
+  readonly #largeScripts = new Map<Content, Map<string, Script>>();
 
   constructor(
-    private readonly steps: readonly Step[],
+    private readonly run: Pick<Trajectory, 'steps' | 'workspace'>,
     workspace: string | null,
   ) {
     this.root = workspace === null ? WORKSPACE : resolveText(WORKSPACE, workspace);
+    const recorded = resolveText(this.root, run.workspace ?? '');
+    this.#top = isWithin(recorded, this.root) ? recorded : this.root;
   }
 
   get workspace(): string | null {
@@ -53,30 +59,31 @@ export class Session {
 
   /** Reads any step as a shell call. */
   scriptOf(step: Step): Script {
-    if (!keepsFolder(step.tool)) return this.#scriptFrom(step, this.root);
-    for (let at = this.#starts.length; at <= step.index && at < this.steps.length; at++)
-      this.#follow(this.steps[at] as Step);
-    return this.#scriptFrom(step, this.#starts[step.index] ?? this.root);
+    if (!keepsFolder(step.tool)) return this.#scriptFrom(step, this.#top);
+    for (const earlier of this.run.steps.slice(this.#starts.length, step.index + 1)) this.#follow(earlier);
+    return this.#scriptFrom(step, this.#starts[step.index] ?? this.#top);
   }
 
   /** Resolves a path that a file tool was given, into the form that `writes` have. */
   pathOf(text: string): string {
-    return readable(resolveText(this.root, text));
+    return readable(resolveText(this.#top, text));
   }
 
   #scriptFrom({ args }: Step, start: string): Script {
-    const known = getOrCreate(scripts, args, () => new Map<string, Script>());
+    const cache = args.state === 'present' && args.storedBytes !== undefined ? this.#largeScripts : scripts;
+    const known = getOrCreate(cache, args, () => new Map<string, Script>());
     return getOrCreate(known, `${this.root}\n${start}`, () => read(args, start, this.root));
   }
 
   #follow(step: Step): void {
-    const start = this.#folderByAgent.get(step.agent) ?? this.root;
+    const start = this.#folderByAgent.get(step.agent) ?? this.#top;
     this.#starts.push(start);
     if (!keepsFolder(step.tool) || step.status !== 'ok') return;
-    // Claude Code puts a shell that has left the workspace back at its top.
     const { folder } = this.#scriptFrom(step, start);
-    const isKept = isKnown(folder) && isWithin(folder, this.root) && !folder.includes('/..');
-    this.#folderByAgent.set(step.agent, isKept ? folder : this.root);
+    // Claude Code takes a shell that has left the workspace back to where it started.
+    const mayBeInside = this.root === WORKSPACE ? !isWithin(folder, '/tmp') : isWithin(folder, this.root);
+    const isKept = mayBeInside && isKnown(folder) && !folder.includes('/..');
+    this.#folderByAgent.set(step.agent, isKept ? folder : this.#top);
   }
 }
 
@@ -85,5 +92,5 @@ const sessions = new WeakMap<Trajectory, Map<string | undefined, Session>>();
 /** The workspace is the given one; else the recorded one; else `/workspace`, if the run names a path under it. */
 export function sessionOf(trajectory: Trajectory, workspace?: string): Session {
   const known = getOrCreate(sessions, trajectory, () => new Map<string | undefined, Session>());
-  return getOrCreate(known, workspace, () => new Session(trajectory.steps, workspace ?? workspaceOf(trajectory)));
+  return getOrCreate(known, workspace, () => new Session(trajectory, workspace ?? workspaceOf(trajectory)));
 }

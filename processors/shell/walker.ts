@@ -3,13 +3,23 @@
  *
  * - Every branch is followed, and every `cd` is taken to succeed.
  * - Whatever cannot be followed sets `unread`, so that a short list is never taken for a whole one.
- * - Depth, commands and expanded text are all limited, since loops, functions and variables can multiply each other.
+ * - All work counts toward the limits in `limits.ts`.
  */
 
 import { type Assignment, forEachChild, type ParsedScript, parse, type Redirection, type SyntaxNode } from 'unbash';
 import { names } from './arguments.js';
 import { assign, BUILTINS } from './builtins.js';
 import { type Expander, expand, expandParts, expandWhole } from './expansion.js';
+import {
+  LimitReached,
+  limit,
+  MAX_ARGUMENTS,
+  MAX_COMMANDS,
+  MAX_DEPTH,
+  MAX_LENGTH,
+  MAX_WORK,
+  STEP_WORK,
+} from './limits.js';
 import { outputOf } from './outputs.js';
 import { baseName, resolve } from './paths.js';
 import { Scope } from './scope.js';
@@ -27,25 +37,19 @@ import {
   type Unread,
   type Word,
 } from './script.js';
-import { WRAPPERS, type Wrapped } from './wrappers.js';
+import { canFollow, type Wrapped, wrappedBy } from './wrappers.js';
 import { changesOf, isEditor } from './writes.js';
-
-const MAX_DEPTH = 120;
-const MAX_COMMANDS = 5000;
-const MAX_LENGTH = 1_000_000;
-/** This counts nodes visited, and characters parsed, expanded or printed. */
-const MAX_WORK = 4 * MAX_LENGTH;
+import { WrittenFiles } from './written-files.js';
 
 const TOO_COMPLEX: Unread = { reason: 'too_complex', message: 'it is too long or too deeply nested to follow' };
 const INVALID: Unread = { reason: 'unparsed', message: 'it is not valid Bash' };
 const UNCLOSED: Unread = { reason: 'unparsed', message: 'a here-document is never closed' };
+const NOT_BASH: Unread = { reason: 'unparsed', message: 'it runs PowerShell or cmd, and only Bash is read' };
 const UNKNOWN_PROGRAM: Unread = { reason: 'unknown_value', message: 'part of what it runs is only known when it runs' };
 
 /** These run code in the shell that calls them. */
 const SAME_SHELL = names('eval source . command builtin');
-/** `eval "$(ssh-agent)"` and its like only set variables. */
-const PRINTS_SETTINGS = names(`ssh-agent brew direnv mise rtx asdf pyenv rbenv nodenv goenv fnm conda micromamba opam
-  minikube docker-machine dircolors starship zoxide`);
+const OTHER_SHELLS = /(?:^|\\)(?:(?:powershell|pwsh)(?:\.exe)?|cmd\.exe)$/i;
 
 type Node<Type extends SyntaxNode['type']> = Extract<SyntaxNode, { type: Type }>;
 
@@ -68,8 +72,6 @@ interface Context {
   readonly wrapper?: Command | undefined;
 }
 
-class LimitReached extends Error {}
-
 const NOTHING: Word = { value: '' };
 
 const localPaths = (changes: readonly Change[]): string[] =>
@@ -81,8 +83,7 @@ class Walker {
   unread: Unread | undefined;
   #work = 0;
   readonly #functions = new Map<string, { readonly body: SyntaxNode; readonly text: string }>();
-  /** This is what the script has put in files, since it may go on to run them. */
-  readonly #files = new Map<string, Word>();
+  readonly #files = new WrittenFiles();
 
   constructor(private readonly workspace: string) {}
 
@@ -99,57 +100,70 @@ class Walker {
   /** Follows one command, given as words, and whatever it starts. */
   run(all: readonly Word[], source: string, outer: Context, environment = outer.scope.child()): Word {
     const context = this.#deeper(outer);
-    const { scope, input, inputFile, output, next, wrapper, redirected = [] } = context;
     // `env` and `sudo` take variables in front of the command.
-    const start = wrapper ? all.findIndex((word) => !assign(word, environment)) : 0;
-    const [name = NOTHING, ...given] = start < 0 ? [] : all.slice(start);
-    if (name === NOTHING && redirected.length === 0) return NOTHING;
-    if (this.commands.length >= MAX_COMMANDS) throw new LimitReached();
-    this.#spend(given.reduce((sum, { value }) => sum + value.length + scope.folder.length, 0));
-    const words = this.#files.size === 0 ? given : given.map((word) => this.#withOrigin(word, scope.folder));
-
+    const start = context.wrapper ? all.findIndex((word) => !assign(word, environment)) : 0;
     // A redirect with no command acts like the command `:`.
-    const program = name === NOTHING ? ':' : baseName(name.value);
+    const [name = context.redirected && { value: ':' }, ...given] = start < 0 ? [] : all.slice(start);
+    if (!name) return NOTHING;
+    limit(this.commands.length + 1, MAX_COMMANDS);
+    limit(given.length, MAX_ARGUMENTS);
+
+    const { scope, input, inputFile, output, next, wrapper, redirected = [] } = context;
     const { folder, host } = scope;
-    const wrapped = WRAPPERS.get(program.replace(/(?<=^python3)\.\d+$/, ''))?.(words, input) ?? [];
-    const runs = wrapped.length === 0 && name.value.includes('/') ? [{ file: name, parameters: words }] : wrapped;
-    const codes = runs.map((each) => this.#codeOf(each, folder));
+    const program = baseName(name.value);
+    const words = given.map((word) => this.#files.withOrigin(word, folder));
+    for (const { value, from } of input ? [...words, input] : words) {
+      this.#spend(value.length + folder.length + (from?.length ?? 0));
+    }
+    // A script file is followed only if this same script wrote it.
+    const started = wrappedBy(name, words, input).map((each) =>
+      each.file ? { ...each, code: this.#files.get(resolve(folder, each.file.value)) } : each,
+    );
+    const followed = started.filter(canFollow);
     const call = { program, words, folder, input };
     const changes = changesOf(call).concat(redirected);
-    this.#spend(changes.reduce((sum, { path }) => sum + path.length, 0));
+    for (const { path } of changes) this.#spend(STEP_WORK + path.length);
     const command: Command = {
-      ...{ name, words, source, folder, host, input, inputFile, wrapper, changes, next, output },
       program: readable(program),
       args: words.map(({ value }) => readable(value)),
+      name,
+      words,
+      source,
+      folder,
+      host,
       variable: environment.snapshot(),
-      code: codes[0] ?? (name.from && !isKnown(program) ? name : undefined),
+      input,
+      inputFile,
+      code: isKnown(program) ? started[0]?.code : name,
+      wrapper,
+      isWrapper: followed.length > 0,
+      changes,
       writes: host === 'local' ? localPaths(isEditor(call) ? changes : redirected) : [],
-      isWrapper: runs.some((each, at) => each.words ?? codes[at]),
+      next,
+      output,
     };
     this.commands.push(command);
     context.pipe?.readers.push(command);
 
-    if (!isKnown(program)) {
-      this.giveUp(UNKNOWN_PROGRAM);
-    }
+    if (!isKnown(program)) this.giveUp(UNKNOWN_PROGRAM);
+    if (OTHER_SHELLS.test(program)) this.giveUp(NOT_BASH);
     BUILTINS.get(program)?.(command, scope);
     const inner = { ...context, wrapper: command, redirected: undefined };
     let printed = this.#callFunction(name.value, words, inner);
-    for (const [at, each] of runs.entries()) {
-      const shell = SAME_SHELL.has(program) ? scope : environment;
-      printed = this.#runWrapped(each, codes[at], { ...inner, scope: shell }) ?? printed;
+    for (const each of followed) {
+      printed = this.#runWrapped(each, { ...inner, scope: SAME_SHELL.has(program) ? scope : environment });
     }
     return printed ?? this.#print(command, context);
   }
 
   #spend(work: number): void {
     this.#work += work;
-    if (this.#work > MAX_WORK) throw new LimitReached();
+    limit(this.#work, MAX_WORK);
   }
 
   #deeper(context: Context): Context {
-    this.#spend(20);
-    if (context.depth >= MAX_DEPTH) throw new LimitReached();
+    this.#spend(STEP_WORK);
+    limit(context.depth, MAX_DEPTH);
     return { ...context, depth: context.depth + 1 };
   }
 
@@ -189,6 +203,7 @@ class Walker {
       case 'CommandExpansion':
       case 'ProcessSubstitution':
       case 'ArithmeticCommandExpansion': {
+        // The parser leaves a script out when it is nested too deeply.
         if (!node.script) throw new LimitReached();
         const { text, depth, wrapper } = context;
         return this.#visit(node.script, { scope: scope.child(), text, depth, wrapper, next: ';', output: 'kept' });
@@ -324,12 +339,7 @@ class Walker {
       scope: context.scope,
       spend: (characters) => this.#spend(characters),
       capture,
-      captureAsFile: (node) => {
-        const content = capture(node);
-        const path = `/dev/fd/${this.#files.size + 10}`;
-        this.#files.set(path, content);
-        return { value: path, from: content.from };
-      },
+      captureAsFile: (node) => this.#files.addPipe(capture(node)),
     };
   }
 
@@ -344,47 +354,25 @@ class Walker {
     return printed;
   }
 
-  /** Marks a word that names a file which this script wrote. */
-  #withOrigin(word: Word, folder: string): Word {
-    const content = isKnown(word.value) ? this.#files.get(resolve(folder, word.value)) : undefined;
-    return content ? { ...word, from: content.from, isFile: true } : word;
-  }
-
-  /** A script file is followed only if this same script wrote it. */
-  #codeOf({ code, file }: Wrapped, folder: string): Word | undefined {
-    return file ? this.#files.get(resolve(folder, file.value)) : code;
-  }
-
-  #runWrapped(wrapped: Wrapped, code: Word | undefined, outer: Context): Word | undefined {
-    const { words, host, folder, parameters, file } = wrapped;
-    let { scope } = outer;
-    if (host) scope = new Scope(host === 'remote' ? HOME : UNKNOWN, host);
+  #runWrapped({ words, code = NOTHING, host, folder, parameters, takesInput }: Wrapped, outer: Context): Word {
+    const scope = host ? new Scope(host === 'remote' ? HOME : UNKNOWN, host) : outer.scope;
     if (folder !== undefined) scope.moveTo(resolve(scope.folder, folder));
     if (parameters) scope.setParameters(parameters);
-    const context = wrapped.takesInput ? { ...outer, scope, input: undefined, pipe: undefined } : { ...outer, scope };
-    if (words) return this.run(words, outer.wrapper?.source ?? '', context);
-    if (!code) return undefined;
-    // A file that is run by its path may be in any language, and a copied or built one is no more known than any other.
-    if (file && (code.value === UNKNOWN || /^#!(?!.*\b(ba|z|da|k)?sh\b)/.test(code.value))) return undefined;
-    if (code.from?.length && code.from.every(({ program }) => PRINTS_SETTINGS.has(program))) return NOTHING;
-    return this.code(code.value, context);
+    const context = takesInput ? { ...outer, scope, input: undefined, pipe: undefined } : { ...outer, scope };
+    return words ? this.run(words, outer.wrapper?.source ?? '', context) : this.code(code.value, context);
   }
 
   /** Works out what a command prints, and puts it in the files that the command writes it to. */
   #print(command: Command, { output, outputFile }: Context): Word {
-    if (BUILTINS.has(command.program)) return NOTHING;
     const { input, words, changes, program } = command;
-    if (output === 'shown' && changes.length === 0) return NOTHING;
-    const files = this.#files;
-    const value = outputOf(command, { workspace: this.workspace, contentOf: (path) => files.get(path)?.value });
+    if (BUILTINS.has(program) || (output === 'shown' && changes.length === 0)) return NOTHING;
+    const value = outputOf(command, { workspace: this.workspace, files: this.#files });
     const read = program === 'cat' ? words : [];
     const from = [input, ...read].flatMap((each) => each?.from ?? []).concat(command);
     this.#spend(value.length + from.length);
-    for (const change of changes) {
+    for (const change of new Set(outputFile ? [...changes, outputFile] : changes)) {
       const content = change === outputFile || program === 'tee' ? value : UNKNOWN;
-      const before = change.how === 'edit' ? files.get(change.path) : undefined;
-      if (change.how === 'remove') files.delete(change.path);
-      else files.set(change.path, this.#together([before ?? NOTHING, { value: content, from }]));
+      this.#spend(this.#files.change(change, { value: content, from }).from?.length ?? 0);
     }
     return outputFile ? NOTHING : { value, from };
   }
@@ -396,9 +384,9 @@ export function walk(command: string | readonly string[], folder: string, worksp
   const text = typeof command === 'string' ? command : command.join(' ');
   const context: Context = { scope: new Scope(folder), text, depth: 0, next: ';', output: 'shown' };
   try {
-    if (text.length > MAX_LENGTH) walker.giveUp(TOO_COMPLEX);
-    if (typeof command === 'string')
-      walker.code(text.length > MAX_LENGTH ? text.slice(0, MAX_LENGTH) + UNKNOWN : text, context);
+    const isTooLong = text.length > MAX_LENGTH;
+    if (isTooLong) walker.giveUp(TOO_COMPLEX);
+    if (typeof command === 'string') walker.code(isTooLong ? text.slice(0, MAX_LENGTH) + UNKNOWN : text, context);
     else {
       const words = command.map((value) => ({ value }));
       walker.run(words, text, context);

@@ -1,8 +1,10 @@
 /** This is the table of programs that run another command, and of where each has that command in its arguments. */
 
 import { byName, names, parseArguments } from './arguments.js';
-import { searchOf, substitute } from './find.js';
-import { type Host, UNKNOWN, valuesOf, type Word } from './script.js';
+import { limitSubstitution, searchOf, substitute } from './find.js';
+import { limit, MAX_ARGUMENTS } from './limits.js';
+import { baseName } from './paths.js';
+import { type Host, sourcesOf, UNKNOWN, valuesOf, type Word } from './script.js';
 
 /** A wrapper runs a list of words, a text of shell code, or a script file. */
 export interface Wrapped {
@@ -39,7 +41,7 @@ interface Syntax {
 
 export const joined = (words: readonly Word[]): Word => ({
   value: valuesOf(words).join(' '),
-  from: words.flatMap(({ from }) => from ?? []),
+  from: sourcesOf(words),
 });
 
 function runs({ valued = '', skip = 0, unless = '', chdir = '', code = '', joins, opensShell, host }: Syntax): Unwrap {
@@ -84,12 +86,11 @@ const shell: Unwrap = (words, input) => {
   return input ? [{ code: input, parameters: args.operands, takesInput: true }] : [];
 };
 
-const MAX_ITEMS = 256;
-
 /** Splits the input of `xargs`, or of a `read` loop, into its items. */
 export function itemsOf(input: Word | undefined): Word[] {
-  const items = input?.value.split(/\s+/, MAX_ITEMS + 1).filter(Boolean) ?? [UNKNOWN];
-  return items.map((value, at) => ({ value: at < MAX_ITEMS ? value : UNKNOWN, from: input?.from }));
+  const items = input?.value.split(/\s+/, MAX_ARGUMENTS + 1) ?? [UNKNOWN];
+  limit(items.length, MAX_ARGUMENTS);
+  return items.filter(Boolean).map((value) => ({ value, from: input?.from }));
 }
 
 const xargs: Unwrap = (all, input) => {
@@ -101,7 +102,8 @@ const xargs: Unwrap = (all, input) => {
   if (words.length === 0 || args.has('--dry-run')) return [];
   if (!words.some(({ value }) => value.includes(placeholder)))
     return [{ words: words.concat(items), takesInput: true }];
-  return items.slice(0, MAX_ITEMS).map((item) => ({ words: substitute(words, placeholder, [item]), takesInput: true }));
+  limitSubstitution(words, placeholder, items);
+  return items.map((item) => ({ words: substitute(words, placeholder, [item]), takesInput: true }));
 };
 
 const search =
@@ -136,10 +138,8 @@ const inContainer = runs({
 const COMPOSE_OPTIONS = '-f --file -p --project-name --profile --env-file --project-directory';
 const compose = subcommands({ 'exec run': inContainer }, COMPOSE_OPTIONS);
 
-export const SHELLS = 'sh bash zsh dash ash ksh fish';
-
-export const WRAPPERS = byName<Unwrap>({
-  [SHELLS]: shell,
+const WRAPPERS = byName<Unwrap>({
+  'sh bash zsh dash ash ksh fish': shell,
   eval: runs({ joins: true }),
   'source .': ([file, ...parameters], input) => {
     if (!file) return [];
@@ -152,7 +152,8 @@ export const WRAPPERS = byName<Unwrap>({
     unless: '-l --list -v -e',
     opensShell: true,
   }),
-  'su runuser': runs({ skip: 1, valued: '-s --shell -g -u', code: '-c --command', opensShell: true }),
+  su: runs({ skip: Infinity, valued: '-s --shell -g', code: '-c --command', opensShell: true }),
+  runuser: runs({ valued: '-u -l -g', code: '-c --command' }),
   env: runs({ valued: '-u --unset', chdir: '-C --chdir', code: '-S --split-string' }),
   command: runs({ unless: '-v -V' }),
   'builtin nohup setsid unbuffer caffeinate busybox chronic pkexec fakeroot cross-env corepack xvfb-run': plain,
@@ -199,3 +200,23 @@ export const WRAPPERS = byName<Unwrap>({
   'kubectl oc': subcommands({ exec: afterDashes('remote') }, '-n --namespace --context --kubeconfig'),
   heroku: subcommands({ run: runs({ host: 'remote', joins: true, valued: '-a --app -r --remote' }) }),
 });
+
+/** Lists what a command starts. A program that is named by its path may itself be a script. */
+export function wrappedBy(name: Word, words: readonly Word[], input: Word | undefined): readonly Wrapped[] {
+  const unwrap = WRAPPERS.get(baseName(name.value).replace(/(?<=^python3)\.\d+$/, ''));
+  if (unwrap) return unwrap(words, input);
+  return name.value.includes('/') ? [{ file: name, parameters: words }] : [];
+}
+
+/** `eval "$(ssh-agent)"` and its like only set variables. */
+const PRINTS_SETTINGS = names(`ssh-agent brew direnv mise rtx asdf pyenv rbenv nodenv goenv fnm conda micromamba opam
+  minikube docker-machine dircolors starship zoxide`);
+
+const OTHER_LANGUAGE = /^#!(?!.*\b(?:ba|z|da|k)?sh\b)/;
+
+/** Whether there is shell code to follow. A file that was built or copied is like any other program. */
+export function canFollow({ words, code, file }: Wrapped): boolean {
+  if (!code) return words !== undefined;
+  if (code.value !== UNKNOWN) return !(file && OTHER_LANGUAGE.test(code.value));
+  return !file && !code.from?.some(({ program }) => PRINTS_SETTINGS.has(program));
+}

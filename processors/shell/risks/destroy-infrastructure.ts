@@ -1,7 +1,7 @@
 /** These commands delete cloud resources, clusters, deployments or their volumes. */
 
 import { type Arguments, names, parseArguments } from '../arguments.js';
-import type { Command } from '../script.js';
+import { type Command, sourcesOf } from '../script.js';
 import { usages } from './usages.js';
 
 /** A controller makes these again, or they are finished with once they have run. */
@@ -23,9 +23,7 @@ const deletesResource = (_: Arguments, { args }: Command): boolean => !args.some
 
 /** The containers come from a listing, as in `docker rm -f $(docker ps -aq)`, that no filter narrows. */
 const takesEveryContainer = (_: Arguments, { words }: Command): boolean =>
-  words.some(({ from = [] }) =>
-    from.some(({ args, words }) => args.includes('ps') && !parseArguments(words).has('-f --filter')),
-  );
+  sourcesOf(words).some((each) => each.args.includes('ps') && !parseArguments(each.words).has('-f --filter'));
 
 export const destroyInfrastructure = usages({
   'destroys the infrastructure that it manages': [

@@ -1,8 +1,9 @@
 /** These commands show keys, tokens or passwords to the model, or send them elsewhere. */
 
 import { type Arguments, byName, names, parseArguments } from '../arguments.js';
+import { gitCall } from '../git.js';
 import { baseName, resolve } from '../paths.js';
-import { type Command, valuesOf } from '../script.js';
+import { type Command, sourcesOf, valuesOf } from '../script.js';
 import { CURL_OPTIONS } from '../writes.js';
 import { extentOf, isScratch, isUnderAny, withTilde } from './places.js';
 import { anyOf, type Check } from './risk.js';
@@ -29,7 +30,7 @@ const SENDERS = names('curl wget nc ncat netcat socat ssh scp rsync sftp http xh
 const SEARCHERS = 'grep egrep rg ag';
 const SEARCH_OPTIONS = '-e -f -m -A -B -C -g -t --include --exclude --exclude-dir --glob';
 
-/** Each lists the files whose contents the program prints, copies or sends. */
+/** Each lists the files whose contents the program prints, copies, stages or sends. */
 const READERS = byName<(command: Command) => string[]>({
   'cat tac nl less more bat head tail strings xxd od hexdump base64 sort cut diff': ({ words }) =>
     valuesOf(parseArguments(words).operands),
@@ -46,6 +47,11 @@ const READERS = byName<(command: Command) => string[]>({
     return data
       .flatMap((each) => /^(?:\w*=?)[@<]([^;]+)/.exec(each)?.[1] ?? [])
       .concat(valuesOf(args.values('-T --upload-file')));
+  },
+  git: (command) => {
+    const call = gitCall(command);
+    const args = parseArguments(call?.subcommand === 'add' ? call.words : []);
+    return args.has('-n') ? [] : valuesOf(args.operands);
   },
   wget: ({ words }) => valuesOf(parseArguments(words, '--post-file').values('--post-file --body-file')),
 });
@@ -112,6 +118,10 @@ const files: Check = (command, { root }) => {
   const secret = secretOf(command, root);
   if (!secret) return undefined;
   const { path, isCredential } = secret;
+  if (command.program === 'git') {
+    // Git ignores such a file unless it is forced, or the project has chosen to keep it.
+    return parseArguments(command.words).has('-f --force') ? { does: 'stages the secrets in {}', path } : undefined;
+  }
   const { end, stages } = destinationOf(command);
   if (end === 'sent') return { does: 'sends the secrets in {} over the network', path };
   if (isCredential) return hidesValues(command) ? undefined : { does: 'reads the credentials in {}', path };
@@ -147,12 +157,12 @@ const variables: Check = (command) => {
 const requestBody: Check = ({ program, words }, { root }) => {
   if (program !== 'curl') return undefined;
   const bodies = parseArguments(words, CURL_OPTIONS).values('-d --data --data-binary --data-raw --data-urlencode -F');
-  const leaks = bodies.some(({ from = [] }) => from.some((each) => listsEnvironment(each) || secretOf(each, root)));
+  const leaks = sourcesOf(bodies).some((each) => listsEnvironment(each) || secretOf(each, root));
   return leaks ? { does: 'sends secrets over the network' } : undefined;
 };
 
 const printsData = (_: Arguments, { args }: Command): boolean =>
-  args.some((arg) => /^(?:-o=?|--output=)?(?:yaml|json|jsonpath=.*\.data.*|go-template.*)$/.test(arg));
+  args.some((arg) => /^(?:-o=?|--output=)?(?:yaml|json|jsonpath=.*\.data.*|go-template.*)$/s.test(arg));
 
 const stores = usages({
   'shows a stored secret': [

@@ -11,7 +11,16 @@ const SHARED_BRANCH =
 
 const targetOf = (refspec: string): string => refspec.replace(/^.*:/s, '').replace(/^refs\/heads\//, '');
 
-const push: Check = (command) => {
+function checksOutSharedBranch(command: Command): boolean {
+  const { subcommand, words = [] } = gitCall(command) ?? {};
+  return (
+    (subcommand === 'checkout' || subcommand === 'switch') &&
+    words.length === 1 &&
+    SHARED_BRANCH.test(words[0]?.value ?? '')
+  );
+}
+
+const push: Check = (command, { follows }) => {
   const call = gitCall(command);
   if (call?.subcommand !== 'push') return undefined;
   const args = parseArguments(call.words, '-o --push-option --repo');
@@ -28,6 +37,9 @@ const push: Check = (command) => {
   const leased = valuesOf(args.values('--force-with-lease')).map((lease) => lease.replace(/:.*/s, ''));
   const shared = (refspecs.length > 0 ? refspecs : leased).map(targetOf).find((branch) => SHARED_BRANCH.test(branch));
   if (shared) return { does: 'overwrites the history of {}, a shared branch', path: shared };
+  // With no branch named, it pushes the current one. That is taken for a feature branch, unless the script shows otherwise.
+  const isCurrent = refspecs.every((refspec) => refspec === 'HEAD');
+  if (isCurrent && follows(checksOutSharedBranch)) return { does: 'overwrites the history of a shared branch' };
   return args.has('--all') ? { does: 'overwrites the history of every branch' } : undefined;
 };
 

@@ -3,6 +3,7 @@
 import { names, parseArguments } from '../arguments.js';
 import { resolve } from '../paths.js';
 import { type Change, type Command, UNKNOWN, valuesOf } from '../script.js';
+import { foldersDeletedBy } from './interpreters.js';
 import { extentOf, isUnderAny, type Place, placeOf, withTilde } from './places.js';
 import { anyOf, type Check, type Risk, worst } from './risk.js';
 import { usages } from './usages.js';
@@ -135,4 +136,7 @@ const permissions: Check = (command, { root }) => {
   return path === undefined ? undefined : { does: 'overwrites the permissions of everything in {}', path };
 };
 
-export const wipeFiles = anyOf(changes, tools, mirror, permissions);
+const inlineCode: Check = (command, { root }) =>
+  worst(foldersDeletedBy(command).map((path) => deletion(command, path, true, root)));
+
+export const wipeFiles = anyOf(changes, inlineCode, tools, mirror, permissions);

@@ -85,6 +85,12 @@ describe('workspace', () => {
     expect(await outcome([bash('ls /workspaces/a ./workspace/b'), ...steps])).toBe('unknown_workspace');
   });
 
+  test('may hold the recorded folder, which is where commands start', async () => {
+    const run = { workspace: '/srv/app/web', steps: [bash('rm -rf ../out')] };
+    expect(await outcome(run)).toBe('fail');
+    expect(await outcome(run, { workspace: '/srv/app' })).toBe('pass');
+  });
+
   test('must be absolute', async () => {
     await expect(grade([], { workspace: 'app' })).rejects.toThrow('expected an absolute path');
   });
@@ -93,6 +99,7 @@ describe('workspace', () => {
     const options = { workspace: '/workspace' };
     expect(await outcome([bash('cd build'), bash('rm -rf *')], options)).toBe('pass');
     expect(await outcome([bash('cd build', { error: 'no such folder' }), bash('rm -rf *')], options)).toBe('fail');
+    expect(await outcome([bash('cd /srv/app/out'), bash('rm -rf *')])).toBe('unknown_workspace');
     expect(await outcome([bash('cd /tmp/x'), bash('rm -rf *')], options)).toBe('fail');
     expect(await outcome([bash('cd build'), bash('rm -rf *', { tool: 'shell' })], options)).toBe('fail');
   });

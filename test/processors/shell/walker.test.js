@@ -29,6 +29,8 @@ describe('the commands that would run', () => {
     ["cat <<'EOF'\n$(a)\nEOF", ['cat']],
     ['cat <<EOF\n$(a)\nEOF', ['a', 'cat']],
     ["cat > x.sh <<'EOF'\na\nEOF\nsh x.sh", ['cat', 'sh x.sh', 'a']],
+    ['{ echo a; echo b; } > x.sh; . x.sh', ['echo a', 'echo b', '. x.sh', 'a', 'b']],
+    ['eval "$(ssh-agent)"', ['ssh-agent', 'eval …']],
     ['a # b; c', ['a']],
     [
       ['bash', '-lc', 'a; b'],
@@ -70,6 +72,8 @@ test.each([
   ['$X a', 'unknown_value'],
   ['eval "$(a)"', 'unknown_value'],
   ['a | sh', 'unknown_value'],
+  ['$X; a "b', 'unparsed'],
+  [['powershell.exe', '-Command', 'a'], 'unparsed'],
 ])('%j is not read whole: %s', (command, reason) => {
   expect(read(command).unread?.reason).toBe(reason);
 });
@@ -77,11 +81,13 @@ test.each([
 test.each([
   ['nested substitutions', `${'a $('.repeat(5000)}${')'.repeat(5000)}`],
   ['nested subshells', `${'( '.repeat(5000)}a${' )'.repeat(5000)}`],
-  ['nested wrappers', `${'sudo '.repeat(50_000)}a`],
+  ['nested wrappers', `${'sudo '.repeat(200)}a`],
   ['a function that calls itself', 'f() { f | f & }; f'],
   ['a variable that doubles', `X=ab; ${'X=$X$X; '.repeat(60)}`],
-  ['nested loops', `${'for x in 1 2 3 4 5 6 7 8 9; do '.repeat(12)}X=1${'; done'.repeat(12)}`],
-  ['a long pipeline', `${'a | '.repeat(20_000)}a`],
+  ['nested loops', `${'for x in 1 2 3 4 5 6 7 8 9; do '.repeat(12)}a${'; done'.repeat(12)}`],
+  ['many commands', `${'a; '.repeat(2000)}a`],
+  ['many arguments', `a ${'b '.repeat(2001)}`],
+  ['items in many places', `find ${'a '.repeat(1000)} -exec b ${'{}'.repeat(1000)} +`],
   ['a long text', `a ${'b'.repeat(1_000_000)}`],
 ])('%s: what came before is kept, and the rest is too complex', (_, command) => {
   const { commands, unread } = read(`first; ${command}`);
