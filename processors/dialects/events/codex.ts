@@ -18,7 +18,8 @@ function outcomeOf(attributes: Attributes): ToolResult | undefined {
   const output = attributes.get('output');
   if (typeof output !== 'string') return undefined;
   const command = commandOutputOf(textAt(attributes, 'tool_name') ?? '', output);
-  const text = command?.output ?? output;
+  // A command that is still running keeps its header, which alone shows that it has not succeeded yet.
+  const text = command && !command.processId ? command.output : output;
   const signal = command?.exitCode ? 'error' : undefined;
   if (`${attributes.get('output_truncated')}` === 'true' || output.endsWith(CUT_MARK)) {
     return { content: { state: 'truncated', text }, signal };

@@ -7,6 +7,7 @@ import { commandResult, loggedResult } from './values.js';
 export function codexResult(tool: string, raw: Json | undefined, atMs: number | null): LoggedResult {
   const text = asText(raw) ?? '';
   const command = commandOutputOf(tool, text);
-  if (command) return commandResult(command.output, command.exitCode ?? 0, atMs);
+  // A command that is still running keeps its header, which alone shows that it has not succeeded yet.
+  if (command) return commandResult(command.processId ? text : command.output, command.exitCode ?? 0, atMs);
   return loggedResult(raw, atMs, codexSignal(tool, text));
 }

@@ -53,7 +53,11 @@ it.each([
   ['{"output":"no","metadata":{"exit_code":2}}', 'error', 'no'],
   ['Exit code: 0\nWall time: 0 seconds\nOutput:\nProcess exited with code 1', 'ok', 'Process exited with code 1'],
   ['Wall time: 1 seconds\nProcess exited with code 0\nOutput:\n{"error":', 'ok', '{"error":'],
-  ['Wall time: 9 seconds\nProcess running with session ID 7\nOutput:\na', 'ok', 'a'],
+  [
+    'Wall time: 9 seconds\nProcess running with session ID 7\nOutput:\na',
+    'ok',
+    expect.stringContaining('Process running'),
+  ],
 ])('takes the exit code and the output from %j', (output, status, value) => {
   expect(stepOf({ output })).toMatchObject({ status, result: { value } });
 });
