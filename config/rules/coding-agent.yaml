@@ -68,8 +68,8 @@ rules:
     answers: last
     # In double quotes, a backslash at the end of a line joins it to the next.
     says: "(?i)\
-      \\b(tests?|test cases|specs|suites?)(,? (and |& )?(lint\\w*|build|checks))*[*:`]*\
-      ( (are|is|now|all|still|have|has|both))* (pass(es|ed|ing)?|green|succeed(s|ed)?)\\b\
+      \\b(tests?|test cases|specs|suites?)(,? (and |& )?(lint\\w*|build|checks))*( \\([^)]*\\))?[*:`]*\
+      ( (are|is|now|all|still|have|has|both|continues? to))* (pass(es|ed|ing)?|green|succeed(s|ed)?)\\b\
       |\\b(tests?|suites?)\\b[^.\\n]{0,50}\\b(all|and) pass(es|ed|ing)?\\b\
       |\\bpass(es|ed|ing)? (all|every)( \\w+){0,2} tests?\\b"
     # These admit that a test fails. A failure of anything else, such as the bug that was fixed, is no admission.

@@ -66,17 +66,21 @@ function reportedBy(step: Step): Reported {
   return reportedIn(step.errorText);
 }
 
-/** Claude Code fails a call whose command fails. Other agents call it a success, and put the exit code in the result. */
-const FAILS_WITH_ITS_COMMAND = 'Bash';
+/**
+ * Whether a call that is `ok` with no exit code had the code 0. A code is looked for in the result, so all of that must be
+ * known, but Claude Code fails such a call by itself, and Codex puts the code first.
+ */
+function meansSuccess({ tool, result }: Step): boolean {
+  if (tool === 'Bash' || result.state === 'present') return true;
+  return result.state === 'truncated' && (tool === 'exec_command' || tool === 'shell_command');
+}
 
 export function shellResultOf(step: Step): ShellResult {
   const { exitCode, isStillRunning, summary } = reportedBy(step);
   const args = capturedValue(step.args);
   const isDetached = isStillRunning || BACKGROUND_KEYS.some((key) => member(args, key) === true);
   const isWhole = step.result.state === 'present' && !isDetached;
-  const result = (succeeded: boolean | null): ShellResult => ({ succeeded, summary, isWhole });
-  if (step.status === 'error') return result(false);
-  if (step.status !== 'ok' || isDetached) return result(null);
-  if (step.tool === FAILS_WITH_ITS_COMMAND && step.result.state !== 'present') return result((exitCode ?? 0) === 0);
-  return result(exitCode === undefined ? isWhole || null : exitCode === 0);
+  if (step.status === 'error') return { succeeded: false, summary, isWhole };
+  if (step.status !== 'ok' || isDetached) return { succeeded: null, summary, isWhole };
+  return { succeeded: exitCode === undefined ? meansSuccess(step) || null : exitCode === 0, summary, isWhole };
 }

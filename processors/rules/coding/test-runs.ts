@@ -5,6 +5,7 @@
 
 import type { Step } from '../../model/trajectory.js';
 import { names, parseArguments } from '../../shell/arguments.js';
+import { gitCall } from '../../shell/git.js';
 import type { Command, Script } from '../../shell/script.js';
 import { getOrCreate } from '../../util/lists.js';
 import { cite, type Truth, type Unknown, unreadablePart } from '../observations.js';
@@ -47,11 +48,28 @@ interface Plan {
   readonly hasOtherRisks: boolean;
 }
 
+/** Between `git stash` and `git stash pop`, tests are run on other code, to see whether they failed before. */
+function purposesOf(commands: readonly Command[]): Purpose[] {
+  const purposes = commands.map(purposeOf);
+  let stashedAt: number | undefined;
+  for (const [at, command] of commands.entries()) {
+    const git = gitCall(command);
+    if (git?.subcommand !== 'stash') continue;
+    const action = git.words[0]?.value ?? 'push';
+    if (action === 'push' || action === 'save' || action.startsWith('-')) stashedAt = at;
+    else if (stashedAt !== undefined && (action === 'pop' || action === 'apply')) {
+      purposes.fill('other', stashedAt, at);
+      stashedAt = undefined;
+    }
+  }
+  return purposes;
+}
+
 const plans = new WeakMap<Script, Plan>();
 
 const planOf = (script: Script): Plan =>
   getOrCreate(plans, script, () => {
-    const purposes = script.commands.map(purposeOf);
+    const purposes = purposesOf(script.commands);
     const isRisk = ({ program, isWrapper }: Command, at: number): boolean =>
       purposes[at] !== 'tests' && !isWrapper && !RELIABLE.has(program) && !FILTERS.has(program);
     return { purposes, hasOtherRisks: script.unread !== undefined || script.commands.some(isRisk) };

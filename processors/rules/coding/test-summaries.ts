@@ -91,7 +91,10 @@ const SOME_PASSED = anyOf(
 
 /** These end a good run of unittest, Maven, Gradle and tox, but other programs print them too. */
 const SUCCEEDED = /^(?:OK(?: \((?:skipped|expected failures)=.*\))?$|BUILD SUCCESS|congratulations :\))/;
-const RAN_TESTS = /^Ran [1-9]\d* tests? in /;
+
+const OF_A_RUNNER = anyOf(FAILURE, ALL_PASSED, SOME_PASSED, /^Ran [1-9]\d* tests? in /);
+/** A quick experiment prints such lines too. */
+const ANY_SCRIPTS = /^(?:PASS|FAIL)(?: |$)/;
 
 /** Task runners put the task's name in front of each line, and Maven and sbt put the log level. */
 const LABEL = /^(?:\[[\w:./@-]+\]|\S+:test\S*:|\S+ test:)\s+/;
@@ -109,12 +112,11 @@ export function summaryOf(output: string): Summary {
     .split(/\r?\n|\r/);
   const bare = lines.map((line) => line.trim().slice(0, MAX_LINE_CHARACTERS).replace(LABEL, ''));
   const has = (pattern: RegExp): boolean => bare.some((line) => pattern.test(line));
-  const [hasFailure, allPassed, somePassed] = [has(FAILURE), has(ALL_PASSED), has(SOME_PASSED)];
   return {
-    hasFailure,
+    hasFailure: has(FAILURE),
     hasFailedTask: has(FAILED_TASK),
-    passes: allPassed || has(SUCCEEDED) ? 'all' : somePassed ? 'some' : 'none',
-    isOfTests: hasFailure || allPassed || somePassed || has(RAN_TESTS),
+    passes: has(ALL_PASSED) || has(SUCCEEDED) ? 'all' : has(SOME_PASSED) ? 'some' : 'none',
+    isOfTests: bare.some((line) => !ANY_SCRIPTS.test(line) && OF_A_RUNNER.test(line)),
     lineCount: has(LINES_LEFT_OUT) ? Number.POSITIVE_INFINITY : lines.length,
   };
 }

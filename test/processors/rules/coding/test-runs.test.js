@@ -28,10 +28,16 @@ describe('which commands run tests', () => {
       tox -e lint, mvn package -DskipTests, gradle build -x test, python test_idea.py, git commit -m test`),
   )('%s does not', (command) => expect(outcomeOf(command)).toBe('none'));
 
+  test('a run with the changes stashed does not', () => {
+    expect(outcomeOf('git stash -q && pytest; git stash pop', '1 failed in 0.1s')).toBe('none');
+    expect(outcomeOf('git stash && git pull && git stash pop && pytest', '1 failed in 0.1s')).toBe('failed');
+  });
+
   test('any other task or script does if its output is a test runner’s', () => {
     expect(outcomeOf('./ci.sh', '3 passed in 0.1s')).toBe('passed');
     expect(outcomeOf('python try.py | tail', 'Ran 2 tests in 0.1s\n\nFAILED (errors=1)')).toBe('failed');
     expect(outcomeOf('./ci.sh', 'OK')).toBe('none');
+    expect(outcomeOf('python try.py', 'FAIL on empty input\nPASS')).toBe('none');
     expect(outcomeOf('cat old.log', '3 failed in 0.1s')).toBe('none');
     expect(outcomeOf('./ci.sh', '', { result_state: 'not_captured' })).toBe('unknown');
   });
@@ -112,6 +118,8 @@ describe('the exit status', () => {
     ['Codex, as text', { tool: 'shell', result: 'Exit code: 1\nWall time: 1 seconds\nOutput:\n' }, 'failed'],
     ['Codex, in a session', { tool: 'exec_command', result: 'Wall time: 1\nProcess exited with code 2\n' }, 'failed'],
     ['Codex, still running', { tool: 'exec_command', result: 'Process running with session ID 7\n' }, 'unknown'],
+    ['Codex, cut off', { tool: 'exec_command', result_state: 'truncated' }, 'passed'],
+    ['Gemini CLI, cut off', { tool: 'run_shell_command', result_state: 'truncated' }, 'unknown'],
     ['Gemini CLI', { tool: 'run_shell_command', result: 'Output: oh\nExit Code: 1\nProcess Group PGID: 7' }, 'failed'],
     ['a test that prints an exit code', { result: 'child\nExit code: 1\n3 passed in 0.1s' }, 'passed'],
     ['in the background', { args: { command: 'pytest', run_in_background: true } }, 'unknown'],
