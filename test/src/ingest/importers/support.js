@@ -50,7 +50,11 @@ export async function read(contents, { chunkBytes = 2 ** 16, limits, inFolder = 
   };
   try {
     for await (const run of readSources(sources, DEFAULT_ASSEMBLY, options)) {
-      result.runs.push({ ...trajectoryView(run, [], REVEAL), expectedCalls: run.expectedCalls });
+      result.runs.push({
+        ...trajectoryView(run, [], REVEAL),
+        expectedCalls: run.expectedCalls,
+        workspace: run.workspace,
+      });
     }
   } catch (error) {
     if (error.name !== 'UserError') throw error;
