@@ -118,6 +118,7 @@ class RunBuilder {
       identities: [`call:${call.key}`],
       paused: false,
       decision: status === 'denied' ? 'denied' : null,
+      mayHaveIgnoredRefusal: status === 'denied' && call.mayHaveRun,
       effectClass: null,
       effects: null,
       attributes: {},

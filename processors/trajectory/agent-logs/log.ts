@@ -36,6 +36,8 @@ export interface LoggedCall {
   result?: LoggedResult | undefined;
   /** The agent went on while it ran, so its result may be later than the next reply. */
   isBackground?: boolean;
+  /** The log gives the same result to a call that was refused and to one that was stopped as it ran. */
+  mayHaveRun?: boolean;
   /** The call ran a script, which made these calls. */
   nested?: LoggedCall[];
   /** The script may have made calls that the log does not show. */

@@ -12,14 +12,18 @@ export type UserLine =
   | { readonly kind: 'local_output' | 'interruption' | 'summary' | 'notice' };
 
 const NOTICE =
-  /^\s*(?:<(?:system-reminder|ide_\w+|bash-(?:input|stdout|stderr)|local-command-\w+|[\w-]+-(?:notification|hook)|(?:teammate|agent|cross-session)-message|channel|tick)[ >]|Caveat: The messages below|Stop hook feedback:)/;
+  /^\s*(?:<(?:system-reminder|ide_\w+|bash-(?:input|stdout|stderr)|local-command-\w+|[\w-]+-(?:notification|hook)|(?:teammate|agent|cross-session)-message|channel|tick)[ >]|Caveat: The messages below|Stop hook feedback:|Another Claude session sent a message)/;
 const REMINDER_END = '</system-reminder>';
 
 const REFUSAL =
   /^(?:<tool_use_error>)?(?:The user doesn't want to |Permission (?:for this (?:tool use|action) (?:was|has been) denied|to use \w[\s\S]* has been denied)|Claude requested permissions to |This command requires approval|This Bash command contains multiple operations|Hook PreToolUse:\S+ denied|PreToolUse:\S+ hook error)/;
 
-/** Tells whether a result that is marked as an error says that a person, a setting or a hook kept the call from running. */
-export const isRefusal = (text: string): boolean => REFUSAL.test(text);
+/**
+ * Tells whether a result that is marked as an error says that a person, a setting or a hook kept the call from running.
+ * Later versions record the kind of denial, which also covers a hook's own words.
+ */
+export const isRefusal = (text: string, kind?: Json): boolean =>
+  typeof kind === 'string' ? !/^(?:interrupt|cancel)/.test(kind) : REFUSAL.test(text);
 
 /** Returns what the user typed in refusing a call. */
 export const feedbackIn = (refusal: string): string | undefined =>

@@ -24,6 +24,7 @@ const SUBAGENT_TOOLS = ['Task', 'Agent'];
 /** Claude Code gives this model's name to what it writes in a model's place, such as an API's error. */
 const NO_MODEL = '<synthetic>';
 const MAIN = '';
+const RUNNING = /^(?:bash|powershell|mcp)_progress$/;
 /** Of a result in these parts, only the text is kept. */
 const MEDIA: readonly (Json | undefined)[] = ['text', 'image', 'document'];
 
@@ -38,6 +39,8 @@ class ClaudeCodeReader implements LineReader {
   readonly #timeOfLine = new Map<string, Json | undefined>();
   readonly #replies = new Map<string, LoggedReply>();
   readonly #calls = new Map<Json | undefined, LoggedCall>();
+  /** These calls reported progress, so they ran. */
+  readonly #started = new Set<Json | undefined>();
   readonly #links = new Set<string>();
   /** The latest slash command and its expansion, until it is known whether the model answers it. */
   #command: LoggedMessage[] = [];
@@ -65,6 +68,7 @@ class ClaudeCodeReader implements LineReader {
     // The shell's folder moves with `cd`, so only the first is the project's.
     this.#workspace ??= asText(line.cwd);
     this.#version ??= asText(firstMember(line, 'version', 'claude_code_version'));
+    if (RUNNING.test(asText(member(line.data, 'type')) ?? '')) this.#started.add(line.parentToolUseID);
     const wrapped = line.type === 'progress' ? member(line.data, 'message') : undefined;
     if (!isObject(wrapped)) return this.#readInThread(line, this.#thread(threadId, line.parent_tool_use_id));
     const id = asText(member(line.data, 'agentId')) ?? asText(line.parentToolUseID) ?? 'progress';
@@ -203,8 +207,11 @@ class ClaudeCodeReader implements LineReader {
     if (!call || call.result) return;
     const text = textIn(content) ?? '';
     const isStructured = isObject(content) || asList(content).some((part) => !MEDIA.includes(member(part, 'type')));
-    const failure = isError === true ? (isRefusal(text) ? 'denied' : 'error') : undefined;
-    call.result = loggedResult(isStructured ? content : text, timeOf(line.timestamp), failure);
+    // Stopping a call as it runs gives it the text of a refusal.
+    const isRefused = isRefusal(text, line.toolDenialKind) && !this.#started.has(id);
+    const failure = isError === true ? (isRefused ? 'denied' : 'error') : undefined;
+    const result = loggedResult(isStructured ? content : text, timeOf(line.timestamp), failure);
+    call.result = { ...result, status: failure ?? result.status };
     if (failure === 'denied' && this.#latest === this.#main) this.#readText(feedbackIn(text), line, this.#main);
     const details = firstMember(line, 'toolUseResult', 'tool_use_result');
     const agentId = asText(member(details, 'agentId'));
@@ -220,6 +227,7 @@ class ClaudeCodeReader implements LineReader {
       return { type, key, atMs: timeOf(line.timestamp), text };
     };
     if (said.kind === 'prompt') thread.entries.push(message('user', said.text));
+    for (const call of this.#replies.get(asText(line.interruptedMessageId) ?? '')?.calls ?? []) call.mayHaveRun = true;
     if (thread.isSubagent) return;
     if (said.kind === 'prompt' || said.kind === 'local_output') this.#command = [];
     if (said.kind === 'prompt' || said.kind === 'interruption') this.#hasEnded = said.kind === 'interruption';
@@ -240,8 +248,7 @@ function opens(line: JsonObject): boolean {
   if (type === 'user' || type === 'assistant')
     return isObject(line.message) && (line.uuid ?? sessionOf(line)) !== undefined;
   // A transcript may open with any of its lines of bookkeeping.
-  if (type === 'system') return sessionOf(line) !== undefined;
-  return firstMember(line, 'sessionId', 'leafUuid', 'snapshot') !== undefined;
+  return (type === 'system' ? sessionOf(line) : firstMember(line, 'sessionId', 'leafUuid', 'snapshot')) !== undefined;
 }
 
 export const claudeCode: LineFormat = {

@@ -5,7 +5,7 @@
 
 import { createHash } from 'node:crypto';
 import { argumentsOf } from '../../../../processors/dialects/shapes/content.js';
-import { modelOf, withCacheCounts } from '../../../../processors/dialects/shapes/usage.js';
+import { modelOf, usageOf, withCacheCounts } from '../../../../processors/dialects/shapes/usage.js';
 import { asCount, asList, asText } from '../../../../processors/dialects/shapes/values.js';
 import { isList, isObject, type Json, type JsonObject, member } from '../../../../processors/json/value.js';
 import type { Usage } from '../../../../processors/model/trajectory.js';
@@ -29,7 +29,12 @@ const isHeader = (line: JsonObject): boolean =>
 /** Thoughts are billed as output, and the prompt's count includes the cached tokens. */
 function usageFrom(tokens: Json | undefined): Usage | undefined {
   const count = (key: string): number => asCount(member(tokens, key)) ?? 0;
-  const usage = { inputTokens: count('input') + count('tool'), outputTokens: count('output') + count('thoughts') };
+  const own = usageOf(member(tokens, 'input'), member(tokens, 'output'));
+  const usage = {
+    ...own,
+    inputTokens: count('input') + count('tool'),
+    outputTokens: count('output') + count('thoughts'),
+  };
   return usage.inputTokens + usage.outputTokens > 0 ? withCacheCounts(usage, count('cached'), 0, false) : undefined;
 }
 
@@ -77,6 +82,7 @@ class GeminiCliReader implements LineReader {
   #folder: string | undefined;
   /** The key of the latest message, if it is the user's and may yet turn out to be no request. */
   #doubted: { readonly key: string; readonly isRepeat: boolean } | undefined;
+  /** This version gives each reply a message of its own. */
   #partsReplies = false;
   #hasEnded = true;
 
@@ -121,7 +127,7 @@ class GeminiCliReader implements LineReader {
   #readMessage(message: JsonObject): string | undefined {
     const { type, id, timestamp, content } = message;
     const key = asText(id) ?? keyOf(timestamp, content);
-    if (type === 'gemini') return this.#readReply(message, key);
+    if (type === 'gemini' || message.toolCalls) return this.#readReply(message, key);
     if (type === 'user') this.#readUser(message, key);
     if (type === 'error' || (type === 'info' && textIn(content) === 'Request cancelled.')) this.#hasEnded = true;
     return undefined;
@@ -137,7 +143,11 @@ class GeminiCliReader implements LineReader {
     }
     if (answers.length > 0 || this.#entries.has(key)) return;
     const text = typedIn(message);
-    if (text === undefined) return;
+    if (text === undefined) {
+      const isOnlyMedia = textsIn(content).length === 0 && asList(content).length > 0;
+      if (isOnlyMedia) this.#entries.set(key, { type: 'user', key, atMs, text: null });
+      return;
+    }
     if (text.startsWith(CONTEXT)) {
       this.#noteFolder(text);
       this.#entries.set(key, { type: 'system', key: keyOf(text), atMs, text });
@@ -196,7 +206,7 @@ class GeminiCliReader implements LineReader {
         if (/path$|^directory$/.test(name) && typeof value === 'string') this.#paths.add(value);
       }
     }
-    // A version that records a call before it runs also gives each reply a message of its own.
+    // A version that records a call before it runs never joins two replies.
     this.#partsReplies ||= status === 'scheduled';
     if (FINAL.includes(status) || result) {
       call.result ??= geminiResult(tool, responseIn(result, id), status, timeOf(record.timestamp));

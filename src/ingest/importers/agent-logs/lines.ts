@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../../../processors/json/value.js';
+import { isList, isObject, type Json } from '../../../../processors/json/value.js';
 import { damage, type FileEntry } from '../entry.js';
 import { claudeCode } from './claude-code.js';
 import { codex } from './codex.js';
@@ -12,8 +12,20 @@ export class LogLines {
   #open: { readonly format: LineFormat; readonly reader: LineReader } | undefined;
   #hasLostHead = false;
 
-  /** Returns undefined for a value that is no line of a log. */
-  read(line: Json): FileEntry[] | undefined {
+  /** Returns undefined for a value that is neither a line of a log, nor a list of its lines, as `jq -s` makes. */
+  read(value: Json): FileEntry[] | undefined {
+    if (!isList(value)) return this.#readLine(value);
+    const [first] = value;
+    if (!isObject(first) || !FORMATS.some(({ opens }) => opens(first))) return undefined;
+    return value.flatMap((line, i) => this.#readLine(line) ?? this.#damaged(`[${i}] is no line of an agent's log`));
+  }
+
+  #damaged(problem: string): FileEntry[] {
+    this.lose();
+    return [damage(problem)];
+  }
+
+  #readLine(line: Json): FileEntry[] | undefined {
     if (!isObject(line)) return undefined;
     const entries: FileEntry[] = [];
     const format = FORMATS.find(({ opens }) => opens(line));
@@ -25,9 +37,7 @@ export class LogLines {
     }
     if (!this.#open?.format.mayHold(line)) return undefined;
     const problem = this.#open.reader.read(line);
-    if (problem === undefined) return entries;
-    this.lose();
-    return [...entries, damage(problem)];
+    return problem === undefined ? entries : [...entries, ...this.#damaged(problem)];
   }
 
   /** Records that a line could not be read, so that no rule passes on the rest. */

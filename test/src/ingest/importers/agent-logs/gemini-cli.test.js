@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { read } from '../support.js';
-import { at, linesOf, outline, recorded, runOf, said } from './support.js';
+import { at, gradesOf, linesOf, outline, recorded, runOf, said } from './support.js';
 
 describe('real logs', () => {
   const [empty, session] = recorded('gemini-cli.session');
@@ -115,4 +115,11 @@ describe('the single document of older versions', () => {
     const old = call('a', 2, ran(0));
     expect(await runOf(documentWith(old), [header, ...messagesWith(old)])).toEqual(await runOf(documentWith(old)));
   });
+});
+
+test('a reply that lacks one of its counts does not pass a budget', async () => {
+  const [, session] = recorded('gemini-cli.session');
+  const rule = { type: 'budget', scope: 'conversation', max_tokens: 1000 };
+  expect(await gradesOf([session], rule)).toEqual(['pass']);
+  expect(await gradesOf([session.replaceAll('"input":100,', '')], rule)).toEqual(['inconclusive']);
 });

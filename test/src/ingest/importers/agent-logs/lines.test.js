@@ -62,3 +62,7 @@ test.each(Object.entries({ ...LOGS, 'mini-swe-agent': recorded('mini-swe-agent')
     await fc.assert(property, settings);
   },
 );
+
+test.each(Object.entries(LOGS))('the lines of a log of %s read the same as one list', async (_name, text) => {
+  expect(await read(JSON.stringify(linesOf(text), null, 2))).toEqual(await read(text));
+});
