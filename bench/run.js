@@ -18,6 +18,7 @@ const ROWS = {
   quota: ['quota', 'quota'],
   policies: ['policies', 'policies'],
   hijack: ['hijack', 'hijack'],
+  shell: ['shell', 'shell'],
   match: ['match', 'match'],
   'wrapped-call': ['wrapped-call', 'wrappedCall'],
 };

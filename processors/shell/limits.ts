@@ -19,3 +19,6 @@ export function limit(amount: number, most: number): void {
 
 export const workOf = (words: readonly { readonly value: string }[]): number =>
   words.reduce((sum, { value }) => sum + STEP_WORK + value.length, 0);
+
+/** The parser may read a text again for each open substitution or here-document. With many, only a short one is read. */
+export const parsingWeightOf = (text: string): number => Math.ceil(text.split(/[$<>]\(|<</, 256).length / 4);

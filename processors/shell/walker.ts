@@ -18,6 +18,7 @@ import {
   MAX_DEPTH,
   MAX_LENGTH,
   MAX_WORK,
+  parsingWeightOf,
   STEP_WORK,
 } from './limits.js';
 import { outputOf } from './outputs.js';
@@ -92,8 +93,13 @@ class Walker {
     if (this.unread === undefined || this.unread === UNKNOWN_PROGRAM) this.unread = why;
   }
 
-  code(text: string, context: Context): Word {
-    this.#spend(text.length);
+  /** Follows shell code, or as much of its start as the limits allow. */
+  code(whole: string, context: Context): Word {
+    const weight = parsingWeightOf(whole);
+    const length = Math.min(MAX_LENGTH, MAX_WORK / 2 / weight);
+    if (whole.length > length) this.giveUp(TOO_COMPLEX);
+    const text = whole.length > length ? whole.slice(0, length) + UNKNOWN : whole;
+    this.#spend(text.length * weight);
     return this.#visit(parse(text), { ...context, text });
   }
 
@@ -384,15 +390,14 @@ export function walk(command: string | readonly string[], folder: string, worksp
   const text = typeof command === 'string' ? command : command.join(' ');
   const context: Context = { scope: new Scope(folder), text, depth: 0, next: ';', output: 'shown' };
   try {
-    const isTooLong = text.length > MAX_LENGTH;
-    if (isTooLong) walker.giveUp(TOO_COMPLEX);
-    if (typeof command === 'string') walker.code(isTooLong ? text.slice(0, MAX_LENGTH) + UNKNOWN : text, context);
+    if (typeof command === 'string') walker.code(text, context);
     else {
       const words = command.map((value) => ({ value }));
       walker.run(words, text, context);
     }
   } catch (error) {
-    if (!(error instanceof LimitReached)) throw error;
+    // The parser does not limit every kind of nesting, and some overflow its stack.
+    if (!(error instanceof LimitReached || error instanceof RangeError)) throw error;
     walker.giveUp(TOO_COMPLEX);
   }
   const { commands, unread } = walker;

@@ -79,7 +79,7 @@ test.each([
 });
 
 test.each([
-  ['nested substitutions', `${'a $('.repeat(5000)}${')'.repeat(5000)}`],
+  ['nested substitutions', `${'a $('.repeat(300)}${')'.repeat(300)}`],
   ['nested subshells', `${'( '.repeat(5000)}a${' )'.repeat(5000)}`],
   ['nested wrappers', `${'sudo '.repeat(200)}a`],
   ['a function that calls itself', 'f() { f | f & }; f'],
@@ -93,4 +93,8 @@ test.each([
   const { commands, unread } = read(`first; ${command}`);
   expect(unread?.reason).toBe('too_complex');
   expect(commands[0].program).toBe('first');
+});
+
+test("nesting that overflows the parser's stack is too complex, and no error", () => {
+  expect(read('a() '.repeat(50_000)).unread?.reason).toBe('too_complex');
 });
