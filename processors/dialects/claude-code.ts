@@ -106,7 +106,7 @@ export const claudeCode: Dialect = {
       'Set OTEL_LOGS_EXPORTER=otlp, OTEL_LOG_USER_PROMPTS=1 and OTEL_LOG_TOOL_DETAILS=1. Results come only with spans: ' +
       'add CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1, OTEL_TRACES_EXPORTER=otlp and OTEL_LOG_TOOL_CONTENT=1.',
     truncated:
-      'No setting stops it from cutting arguments at 512 characters, except shell commands. Its session logs have them whole.',
+      'Its log records cut each argument but a shell command at 512 characters, and its spans have only a few. Its session logs have them whole.',
     conversation: 'Leave OTEL_METRICS_INCLUDE_SESSION_ID on.',
     context: 'Set CLAUDE_CODE_ENABLE_TELEMETRY=1, CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1 and OTEL_TRACES_EXPORTER=otlp.',
   },

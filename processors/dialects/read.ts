@@ -14,6 +14,7 @@ import { eventNameOf } from './events/source.js';
 import { DIALECTS } from './index.js';
 import { failureOf } from './shapes/failure.js';
 import { asId, nameAfter, textAt } from './shapes/values.js';
+import { workspaceIn } from './trailcheck.js';
 import { opensCall, unreadWorkOf } from './unread.js';
 
 /** These span flags say that it is known whether the parent is remote, and that it is. */
@@ -204,6 +205,7 @@ export class FactsReader {
       service: textAt(resource, 'service.name') ?? null,
       version: asId(resource.get('service.version')) ?? null,
       environment: textAt(resource, 'deployment.environment.name', 'deployment.environment') ?? null,
+      workspace: workspaceIn(resource),
       conversationId: this.#conversationId(resource, 0),
       namespace: namespaceIn(resource, this.settings.conversationNamespace),
       kept: this.#kept(resource),

@@ -40,6 +40,10 @@ function approval(attributes: Attributes, decision: Decision): SpanFields {
   };
 }
 
+/** The attribute may be on a span or on a resource. */
+export const workspaceIn = (attributes: Attributes): string | undefined =>
+  unlessScrubbed(textAt(attributes, 'trailcheck.workspace'));
+
 export const trailcheck: Dialect = {
   name: 'trailcheck',
   markers: MARKERS.map((key) => `trailcheck.${key}`),
@@ -55,7 +59,7 @@ export const trailcheck: Dialect = {
       runId: asId(attributes.get('trailcheck.run.id')),
       stepIndex: asCount(attributes.get('trailcheck.step.index')),
       stepCount: asCount(attributes.get('trailcheck.step.count')),
-      workspace: unlessScrubbed(textAt(attributes, 'trailcheck.workspace')),
+      workspace: workspaceIn(attributes),
       caseId: asId(attributes.get('trailcheck.case.id')),
       trial: asNumber(attributes.get('trailcheck.trial')),
       reward: asNumber(attributes.get('trailcheck.reward')),

@@ -174,6 +174,7 @@ export interface Origin {
   readonly service: string | null;
   readonly version: string | null;
   readonly environment: string | null;
+  readonly workspace?: string | undefined;
   readonly conversationId: string | undefined;
   readonly namespace: Namespace | undefined;
   readonly kept: JsonObject | undefined;

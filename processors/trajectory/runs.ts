@@ -188,7 +188,7 @@ export function traceOf(
     agent: lead?.agent ?? null,
     version: lead?.span.agentVersion ?? origin.version,
     environment: origin.environment,
-    workspace: fields.workspace ?? null,
+    workspace: fields.workspace ?? origin.workspace ?? null,
     caseId: fields.caseId ?? null,
     trial: fields.trial ?? null,
     reward: fields.reward ?? null,

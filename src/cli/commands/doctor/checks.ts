@@ -52,10 +52,9 @@ const captured = (id: string, count: FaultCount, need: Need): Check[] =>
 
 function content(id: string, count: ContentFaultCount): Check[] {
   const causes = Array.from(count.states, ([state, steps]) => `; ${steps} ${state.replace('_', ' ')}`).join('');
-  const truncated = count.states.get('truncated') ?? 0;
   return check(id, count, `readable in ${outOf(count.total - count.faults, count.total, 'step')}${causes}`, [
-    ...(count.faults > truncated ? advice(count, 'content') : []),
-    ...(truncated > 0 ? advice(count, 'truncated') : []),
+    ...advice(count.absent, 'content'),
+    ...advice(count.truncated, 'truncated'),
   ]);
 }
 

@@ -21,10 +21,15 @@ export class FaultCount {
 
 export class ContentFaultCount extends FaultCount {
   readonly states = new Map<Content['state'], number>();
+  /** Content that was cut needs another fix than content that is absent, and often in another framework. */
+  readonly truncated = new FaultCount();
+  readonly absent = new FaultCount();
 
   addState(state: Content['state'], run: TrajectoryView): void {
     this.add(state !== 'present', run);
-    if (state !== 'present') increment(this.states, state);
+    if (state === 'present') return;
+    increment(this.states, state);
+    (state === 'truncated' ? this.truncated : this.absent).add(true, run);
   }
 }
 

@@ -34,6 +34,10 @@ it.each(['codex.session', 'codex.code-mode'])('reads the recording %s, which has
   ]);
 });
 
+it('takes the working folder from the resource', () => {
+  expect(sessionOf(recorded('codex.session')).workspace).toBe('/home/dev/shop');
+});
+
 it('makes one step of a span and a record, and no run of the other spans', () => {
   const run = sessionOf(recorded('codex.headless-spans'));
   expect(run).toMatchObject({ gaps: [], usage: { inputTokens: 300 }, traces: [{ input: 'Tidy up.' }] });

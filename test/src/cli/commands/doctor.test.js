@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { cli } from '../../../support/cli.js';
+import { claudeLog, codexLog } from '../../../support/coding-agents.js';
 import { scratch } from '../../../support/scratch.js';
 import { startTestService } from '../../../support/service.js';
 import { call, request, trace, turn } from '../../../support/spans.js';
@@ -20,6 +21,18 @@ const POOR = [
 ];
 
 const failing = (checks) => checks.filter(({ ok }) => !ok);
+
+test('each coding agent gets the advice for its own fault', async () => {
+  const input = jsonLines([
+    claudeLog('tool_result', 0, { tool_name: 'Bash', 'session.id': 's2' }),
+    codexLog('tool_result', 0, { tool_name: 'shell', output: 'a', output_truncated: true }),
+  ]);
+  const { stdout } = await cli(['doctor', '-f', 'json'], { input });
+  expect(JSON.parse(stdout).telemetry.find(({ id }) => id === 'results').fixes).toEqual([
+    expect.stringMatching(/^Claude Code: .*OTEL_LOG_TOOL_CONTENT=1/),
+    expect.stringMatching(/^Codex: .*first 2 KB/),
+  ]);
+});
 
 test('telemetry that has everything passes every check', async () => {
   const rules = scratch().write('rules.json', { rules: RULES.rules.slice(0, 1) });
