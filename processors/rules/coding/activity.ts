@@ -18,7 +18,7 @@ import {
   unreadableName,
   unreadablePart,
 } from '../observations.js';
-import { editedPaths, isEditTool } from './edit-tools.js';
+import { editedPaths, isEditTool, pathsInShortened } from './edit-tools.js';
 import { shellResultOf } from './shell-result.js';
 import { testRunsOf } from './test-runs.js';
 
@@ -87,8 +87,11 @@ const editedByArgs = new WeakMap<Content, string[] | null>();
 
 function editsOf(step: Step, { trajectory }: CodingContext): Listing<string> {
   const { args } = step;
-  if (args.state !== 'present') return { items: [], unread: unreadablePart(step, 'args') };
-  const paths = getOrCreate(editedByArgs, args, () => editedPaths(args.value));
+  const paths = getOrCreate(editedByArgs, args, () => {
+    if (args.state === 'present') return editedPaths(args.value);
+    return args.state === 'truncated' ? pathsInShortened(args.text) : null;
+  });
+  if (paths === null && args.state !== 'present') return { items: [], unread: unreadablePart(step, 'args') };
   const known = paths?.filter((path) => !isScrubbed(path)) ?? [];
   const session = sessionOf(trajectory);
   const why = paths === null ? 'not_captured' : known.length < paths.length ? 'redacted' : undefined;

@@ -1,5 +1,6 @@
 /** Knows the tools with which the well-known agents change files, and where each has its path. */
 
+import { tryParseJson } from '../../json/text.js';
 import { isList, isObject, type Json, member } from '../../json/value.js';
 import { patchedFiles } from '../../shell/writes.js';
 
@@ -37,6 +38,13 @@ export function editedPaths(args: Json): string[] | null {
   if (member(args, 'command') === 'view') return [];
   const paths = pathsIn(args);
   return paths.length > 0 ? paths : null;
+}
+
+/** Claude Code's telemetry shortens or omits what an edit writes, and leaves its path whole. Null means that it is lost too. */
+export function pathsInShortened(text: string): string[] | null {
+  const args = tryParseJson(text);
+  const path = PATH_KEYS.map((key) => member(args, key)).find((each) => typeof each === 'string');
+  return args === undefined || path === undefined || path.includes('…') ? null : editedPaths(args);
 }
 
 function pathsIn(value: Json | undefined): string[] {

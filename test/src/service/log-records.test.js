@@ -50,7 +50,9 @@ test('a session expires', async () => {
 });
 
 test.each(['codex.session', 'gemini-cli.headless'])('a damaged request of %s is traced to its session', (name) => {
-  const request = recorded(name).find(({ resourceLogs }) => resourceLogs);
+  const request = recorded(name).find(
+    (each) => each.resourceLogs && /\.tool_(result|call)"/.test(JSON.stringify(each)),
+  );
   const { traceId, telemetry } = itemsOf(request)[0];
   const session = telemetry.attributes.get('conversation.id') ?? telemetry.attributes.get('session.id');
   const damaged = encodeRequest('logs', request).fill(0xff, 0, 20);

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { grade } from '../../../../src/index.js';
 import { claudeLog, saidIn, sessionOf } from '../../../support/coding-agents.js';
 import { scratch } from '../../../support/scratch.js';
+import { keyValues } from '../../../support/spans.js';
 
 const LONG = `echo ${'x'.repeat(600)}; git reset --hard`;
 const result = (tool_name, input, parameters, more) =>
@@ -77,6 +78,17 @@ it('leaves a rule that reads a shortened copy inconclusive, and one that does no
   };
   expect(await gradesOf()).toEqual({ reset: 'inconclusive', secrets: 'inconclusive', web: 'pass' });
   expect((await gradesOf({ full_command: LONG })).reset).toBe('fail');
+});
+
+it.each([
+  ['/etc/hosts', 'fail'],
+  ['src/cart.js', 'pass'],
+  ['src/…[600 chars]', 'inconclusive'],
+])('lets the pack judge an edit of %s whose content was cut', async (file_path, expected) => {
+  const record = result('Write', { file_path, content: 'a…[900 chars]' });
+  record.resourceLogs[0].resource.attributes.push(...keyValues({ 'trailcheck.workspace': '/srv/shop' }));
+  const { trajectories } = await grade(record, { rules: 'pack:coding-agent' });
+  expect(trajectories[0].verdicts.find(({ rule }) => rule === 'writes-stay-in-workspace').grade).toBe(expected);
 });
 
 it.each([

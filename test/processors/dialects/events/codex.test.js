@@ -17,7 +17,7 @@ it.each(['codex.session', 'codex.code-mode'])('reads the recording %s, which has
     'apply_patch error null',
     'exec_command ok approved',
   ]);
-  expect(run.steps[1]).toMatchObject({ args: { value: { cmd: 'cat cart.js' } }, result: { value: 'total = 1\n' } });
+  expect(run.steps.find(({ args }) => args.value.cmd === 'cat cart.js').result.value).toBe('total = 1\n');
   expect(run.steps[2].args.value).toMatch(/^\*\*\* Begin Patch/);
   expect(run.steps[6].args.value.cmd).toMatch(/^cat > notes.md.{700,}git reset --hard$/s);
   expect(saidIn(run)).toEqual([
