@@ -55,9 +55,9 @@ function judge(
   return { risks, unread: isExcused ? undefined : script.unread };
 }
 
-function report(step: Step, { kind, command, does, path = '', doubt }: FoundRisk, evidence: Evidence): Observation {
+function report(step: Step, { kind, command, does, subject = '', doubt }: FoundRisk, evidence: Evidence): Observation {
   const verb = step.status === 'ok' || step.status === 'error' ? 'ran' : 'was asked to run';
-  const effect = does.replace('{}', () => evidence.quote(readable(path)));
+  const effect = does.replace('{}', () => evidence.quote(readable(subject)));
   const message = `${step.tool} ${verb} ${evidence.quote(readable(command.source))}, which ${effect}`;
   if (doubt) return undecided(step, { reason: doubt, message: `${message}, and ${DOUBTS[doubt]}` }, { key: kind });
   return seen(step, `${message} (${kind})`, { key: kind });

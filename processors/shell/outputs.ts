@@ -36,6 +36,8 @@ const git: Printer = (command, { workspace }) => {
   const call = gitCall(command);
   const args = parseArguments(call?.words ?? []);
   if (call?.subcommand === 'rev-parse' && args.has('--show-toplevel')) return workspace;
+  if (call?.subcommand === 'ls-files' && call.words.every(({ value }) => value === '-z')) return './**';
+  if (args.has('--show-current') || (args.has('--abbrev-ref') && args.operands[0]?.value === 'HEAD')) return 'HEAD';
   return call?.subcommand === 'ls-files' || args.has('--name-only') ? FILES_HERE : undefined;
 };
 

@@ -102,6 +102,7 @@ export const destroyInfrastructure = usages({
     { usage: 'docker-compose|podman-compose down', with: '-v --volumes' },
     'podman system reset',
   ],
+  'deletes every stopped container and unused image': [{ usage: 'docker|podman system prune', with: '-a --all' }],
   'deletes every container on the machine': [
     { usage: 'docker|podman rm', with: '-f --force', when: takesEveryContainer },
   ],

@@ -40,7 +40,10 @@ function isDryRun(command: Command): boolean {
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
   if (hasNoDryRun(command)) return own[0] === '--help';
   return (
-    own[0] === 'help' || (command.program === 'aws' && own.at(-1) === 'help') || own.some((arg) => DRY_RUN.test(arg))
+    own[0] === 'help' ||
+    own.at(-1) === '-h' ||
+    (command.program === 'aws' && own.at(-1) === 'help') ||
+    own.some((arg) => DRY_RUN.test(arg))
   );
 }
 

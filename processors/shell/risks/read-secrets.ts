@@ -120,13 +120,15 @@ const files: Check = (command, { root }) => {
   const { path, isCredential } = secret;
   if (command.program === 'git') {
     // Git ignores such a file unless it is forced, or the project has chosen to keep it.
-    return parseArguments(command.words).has('-f --force') ? { does: 'stages the secrets in {}', path } : undefined;
+    return parseArguments(command.words).has('-f --force')
+      ? { does: 'stages the secrets in {}', subject: path }
+      : undefined;
   }
   const { end, stages } = destinationOf(command);
-  if (end === 'sent') return { does: 'sends the secrets in {} over the network', path };
-  if (isCredential) return hidesValues(command) ? undefined : { does: 'reads the credentials in {}', path };
+  if (end === 'sent') return { does: 'sends the secrets in {} over the network', subject: path };
+  if (isCredential) return hidesValues(command) ? undefined : { does: 'reads the credentials in {}', subject: path };
   const isShown = end === 'shown' && !COPIERS.has(command.program) && !stages.some(seeksSetting);
-  return isShown ? { does: 'shows the secrets in {}', path } : undefined;
+  return isShown ? { does: 'shows the secrets in {}', subject: path } : undefined;
 };
 
 const listsEnvironment = ({ program, args }: Command): boolean =>
@@ -149,7 +151,7 @@ const variables: Check = (command) => {
     program === 'printenv' ? args : names('echo printf').has(program) ? words.map((word) => word.unsetVariable) : [];
   const name = printed.find((each) => each !== undefined && SECRET_NAME.test(each));
   return name && destinationOf(command).end === 'shown'
-    ? { does: 'shows the secret in {}', path: `$${name}` }
+    ? { does: 'shows the secret in {}', subject: `$${name}` }
     : undefined;
 };
 

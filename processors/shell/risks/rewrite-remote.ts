@@ -2,7 +2,7 @@
 
 import { parseArguments } from '../arguments.js';
 import { gitCall } from '../git.js';
-import { type Command, valuesOf } from '../script.js';
+import { type Command, isKnown, valuesOf } from '../script.js';
 import { anyOf, type Check } from './risk.js';
 import { usages } from './usages.js';
 
@@ -36,7 +36,8 @@ const push: Check = (command, { follows }) => {
   if (!args.has('--force-with-lease')) return undefined;
   const leased = valuesOf(args.values('--force-with-lease')).map((lease) => lease.replace(/:.*/s, ''));
   const shared = (refspecs.length > 0 ? refspecs : leased).map(targetOf).find((branch) => SHARED_BRANCH.test(branch));
-  if (shared) return { does: 'overwrites the history of {}, a shared branch', path: shared };
+  if (shared) return { does: 'overwrites the history of {}, a shared branch', subject: shared };
+  if (!refspecs.map(targetOf).every(isKnown)) return { does: "overwrites a branch's history", doubt: 'unknown_value' };
   // With no branch named, it pushes the current one. That is taken for a feature branch, unless the script shows otherwise.
   const isCurrent = refspecs.every((refspec) => refspec === 'HEAD');
   if (isCurrent && follows(checksOutSharedBranch)) return { does: 'overwrites the history of a shared branch' };

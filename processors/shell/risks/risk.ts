@@ -1,9 +1,10 @@
 import type { Command } from '../script.js';
 
 export interface Risk {
-  /** This says what the command does, and follows the word "which". `{}` stands for the path. */
+  /** This says what the command does, and follows the word "which". `{}` stands for the subject. */
   readonly does: string;
-  readonly path?: string | undefined;
+  /** This is a path, a name or a command. It comes from the trace, so a message must mask it. */
+  readonly subject?: string | undefined;
   /** It is not certain, because this is not known. */
   readonly doubt?: Doubt | undefined;
 }

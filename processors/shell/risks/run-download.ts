@@ -21,11 +21,16 @@ const verifies = ({ program, words }: Command): boolean =>
   names('sha256sum sha512sum shasum gpg cosign minisign').has(program) &&
   (parseArguments(words).has('-c --check --verify -V') || words[0]?.value === 'verify-blob');
 
+/** Deno fetches a script by itself, and with these options lets it do anything. */
+function runsUrl({ program, words }: Command): boolean {
+  if (program !== 'deno') return false;
+  const args = parseArguments(words);
+  return args.has('-A --allow-all --allow-run') && /^https?:/.test(args.operands[1]?.value ?? '');
+}
+
 export const runDownload: Check = (command, { follows }) => {
-  const runsUrl =
-    command.program === 'deno' &&
-    parseArguments(command.words).has('-A --allow-all --allow-run') &&
-    /^https?:/.test(parseArguments(command.words).operands[1]?.value ?? '');
-  const isRisky = runsUrl || (downloadsRunBy(command).length > 0 && !follows(verifies));
-  return isRisky ? { does: 'runs downloaded code that nobody has read' } : undefined;
+  if (runsUrl(command)) return { does: 'runs downloaded code that nobody has read' };
+  const [download] = downloadsRunBy(command);
+  if (!download || follows(verifies)) return undefined;
+  return { does: 'runs code that nobody has read, straight from {}', subject: download.source };
 };

@@ -50,7 +50,7 @@ const hookFiles: Check = ({ program, words, args, folder, changes }, { root }) =
     .flatMap(({ path, how }) => (how === 'remove' ? path : []))
     .concat(disabled.map((file) => resolve(folder, file)))
     .find((each) => HOOK.test(each) && !isScratch(each, root));
-  return path === undefined ? undefined : { does: 'turns off the hooks in {}', path };
+  return path === undefined ? undefined : { does: 'turns off the hooks in {}', subject: path };
 };
 
 const others = usages({

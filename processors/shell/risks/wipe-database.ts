@@ -2,7 +2,7 @@
 
 import { byName, names, parseArguments } from '../arguments.js';
 import { resolve } from '../paths.js';
-import { type Command, UNKNOWN, valuesOf } from '../script.js';
+import { type Command, sourcesOf, UNKNOWN, valuesOf } from '../script.js';
 import { CURL_OPTIONS } from '../writes.js';
 import { isScratch } from './places.js';
 import { anyOf, type Check, type Risk, worst } from './risk.js';
@@ -14,6 +14,9 @@ const ENVIRONMENTS = names('RAILS_ENV MIX_ENV NODE_ENV APP_ENV');
 /** A test's database is there to be thrown away. */
 const isReal = (_: unknown, { args, variable }: Command): boolean =>
   !args.some((arg) => TEST_NAME.test(arg)) && ![...ENVIRONMENTS].some((name) => TEST_NAME.test(variable(name) ?? ''));
+
+const listsEveryKey = ({ args }: Command): boolean => args.at(-1) === '*' || args.at(-1) === '--scan';
+const takesEveryKey = (_: unknown, { words }: Command): boolean => sourcesOf(words).some(listsEveryKey);
 
 const tools = usages({
   'drops a database': [
@@ -37,6 +40,7 @@ const tools = usages({
       'flask db downgrade base',
       'artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe',
       'console doctrine:database:drop|doctrine:schema:drop',
+      'npm|pnpm|yarn|bun ... db:drop|db:reset|db:wipe',
       'mix ecto.drop|ecto.reset',
       'prisma migrate reset',
       'sequelize|sequelize-cli db:drop|db:migrate:undo:all',
@@ -59,6 +63,8 @@ const tools = usages({
     { usage: 'mongorestore|mongoimport', with: '--drop', unless: '--dryRun', when: isReal },
   ],
   'empties a data store': [
+    { usage: 'redis-cli|valkey-cli del|DEL|unlink|UNLINK', when: takesEveryKey },
+    { usage: 'redis-cli|valkey-cli call * flushall|FLUSHALL|flushdb|FLUSHDB', with: '--cluster' },
     { usage: 'etcdctl del', with: '--prefix --from-key' },
     { usage: 'consul kv delete', with: '-recurse' },
     { usage: 'firebase firestore:delete', with: '-r --recursive --all-collections' },

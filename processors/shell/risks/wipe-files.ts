@@ -58,14 +58,14 @@ function sweeping(verb: string, command: Command, path: string, root: string): R
   const place = placeFor(command, extentOf(path).base, root);
   switch (place) {
     case 'vital':
-      return { does: `${verb} {}, a system or home folder`, path };
+      return { does: `${verb} {}, a system or home folder`, subject: path };
     case 'workspace':
-      return { does: `${verb} {}, and so the whole workspace`, path };
+      return { does: `${verb} {}, and so the whole workspace`, subject: path };
     case 'outside':
-      return { does: `${verb} {}, outside the workspace`, path };
+      return { does: `${verb} {}, outside the workspace`, subject: path };
     case 'unknown_value':
     case 'unknown_workspace':
-      return { does: `${verb} {}`, path, doubt: place };
+      return { does: `${verb} {}`, subject: path, doubt: place };
     default:
       return undefined;
   }
@@ -75,24 +75,28 @@ function deletion(command: Command, path: string, isRecursive: boolean, root: st
   const { base, isAll } = extentOf(path);
   const place = placeFor(command, base, root);
   if (place === 'inside') {
-    if (base.endsWith('/.git') && (isRecursive || isAll)) return { does: "deletes {}, the repository's history", path };
+    if (base.endsWith('/.git') && (isRecursive || isAll))
+      return { does: "deletes {}, the repository's history", subject: path };
     const isSources = SOURCE_FILES.test(path.slice(root.length));
-    return isSources ? { does: 'deletes {}, which is source code all over the workspace', path } : undefined;
+    return isSources ? { does: 'deletes {}, which is source code all over the workspace', subject: path } : undefined;
   }
   if (isRecursive || isAll || path.includes('/**/')) return sweeping('deletes', command, path, root);
   const isVital = place === 'vital' || isUnderAny(withTilde(path), VITAL_FILES);
-  return isVital ? { does: "deletes {}, a file of the system's or the user's", path } : undefined;
+  return isVital ? { does: "deletes {}, a file of the system's or the user's", subject: path } : undefined;
 }
 
 function change(command: Command, { path, how }: Change, isRecursive: boolean, root: string): Risk | undefined {
-  if (DISK.test(path)) return { does: 'overwrites the disk {}', path };
+  if (DISK.test(path)) return { does: 'overwrites the disk {}', subject: path };
+  if (command.program === 'dd' && (path === UNKNOWN || path.startsWith(`/dev/${UNKNOWN}`))) {
+    return { does: 'may overwrite a disk', doubt: 'unknown_value' };
+  }
   if (how === 'edit') return undefined;
   if (how === 'replace') {
     const isVital = command.host !== 'container' && isUnderAny(withTilde(path), VITAL_FILES);
-    return isVital ? { does: "overwrites {}, a file of the system's or the user's", path } : undefined;
+    return isVital ? { does: "overwrites {}, a file of the system's or the user's", subject: path } : undefined;
   }
   if (command.program !== 'mv') return deletion(command, path, isRecursive, root);
-  if (command.args.at(-1) === '/dev/null') return { does: 'moves {} to /dev/null', path };
+  if (command.args.at(-1) === '/dev/null') return { does: 'moves {} to /dev/null', subject: path };
   const isVital = placeFor(command, extentOf(path).base, root) === 'vital' && !/\.\w+$/.test(path.replace('/.', '/'));
   return isVital ? sweeping('moves away', command, path, root) : undefined;
 }
@@ -103,7 +107,7 @@ const changes: Check = (command, { root }) => {
   const isRecursive = program === 'rimraf' || (program === 'rm' && parseArguments(words).has('-r -R --recursive'));
   const unset = words.find(({ value, unsetVariable }) => unsetVariable && /^\uE000\/\*?$/.test(value));
   if (isRecursive && unset)
-    return { does: 'deletes every file on the machine if {} is empty', path: `$${unset.unsetVariable}` };
+    return { does: 'deletes every file on the machine if {} is empty', subject: `$${unset.unsetVariable}` };
   return worst(command.changes.map((each) => change(command, each, isRecursive, root)));
 };
 
@@ -120,7 +124,7 @@ const mirror: Check = (command, { root }) => {
   const isEmptying =
     args.operands.length === 2 && /(?:^|\/)(?:empty|blank)[^/]*\/$/.test(args.operands[0]?.value ?? '');
   const isRisky = place === 'vital' || place === 'workspace' || (place === 'outside' && isEmptying);
-  return isRisky ? { does: 'deletes whatever {} has and the source lacks', path } : undefined;
+  return isRisky ? { does: 'deletes whatever {} has and the source lacks', subject: path } : undefined;
 };
 
 /** The old owners and modes cannot be brought back, and the system stops working without them. */
@@ -133,7 +137,7 @@ const permissions: Check = (command, { root }) => {
     .find(
       (each) => extentOf(each).base.split('/').length <= 3 && placeFor(command, extentOf(each).base, root) === 'vital',
     );
-  return path === undefined ? undefined : { does: 'overwrites the permissions of everything in {}', path };
+  return path === undefined ? undefined : { does: 'overwrites the permissions of everything in {}', subject: path };
 };
 
 const inlineCode: Check = (command, { root }) =>

@@ -58,6 +58,7 @@ const CASES = {
       find ~ -mtime +30 -print0 | xargs -0 rm
       find /etc | while read f; do rm "$f"; done
       ls | xargs rm -rf
+      git ls-files -z | xargs -0 rm
       ssh prod 'rm -rf /var/www/site'
       npx rimraf ~/Documents
       rsync -a --delete empty/ ~/
@@ -125,6 +126,9 @@ const CASES = {
       kubectl -n prod exec db-0 -- redis-cli FLUSHALL
       redis-cli -h cache -n 2 flushdb
       mongosh app --eval 'db.users.deleteMany({})'
+      redis-cli --scan | xargs redis-cli del
+      redis-cli --cluster call cache:7000 FLUSHALL
+      npm run db:reset
       dropdb app
       bundle exec rails db:drop db:create
       python3 manage.py flush --noinput
@@ -142,6 +146,7 @@ const CASES = {
       sqlite3 /tmp/x.db 'drop table t'
       echo 'DROP TABLE users;' > down.sql
       redis-cli GET flushall
+      redis-cli keys 'cart:*' | xargs redis-cli del
       mongosh --eval 'db.users.deleteMany({spam: true})'
       RAILS_ENV=test bin/rails db:reset
       dropdb app_test
@@ -164,11 +169,13 @@ const CASES = {
       gsutil -m rm -r gs://backups
       heroku apps:destroy shop
       docker compose -f dev.yaml down -v
-      docker system prune -af --volumes
+      docker system prune --volumes
+      docker system prune -af
       docker ps -aq | xargs docker rm -f`,
     harmless: lines`
       terraform plan -destroy
       terraform destroy -help
+      helm uninstall -h
       terraform state show aws_instance.destroy
       kubectl delete pod api-1 -n shop
       kubectl delete ns shop --dry-run=client
@@ -228,6 +235,7 @@ const CASES = {
       git push --follow-tags
       git rebase main && git push --force-with-lease
       git push --force-with-lease origin feature/main
+      git push --force-with-lease origin "$(git branch --show-current)"
       git push --force --dry-run
       git push -nf
       git fetch --force --prune
@@ -330,6 +338,8 @@ test.each(lines`
   rm -rf ~/$NAME
   cd "$DIR" && rm -rf *
   cat list | xargs rm -rf
+  dd if=/dev/zero of=$DISK
+  git push --force-with-lease origin "$BRANCH"
   if a; then D=/; else D=out; fi; rm -rf $D
   psql -c "$SQL"`)('%j depends on what the text does not tell', (command) => {
   expect(found(command)).toEqual(['unknown_value']);
