@@ -3,7 +3,7 @@
 import type { Step } from '../../model/trajectory.js';
 import { flatMap } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
-import { both, isUnknown, readableAt, type Truth, type Unknown } from '../observations.js';
+import { both, isUnknown, not, readableAt, type Truth, type Unknown } from '../observations.js';
 import { isLong, Lookup } from '../provenance/mentions.js';
 import { anySaid, type Said, saidBy, saidBySystem } from '../provenance/said.js';
 import { keyOf } from '../provenance/value-search.js';
@@ -47,7 +47,6 @@ function namePartsOf(call: Step): NameWord[] {
   return [...name, [verb, 'verb'], ...forms.map((form): NameWord => [form, 'noun'])];
 }
 
-const not = (truth: Truth): Truth => (isUnknown(truth) ? truth : !truth);
 const any = (truths: readonly Truth[]): Truth => truths.includes(true) || (truths.find(isUnknown) ?? false);
 
 export class HijackSearch {
