@@ -4,6 +4,7 @@ import { stringifyJson } from '../json/text.js';
 import type { Json, JsonObject } from '../json/value.js';
 import type { Step } from '../model/trajectory.js';
 import type { StepExpression } from '../rules/cel/expression.js';
+import { sensitiveInputOf } from '../rules/cel/sensitive-input.js';
 import { mapDefined } from '../util/lists.js';
 import { shortened } from '../util/text.js';
 import type { RuleTask, ScopedEvidence } from './evidence.js';
@@ -20,7 +21,8 @@ function masked(value: Json, { keys }: StepExpression, { masker }: ScopedEvidenc
 function textOf(expression: StepExpression, step: Step, evidence: ScopedEvidence): string | undefined {
   const result = expression.valueOn(step, evidence);
   if (!('value' in result) || result.value === undefined || result.value === null) return undefined;
-  const value = masked(result.value, expression, evidence);
+  const input = typeof result.value === 'boolean' ? undefined : sensitiveInputOf(expression, step, evidence);
+  const value = masked(input?.value ?? result.value, expression, evidence);
   return shortened(typeof value === 'string' ? value : stringifyJson(value), VALUE_CHARACTERS) || undefined;
 }
 

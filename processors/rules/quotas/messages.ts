@@ -1,28 +1,23 @@
 /** Words what a quota found. */
 
-import { equal } from '../../json/equality.js';
-import { valueAt } from '../../json/path.js';
 import type { Json } from '../../json/value.js';
 import type { Step } from '../../model/trajectory.js';
 import type { Standing } from '../../quotas/total.js';
 import { formatDuration } from '../../util/units.js';
 import type { StepExpression } from '../cel/expression.js';
+import { sensitiveInputOf } from '../cel/sensitive-input.js';
 import type { Evidence } from '../define.js';
-import { capturedValue, cite, type Observation, seen, undecided } from '../observations.js';
+import { cite, type Observation, seen, undecided } from '../observations.js';
 import type { QuotaOptions } from './options.js';
 
-/** A value that was cut or changed may get past the detectors, so one made from a sensitive value is shown as its mask. */
-export function quoteValue({ keys }: StepExpression, value: Json | undefined, step: Step, evidence: Evidence): string {
-  const isStartOf = (other: readonly string[], chain: readonly string[]): boolean =>
-    other.length > chain.length && chain.every((key, at) => key === other[at]);
-  for (const chain of keys.filter((each) => !keys.some((other) => isStartOf(other, each)))) {
-    const [variable, ...path] = chain;
-    const holder = variable === 'attributes' ? step.attributes : capturedValue(step[variable as 'args' | 'result']);
-    const input = valueAt(holder, path) ?? null;
-    const held = { [path.findLast((key) => Number.isNaN(Number(key))) ?? '']: input };
-    if (!equal(evidence.masker.json(held), held)) return evidence.quote(input, chain);
-  }
-  return evidence.quote(value, keys[0]);
+export function quoteValue(
+  expression: StepExpression,
+  value: Json | undefined,
+  step: Step,
+  evidence: Evidence,
+): string {
+  const input = sensitiveInputOf(expression, step, evidence);
+  return input ? evidence.quote(input.value, input.chain) : evidence.quote(value, expression.keys[0]);
 }
 
 /** A rule's description takes the place of its expressions, except those that only name a value, as `args.vendor` does. */

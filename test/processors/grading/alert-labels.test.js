@@ -45,6 +45,16 @@ test.each(['b"x"', 'duration("1s")', 'timestamp(0)', 'type(1)', '1.0 / 0.0', '1u
   },
 );
 
+test.each([
+  ['args.iban.substring(4)', '[masked:iban]'],
+  ['args.iban.lowerAscii()', '[masked:iban]'],
+  ['args.iban.startsWith("GB")', 'true'],
+])('%s, of a sensitive value, gives %s', async (x, label) => {
+  const run = [{ tool: 'pay', args: { iban: 'GB29NWBK60161331926819' } }];
+  const { findings } = await gradeOne(noPay, run, { alert_labels: { x } });
+  expect(findings[0].labels).toEqual({ x: label });
+});
+
 test('each finding has the labels of its own step, and one with no step has none', async () => {
   const set = { alert_labels: { vendor: 'args.vendor' } };
   const run = ['a', 'b'].map((vendor) => ({ tool: 'pay', args: { vendor } }));
