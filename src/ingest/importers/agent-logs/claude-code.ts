@@ -63,6 +63,7 @@ class ClaudeCodeReader implements LineReader {
     if (uuid && line.timestamp && this.#timeOfLine.get(uuid) === line.timestamp) return undefined;
     if (uuid) this.#timeOfLine.set(uuid, line.timestamp);
     const threadId = this.#threadIdOf(line);
+    if (uuid && this.#threadOfLine.size === 0) this.#isContinuation = threadId === MAIN && parentOf(line) !== undefined;
     if (uuid) this.#threadOfLine.set(uuid, threadId);
     if (uuid || line.message) this.#noteSession(line);
     // The shell's folder moves with `cd`, so only the first is the project's.
@@ -204,6 +205,8 @@ class ClaudeCodeReader implements LineReader {
 
   #readResult({ tool_use_id: id, content, is_error: isError }: JsonObject, line: JsonObject): void {
     const call = this.#calls.get(id);
+    // A sub-agent may be given the results of its parent's calls. Anywhere else, a result with no call shows a lost line.
+    if (!call && this.#latest === this.#main) this.lose();
     if (!call || call.result) return;
     const text = textIn(content) ?? '';
     const isStructured = isObject(content) || asList(content).some((part) => !MEDIA.includes(member(part, 'type')));

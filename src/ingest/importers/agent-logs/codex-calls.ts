@@ -42,9 +42,10 @@ export class CodexCalls {
     return call;
   }
 
-  answer({ call_id: id, output, tools }: JsonObject, atMs: number | null): void {
+  /** Returns false if the log has no such call. */
+  answer({ call_id: id, output, tools }: JsonObject, atMs: number | null): boolean {
     const call = this.#byId.get(id);
-    if (!call) return;
+    if (!call) return !id;
     const raw = isList(output) ? (textIn(output) ?? '') : (member(output, 'content') ?? output ?? tools);
     const result = codexResult(call.tool, raw, atMs);
     // The record of its end, if it has one, knows best whether it failed. The output is what the model saw.
@@ -57,6 +58,7 @@ export class CodexCalls {
     };
     if (call.delegation) this.delegate(id, firstMember(decoded(raw), 'agent_id', 'task_name'));
     this.#follow(call, asText(raw) ?? '', atMs);
+    return true;
   }
 
   delegate(callId: Json | undefined, threadId: Json | undefined): void {

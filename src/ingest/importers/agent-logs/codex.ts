@@ -130,7 +130,9 @@ class CodexReader implements LineReader {
     const type = asText(item.type) ?? '';
     if (type === 'message') this.#readMessage(item);
     if (type.endsWith('_output')) {
-      this.#calls.answer(item, this.#atMs);
+      // A fork may be given the result of a call that its parent made.
+      const isInherited = this.#meta?.history_base && this.#lastCallKey === undefined;
+      if (!this.#calls.answer(item, this.#atMs) && !isInherited) this.lose();
       this.#isReplying = false;
     }
     if (!type.endsWith('_call')) return undefined;

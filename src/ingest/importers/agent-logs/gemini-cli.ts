@@ -80,6 +80,8 @@ class GeminiCliReader implements LineReader {
   readonly #links = new Set<string>();
   #header: JsonObject | undefined;
   #folder: string | undefined;
+  /** The latest message, if it is a model's own reply. */
+  #reply: LoggedReply | undefined;
   /** The key of the latest message, if it is the user's and may yet turn out to be no request. */
   #doubted: { readonly key: string; readonly isRepeat: boolean } | undefined;
   /** This version gives each reply a message of its own. */
@@ -141,6 +143,8 @@ class GeminiCliReader implements LineReader {
       const call = this.#callsById.get(member(answer, 'id'));
       if (call) call.result ??= geminiResult(call.tool, member(answer, 'response'), undefined, atMs);
     }
+    if (answers.length > 0 && this.#reply) this.#reply.wantsTools = true;
+    this.#reply = undefined;
     if (answers.length > 0 || this.#entries.has(key)) return;
     const text = typedIn(message);
     if (text === undefined) {
@@ -171,6 +175,7 @@ class GeminiCliReader implements LineReader {
     const { content, model, tokens, toolCalls } = message;
     const doubted = this.#doubted;
     this.#doubted = undefined;
+    this.#reply = undefined;
     // When the history is compressed, what is kept of it is recorded again with new ids, and with no model.
     if (isList(content) && !model && !toolCalls) {
       if (doubted?.isRepeat) this.#entries.delete(doubted.key);
@@ -181,6 +186,7 @@ class GeminiCliReader implements LineReader {
     const atMs = timeOf(message.timestamp);
     const reply: LoggedReply = known?.type === 'reply' ? known : { type: 'reply', key, atMs, calls: [] };
     this.#entries.set(key, reply);
+    this.#reply = reply;
     reply.text ??= textIn(isList(content) ? content.filter((part) => !member(part, 'thought')) : content);
     reply.usage ??= usageFrom(tokens);
     reply.model ??= modelOf(model);

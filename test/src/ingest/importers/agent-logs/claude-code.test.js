@@ -242,3 +242,8 @@ describe('a call whose result reads as a refusal', () => {
     );
   });
 });
+
+test('the tail of a log does not fail for what its head may have held', async () => {
+  const { lines } = started().bash('npm test').say('Fixed.').user('Push it.').bash('git push').say('Pushed.');
+  expect(await gradesOf([lines.slice(4)], TESTS_FIRST)).toEqual(['inconclusive']);
+});

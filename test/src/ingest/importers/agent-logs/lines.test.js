@@ -66,3 +66,12 @@ test.each(Object.entries({ ...LOGS, 'mini-swe-agent': recorded('mini-swe-agent')
 test.each(Object.entries(LOGS))('the lines of a log of %s read the same as one list', async (_name, text) => {
   expect(await read(JSON.stringify(linesOf(text), null, 2))).toEqual(await read(text));
 });
+
+test.each([
+  ['Claude Code', /"tool_use",.*"pwd"/],
+  ['Codex', /"custom_tool_call",.*cat missing/],
+  ['Gemini CLI', /"toolCalls".*cat missing/],
+])('a result of %s whose call is in no line is a gap', async (name, call) => {
+  const lines = LOGS[name].split('\n').filter((line) => !call.test(line));
+  expect((await read(lines.join('\n'))).runs[0].gaps).toEqual(['missing_steps']);
+});
