@@ -30,7 +30,7 @@ const MAX_HOLD_MS = 15_000;
 const MEMORY_PER_RUN_BYTES = 12_000;
 /** In heavy traffic deadlines are checked this often, so that many closes share a commit and a request to each exporter. */
 const DUE_INTERVAL_MS = 250;
-const RUNS_PER_FLUSH = 500;
+const RUNS_PER_FLUSH = 128;
 
 interface HeldRun {
   readonly row: ConversationRow;

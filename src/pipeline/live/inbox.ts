@@ -14,7 +14,7 @@ import { Fifo } from '../../util/fifo.js';
 import { FairQueue } from './fair-queue.js';
 
 /** Enough to share one query of the store, and few enough not to keep the receivers waiting. */
-const SPANS_PER_CHUNK = 512;
+const SPANS_PER_CHUNK = 256;
 
 /** All that some traces have in one request, by trace id. */
 type Shares = Map<string, Item[]>;

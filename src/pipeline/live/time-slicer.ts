@@ -10,7 +10,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Clock } from '../../util/clock.js';
 
 /** How long grading may keep the receivers waiting before it yields to the event loop. */
-const TIME_SLICE_MS = 5;
+const TIME_SLICE_MS = 2;
 /** How much routing or updating is done before the other gets a turn. */
 export const TURN_MS = 20;
 const LONG_STEP_MS = 50;

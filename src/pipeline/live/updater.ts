@@ -14,7 +14,8 @@ import { FairQueue, type Queued } from './fair-queue.js';
 import type { Inbox } from './inbox.js';
 import { MAX_CHARGED_MS, type TimeSlicer, TURN_MS } from './time-slicer.js';
 
-export const CONVERSATIONS_PER_COMMIT = 500;
+/** A commit cannot be interrupted, and this many take about 10 ms. */
+export const CONVERSATIONS_PER_COMMIT = 128;
 /** Dirty conversations cannot leave memory, so the queue is kept to about this length. */
 const MAX_QUEUED = 10_000;
 /** Each turn costs a commit, so one goes on for up to this long while no other service waits to be routed. */
