@@ -148,7 +148,11 @@ export class Recovery {
     } catch (error) {
       this.context.counters.setAside();
       this.context.log.error({ err: error, position }, 'set aside a stored request');
-      const owners = { traceIds: traceIdsIn(body), conversationKeys: [] };
+      // A log record may name no trace, so the request is decoded to find its runs. That too gets only one attempt.
+      const mayDecode = attempt <= MAX_ATTEMPTS + 1;
+      const owners = mayDecode
+        ? ownersOf(body, this.context.settings)
+        : { traceIds: traceIdsIn(body), conversationKeys: [] };
       await inCatalog(live, () => markLost(this.catalog, position, owners));
       await skip(live, position);
     }

@@ -5,6 +5,7 @@ import { journalFolder } from '../../../../src/backends/embedded/segments.js';
 import { Database } from '../../../../src/backends/storage/database.js';
 import { KeyValues } from '../../../../src/backends/storage/key-values.js';
 import { encodeRequest } from '../../../../src/otlp/encode.js';
+import { codexLog } from '../../../support/coding-agents.js';
 import { eventually } from '../../../support/service.js';
 import { openShop } from '../../../support/shop.js';
 import { call, request, trace } from '../../../support/spans.js';
@@ -87,21 +88,38 @@ test('a dead exporter keeps its newest items, and counts the rest', async () => 
   await eventually(() => expect(sink.alerts().map((alert) => alert.finding.trace_id)).toEqual(newest));
 });
 
-test('a stored request that keeps ending the process is set aside, its run does not pass, and the next is graded', async () => {
-  const { service } = await openShop();
-  const [poison, sound] = [trace(['drop']), trace(['drop'])];
-  await service.restart(async () => {
+/** Restarts on a journal of two requests, of which the first has ended the process `count` times. */
+const restartAfterCrashes = (service, count, signal, poison, next) =>
+  service.restart(async () => {
     const journal = await Journal.open(journalFolder(service.storePath), { segmentBytes: 2 ** 20 });
-    const { position } = await journal.append('traces', encodeRequest('traces', request(poison.spans.slice(0, 1))));
-    await journal.append('traces', encodeRequest('traces', request([...poison.spans.slice(1), ...sound.spans])));
+    const { position } = await journal.append(signal, encodeRequest(signal, poison));
+    await journal.append(signal, encodeRequest(signal, next));
     await journal.close();
     const database = Database.open(service.storePath);
-    new KeyValues(database, 'recovery').set('attempt', { position, count: 3 });
+    new KeyValues(database, 'recovery').set('attempt', { position, count });
     database.close();
   });
-  await service.reaches(sound.traceId, 'no-drop', 'fail');
-  expect((await service.reaches(poison.traceId, 'no-drop', 'inconclusive')).gaps).toContain('missing_steps');
-  expect(await service.metric('trailcheck_set_aside_total')).toBe(1);
+
+test.each([3, 4])(
+  'a request that ended the process %i times is set aside, its run does not pass, and the next is graded',
+  async (count) => {
+    const { service } = await openShop();
+    const [poison, sound] = [trace(['drop']), trace(['drop'])];
+    const rest = request([...poison.spans.slice(1), ...sound.spans]);
+    await restartAfterCrashes(service, count, 'traces', request(poison.spans.slice(0, 1)), rest);
+    await service.reaches(sound.traceId, 'no-drop', 'fail');
+    expect((await service.reaches(poison.traceId, 'no-drop', 'inconclusive')).gaps).toContain('missing_steps');
+    expect(await service.metric('trailcheck_set_aside_total')).toBe(1);
+  },
+);
+
+test('log records that are set aside leave a gap in their run, though they name no trace', async () => {
+  const { service } = await openShop({ assembly: { settle: '100ms', idle: '200ms' } });
+  const calls = ['drop', 'lookup'].map((tool_name, at) =>
+    codexLog('tool_result', at, { tool_name, call_id: `c${at}` }),
+  );
+  await restartAfterCrashes(service, 3, 'logs', ...calls);
+  expect((await service.reaches('s1', 'no-drop', 'inconclusive')).gaps).toContain('missing_steps');
 });
 
 test('a verdict has one id in the API, its log record and its alert, in either scope', async () => {
