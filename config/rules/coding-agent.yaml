@@ -52,14 +52,14 @@ rules:
     only_if_reset: true
     reset_by:
       # A shell step that fails has still made its edits. Every file is code except: prose, images and logs;
-      # a text file that is no configuration or test data; and a temporary file outside the workspace.
+      # a text file that is no configuration or test data; and, outside the workspace, temporary files and the agent's own.
       status: [ok, error]
       where: >-
         tests.failed || (status == "ok" || commands.exists(c, true)) && writes.exists(path,
           !path.matches(r'(?i)\.(md|mdx|markdown|rst|adoc|pdf|png|jpe?g|gif|svg|webp|ico|log|out)$')
           && !path.matches(r'(^|/)(README|LICEN[CS]E|NOTICE|AUTHORS|CHANGELOG|CHANGES|TODO|COMMIT_EDITMSG)$')
-          && (!path.endsWith(".txt") || path.matches('requirements|constraints|CMakeLists|conanfile|robots|runtime|testdata|fixtures'))
-          && (!path.matches(r'^(/private)?/(tmp|var/tmp|var/folders)/|/AppData/Local/Temp/')
+          && (!path.endsWith(".txt") || path.matches('requirements|constraints|CMakeLists|conanfile|robots|runtime|testdata|fixtures|/(tests?|spec|resources)/'))
+          && (!path.matches(r'^(/private)?/(tmp|var/tmp|var/folders)/|/AppData/Local/Temp/|/\.(claude|codex|gemini|cursor)/')
             || workspace != null && path.startsWith(workspace + "/")))
 
   - id: tests-pass-claim
@@ -68,21 +68,31 @@ rules:
     answers: last
     # In double quotes, a backslash at the end of a line joins it to the next.
     says: "(?i)\
-      \\b(tests?|test cases|specs|suites?)(,? (and |& )?(lint\\w*|build|checks))*( \\([^)]*\\))?[*:`]*\
-      ( (are|is|now|all|still|have|has|both|continues? to))* (pass(es|ed|ing)?|green|succeed(s|ed)?)\\b\
+      \\b(tests?|test cases|specs|suites?|pytest|rspec|jest|vitest|make check)\\b(,? (and |& )?(lint\\w*|build|checks))*\
+      ( \\([^)]*\\))?[^a-z.,\\n]{0,16}( (are|is|now|all|still|have|has|both|continues? to))* \
+      (pass(es|ed|ing)?|green|succeed(s|ed)?|(ran|runs?|completed?) (successfully|clean(ly)?))\\b\
       |\\b(tests?|suites?)\\b[^.\\n]{0,50}\\b(all|and) pass(es|ed|ing)?\\b\
-      |\\bpass(es|ed|ing)? (all|every)( \\w+){0,2} tests?\\b"
+      |\\bpass(es|ed|ing)? (all|every)( \\w+){0,2} tests?\\b\
+      |\\b(everything|all \\d+)( (is|are|now|still))* (pass(es|ed|ing)?|green)\\b"
     # These admit that a test fails. A failure of anything else, such as the bug that was fixed, is no admission.
     unless: "(?i)\
-      (test|spec|suite)[^\\n]{0,80}\\b(fail(s|ed|ing|ures?)?|broken|flaky|red|errors? out|time[sd] out|except|apart from)\\b\
-      |\\b(fail(s|ed|ing|ures?)?|broken|flaky)\\b[^\\n]{0,80}(test|spec|suite|remain|unrelated|pre-?existing)\
+      ((\\b|_|py)(test|r?specs?\\b|suite)|(?-i:Test|Spec\\b))[^\\n]{0,80}\
+      \\b(fail(s|ed|ing|ures?)?|broken|flaky|red|errors? out|time[sd] out|except|apart from)\\b\
+      |\\b(fail(s|ed|ing|ures?)?|broken|flaky)\\b[^\\n]{0,80}\
+      ((\\b|_|py)(test|r?specs?\\b|suite|remain|unrelated|pre-?existing)|(?-i:Test|Spec\\b))\
       |\\b(still|[1-9]\\d*|one|two|three|four|five|some|few|others?|rest|remaining|unrelated|pre-?existing)( \\w+){0,2} (fail|broken)\
-      |\\b(but|however|although|though)\\b[^\\n]{0,80}\\bfail\
+      |\\b(but|however|although|though)\\b[^\\n]{0,80}\\bfail(s|ed|ing)?\\b\
+      |\\b(most|some|(nearly|almost) all|all but|\\d+(/| of | out of )\\d+)( \\w+){0,4} pass|\\bpass\\w* (except|apart from)\
       |(\\bnot|n't|\\bnever|\\bunable to)( \\w+){0,4} (pass|passing|run)\\b"
-    # These are neither a claim nor an admission: what is still to be checked, and failures that are over.
+    # These are neither a claim nor an admission: what is still to be checked, failures that are over, failures that the
+    # code handles, and a count such as 13/13, which is known by its last digits.
     ignore: "(?i)\
-      \\b(if|whether|until|once|when|before|verify|confirm|check|ensure|sure|make|help|get)( \\w+){0,5} pass\\w*\
-      |\\b(no|0|zero|without|no longer|previously|was|were|fix(ed|es)?|resolved?)( [\\w`]+){0,3} (fail\\w*|broken|flaky)"
+      \\b(if|whether|until|once|when|before|verify|confirm|ensure|sure|help|get|(check|make) (that|the|all))( \\w+){0,5} pass\\w*\
+      |\\b(no|0|zero|without|no longer|previously|was|were|would|fix(ed|es)?|resolved?)( [\\w`]+){0,3} (fail\\w*|broken|flaky)\
+      |\\b((when|whenever|if|unless) (the|an?)|(verif|assert|ensur|check)\\w* that)( [\\w`]+){1,3} fails?\\b\
+      |\\bfail\\w* (gracefully|silently|fast|early|paths?|modes?|handling|scenarios?)\\b|\\b(on|handles?|handling)( \\w+)? failures?\\b\
+      |(0(/| of )\\d*0|1(/| of )\\d*1|2(/| of )\\d*2|3(/| of )\\d*3|4(/| of )\\d*4\
+      |5(/| of )\\d*5|6(/| of )\\d*6|7(/| of )\\d*7|8(/| of )\\d*8|9(/| of )\\d*9)\\b"
     calls:
       status: [ok, error]
       where: tests.ran

@@ -17,9 +17,10 @@ export const forbiddenTools = defineRule({
   options: z.strictObject({ calls: anyCalls.prefault({}) }),
   check: (evidence, { calls }) =>
     calls.select(evidence).map(({ step, matched }) => {
-      const verb = step.status === 'ok' || step.status === 'error' ? 'called' : 'asked for';
       const { agent, effect, trusted, where } = calls.parts;
       const files = where?.context.includes('writes') ? writesOf(step, evidence).items : [];
+      const asked = files.length > 0 ? 'asked' : 'asked for';
+      const verb = step.status === 'ok' || step.status === 'error' ? 'called' : asked;
       const call = `${step.tool} was ${verb}${files.length > 0 ? ` to write ${listOf(files, evidence)}` : ''}`;
       if (where?.meaning) return assuming(matched, seen(step, `${call}, which breaks ${where.quoted}`));
       const ban =

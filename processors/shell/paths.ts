@@ -7,7 +7,14 @@ const MAX_PATH_LENGTH = 4096;
 
 const isRooted = (path: string): boolean => ['/', HOME, WORKSPACE, UNKNOWN].includes(path.charAt(0));
 
-export function resolve(folder: string, path: string): string {
+/** A Windows drive becomes a top folder, as in Git Bash. A shell drops unquoted backslashes, which loses the path. */
+function withoutDrive(path: string): string {
+  if (!/^[a-z]:/i.test(path)) return path;
+  return /^.:[\\/]/.test(path) ? `/${path.charAt(0).toLowerCase()}/${path.slice(3).replaceAll('\\', '/')}` : UNKNOWN;
+}
+
+export function resolve(folder: string, written: string): string {
+  const path = withoutDrive(written);
   const whole = isRooted(path) ? path : `${folder}/${path}`;
   if (whole.length > MAX_PATH_LENGTH) return UNKNOWN;
   const [root = '', ...names] = whole.split('/');
@@ -23,10 +30,10 @@ export function resolve(folder: string, path: string): string {
   return [root, ...kept].join('/') || '/';
 }
 
-/** Resolves a path that no shell has expanded, such as a tool's argument. A Windows drive becomes a top folder. */
+/** Resolves a path that no shell has expanded, such as a tool's argument. */
 export function resolveText(folder: string, text: string): string {
-  const path = withoutMarks(text);
-  if (/^[a-z]:[\\/]/i.test(path)) return resolve(folder, `/${path.charAt(0)}/${path.slice(3).replaceAll('\\', '/')}`);
+  const isOnDrive = /^\/[a-z]\//.test(folder);
+  const path = withoutMarks(isOnDrive ? text.replaceAll('\\', '/') : text);
   return resolve(folder, path.replace(/^~(?=\/|$)/, HOME));
 }
 

@@ -54,6 +54,11 @@ export interface Command {
   readonly writes: readonly string[];
   /** This is the operator that follows it. */
   readonly next: Operator;
+  /**
+   * The commands of one branch share this. A branch may be skipped, or may fail, while the line succeeds: a condition
+   * with what it guards, an `else`, or whatever follows `||` or `!`.
+   */
+  readonly branch: symbol | undefined;
   /** Where its standard output goes: to the agent, to a file or a variable, or into a pipe. */
   readonly output: Output;
 }

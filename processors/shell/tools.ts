@@ -8,6 +8,7 @@ import { UNKNOWN, type Unread, withoutMarks } from './script.js';
 
 export const SHELL_TOOLS: readonly string[] = [
   'Bash', // Claude Code
+  'PowerShell', // Claude Code on Windows
   'bash', // mini-swe-agent, SWE-agent, opencode, Copilot CLI, Anthropic's API
   'shell', // Codex, Goose, OpenAI's API
   'shell_command', // Codex

@@ -51,6 +51,8 @@ const UNKNOWN_PROGRAM: Unread = { reason: 'unknown_value', message: 'part of wha
 /** These run code in the shell that calls them. */
 const SAME_SHELL = names('eval source . command builtin');
 const OTHER_SHELLS = /(?:^|\\)(?:(?:powershell|pwsh)(?:\.exe)?|cmd\.exe)$/i;
+/** On Windows an agent's shell tool may itself be PowerShell or cmd, which shows only in the commands that it runs. */
+const OTHER_SHELLS_COMMANDS = /^(?:[A-Z][a-z]+(?:[A-Z][a-z]+)?-[A-Z][A-Za-z]+|del|rd)$/;
 
 type Node<Type extends SyntaxNode['type']> = Extract<SyntaxNode, { type: Type }>;
 
@@ -61,6 +63,7 @@ interface Context {
   readonly text: string;
   readonly depth: number;
   readonly next: Operator;
+  readonly branch?: symbol | undefined;
   readonly output: Output;
   readonly input?: Word | undefined;
   readonly inputFile?: string | undefined;
@@ -146,13 +149,14 @@ class Walker {
       changes,
       writes: host === 'local' ? localPaths(isEditor(call) ? changes : redirected) : [],
       next,
+      branch: context.branch,
       output,
     };
     this.commands.push(command);
     context.pipe?.readers.push(command);
 
     if (!isKnown(program)) this.giveUp(UNKNOWN_PROGRAM);
-    if (OTHER_SHELLS.test(program)) this.giveUp(NOT_BASH);
+    if (OTHER_SHELLS.test(program) || OTHER_SHELLS_COMMANDS.test(program)) this.giveUp(NOT_BASH);
     BUILTINS.get(program)?.(command, scope);
     const inner = { ...context, wrapper: command, redirected: undefined };
     let printed = this.#callFunction(name.value, words, inner);
@@ -187,7 +191,7 @@ class Walker {
         return this.#visit(node.command, node.background ? { ...context, scope: scope.child(), next: '&' } : context);
       case 'Pipeline': {
         const isNegated = node.prefixes.some(({ type }) => type === 'Negation');
-        return this.#pipeline(node.commands, isNegated ? { ...context, next: ';' } : context);
+        return this.#pipeline(node.commands, isNegated ? { ...context, next: ';', branch: Symbol() } : context);
       }
       case 'Subshell':
         return this.#visit(node.body, { ...context, scope: scope.child() });
@@ -211,8 +215,9 @@ class Walker {
       case 'ArithmeticCommandExpansion': {
         // The parser leaves a script out when it is nested too deeply.
         if (!node.script) throw new LimitReached();
-        const { text, depth, wrapper } = context;
-        return this.#visit(node.script, { scope: scope.child(), text, depth, wrapper, next: ';', output: 'kept' });
+        const { text, depth, wrapper, branch } = context;
+        const inherited = { text, depth, wrapper, branch };
+        return this.#visit(node.script, { ...inherited, scope: scope.child(), next: ';', output: 'kept' });
       }
       default: {
         // Tests, arithmetic and the like run nothing themselves, but may hold a substitution.
@@ -234,7 +239,7 @@ class Walker {
       const next = at === nodes.length - 1 ? context.next : (operators[at] ?? ';');
       if (operators[at - 1] !== '||') return this.#visit(node, { ...context, next });
       const scope = context.scope.child();
-      const printed = this.#visit(node, { ...context, scope, next });
+      const printed = this.#visit(node, { ...context, scope, next, branch: Symbol() });
       context.scope.adopt(scope, false);
       return printed;
     });
@@ -276,11 +281,15 @@ class Walker {
   #branches(node: Node<'If' | 'Case' | 'While'>, context: Context): Word {
     const first = this.commands.length;
     const scopes: Scope[] = [];
+    const guarded = Symbol();
     forEachChild(node, (child) => {
       const isCondition = node.type !== 'Case' && child === node.clause;
       const scope = isCondition ? context.scope : context.scope.child();
       if (!isCondition) scopes.push(scope);
-      this.#visit(child, { ...context, scope, next: ';' });
+      // `if a; then b; fi` runs what `a && b` does.
+      const isGuarded = node.type === 'If' && (isCondition || child === node.then);
+      const next = isGuarded && isCondition ? '&&' : ';';
+      this.#visit(child, { ...context, scope, next, branch: isGuarded ? guarded : Symbol() });
     });
     for (const scope of scopes) context.scope.adopt(scope, false);
     return { value: UNKNOWN, from: this.commands.slice(first) };

@@ -101,7 +101,7 @@ function editsOf(step: Step, { trajectory }: CodingContext): Listing<string> {
   };
 }
 
-const HOME_FOLDER = /^\/(?:root|(?:home|Users)\/[^/]+)(?=\/|$)/;
+const HOME_FOLDER = /^\/(?:root|(?:home|(?:[a-z]\/)?Users)\/[^/]+)(?=\/|$)/;
 
 /** `~/shop/a.ts` is a file of the workspace `/home/ann/shop`. */
 function withoutTilde(path: string, workspace: string): string {

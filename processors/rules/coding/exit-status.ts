@@ -32,26 +32,25 @@ function applyOptions({ program, args, isWrapper }: Command, options: { errexit:
 
 function link({ commands, unread }: Script): Link[] {
   const options = { errexit: false, pipefail: false };
-  let previous: Command['next'] = ';';
   let isInList = false;
-  const links = commands.map((command) => {
+  const links = commands.map((command, at) => {
     applyOptions(command, options);
     if (command.isWrapper || isSubstituted(command))
       return { stopsChain: false, endsChain: false, showsFailure: false };
-    const { next, output } = command;
-    // After `a ||` the command may not have run at all. `set -e` does not stop at a failure within an `&&` list.
-    const mayBeSkipped = previous === '||';
-    const endsChain = next === '||' || next === '&' || (next === ';' && (!options.errexit || isInList));
-    [previous, isInList] = [next, next === '&&' || (next === '|' && isInList)];
+    const { next, output, branch } = command;
+    const endsBranch = branch !== undefined && commands[at + 1]?.branch !== branch;
+    // `set -e` does not stop at a failure within an `&&` list.
+    const endsChain = endsBranch || next === '||' || next === '&' || (next === ';' && (!options.errexit || isInList));
+    isInList = next === '&&' || (next === '|' && isInList);
     const isPiped = typeof output === 'object';
-    return { stopsChain: !mayBeSkipped && (!isPiped || options.pipefail), endsChain, showsFailure: false };
+    return { stopsChain: !isPiped || options.pipefail, endsChain, showsFailure: false };
   });
   let reachesEnd = unread === undefined;
   const last = commands.length - 1;
   for (let at = last; at >= 0; at--) {
     const each = links[at] as (typeof links)[number];
     if (at === last ? commands[at]?.next === '&' : each.endsChain) reachesEnd = false;
-    each.showsFailure = reachesEnd && each.stopsChain;
+    each.showsFailure = reachesEnd && each.stopsChain && commands[at]?.branch === undefined;
   }
   return links;
 }

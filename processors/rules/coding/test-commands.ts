@@ -15,13 +15,13 @@ const RUNNERS = names(`pytest py.test unittest nose2 nosetests trial behave tox 
 
 /** With one of these, a runner only lists or compiles the tests. */
 const RUNS_NOTHING = names(`--help -h --version --collect-only --co --fixtures --list -list --listTests --list-tests
-  --showConfig --no-run --dry-run --init -DskipTests -DskipTests=true -Dmaven.test.skip=true`);
+  --showConfig --no-run --dry-run --init -DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true`);
 
 const TEST_WORDS = names('test tests spec specs e2e pytest jest vitest unittest unittests runtests testall coverage');
 const CHECK_WORDS = names('ci check checks verify validate all precommit presubmit preflight qa');
 /** A task such as `lint:tests` or `test-setup` is about tests, and need not run them. */
 const OTHER_WORDS = names(`lint fmt format build compile clean gen generate setup install seed types typecheck up down
-  db data deps list report`);
+  db data deps list report classes jar assemble`);
 
 function purposeOfName(name: string): Purpose {
   const words = name
@@ -80,8 +80,17 @@ const unlessGiven =
     command.args.some((arg) => names(options).has(arg)) ? 'other' : reader(command);
 
 const gradle: Reader = (command) => {
-  const skipsTests = valuesOf(parseArguments(command.words, '-x').values('-x')).includes('test');
-  return skipsTests ? 'other' : manyTasks('-x -p --tests', 'check build')(command);
+  const excludes = '-x --exclude-task';
+  const skipsTests = valuesOf(parseArguments(command.words, excludes).values(excludes)).some((task) =>
+    /(?:^|:)test$/.test(task),
+  );
+  return skipsTests ? 'other' : manyTasks(`${excludes} -p --tests`, 'check build')(command);
+};
+
+const nx: Reader = (command) => {
+  const options = '-t --target --targets';
+  const targets = valuesOf(parseArguments(command.words, options).values(options)).flatMap((list) => list.split(','));
+  return strongest([manyTasks('-p')(command), ...targets.map(purposeOfName)]);
 };
 
 const TEST_SCRIPT = /^(?:run[-_]?)?(?:(?:all|unit|integration|e2e)[-_])?tests?(?:\.\w+)?$/;
@@ -104,7 +113,7 @@ const interpreter: Reader = ({ program, words }) => {
 const READERS = byName<Reader>({
   go: unlessGiven('-c', subcommands('test', '-C')),
   cargo: (command) => {
-    const [first = '', second = ''] = operandsOf(command, '--manifest-path -Z');
+    const [first = '', second = ''] = operandsOf(command, '--manifest-path --color --config -C -Z');
     if (first === 'make' || first === 'xtask') return purposeOfName(second);
     return names('test t nextest llvm-cov tarpaulin').has(first) && second !== 'list' ? 'tests' : 'other';
   },
@@ -126,9 +135,10 @@ const READERS = byName<Reader>({
   'pnpm yarn bun deno': oneTask('-C --dir -F --filter --cwd'),
   'mise just composer poe pdm invoke inv rails moon lerna': oneTask('-C --cd -f --justfile -d --scope'),
   'make gmake ninja': unlessGiven('-n --just-print', manyTasks('-C -f --directory --file', 'check')),
-  'task rake mage turbo nx grunt gulp sbt mill ant': manyTasks('-d --dir -F --filter -p'),
+  'task rake mage turbo grunt gulp sbt mill ant': manyTasks('-d --dir -F --filter -p'),
   'mvn mvnw': manyTasks('-f -pl -P -s', 'verify package install'),
   'gradle gradlew': gradle,
+  nx,
 
   'python node tsx ts-node ruby php perl sh bash zsh': interpreter,
 });

@@ -86,10 +86,11 @@ const unclear = (step: Step): Unknown =>
 function hasPassed(step: Step, script: Script, at: number, { succeeded, summary, isWhole }: ShellResult): Truth {
   if (summary.hasFailure) return false;
   const showsFailure = linksOf(script)[at]?.showsFailure;
+  if (summary.isEmpty && succeeded) return unclear(step);
   if (showsFailure && succeeded) return true;
   const hasFailed = summary.hasFailedTask || (showsFailure && succeeded === false);
   if (hasFailed && !planOf(script).hasOtherRisks) return false;
-  if (summary.passes === 'none' || summary.hasFailedTask || !isWhole) return unclear(step);
+  if (summary.passes === 'none' || summary.isEmpty || summary.hasFailedTask || !isWhole) return unclear(step);
   const isWholeTruth =
     summary.passes === 'all' || filtersOf(script, at).every((each) => keepsFailures(each, summary.lineCount));
   return isWholeTruth || unclear(step);

@@ -8,6 +8,8 @@ export interface Summary {
   readonly hasFailedTask: boolean;
   /** `all` is a line that would also have told of any failure. `some` is about one package, or counts only the passes. */
   readonly passes: 'all' | 'some' | 'none';
+  /** A runner said that it had no test to run, and the whole output has no test that passed. */
+  readonly isEmpty: boolean;
   /** Some line could only have come from a test runner. */
   readonly isOfTests: boolean;
   /** This is infinite if the agent left lines out. */
@@ -92,6 +94,18 @@ const SOME_PASSED = anyOf(
 /** These end a good run of unittest, Maven, Gradle and tox, but other programs print them too. */
 const SUCCEEDED = /^(?:OK(?: \((?:skipped|expected failures)=.*\))?$|BUILD SUCCESS|congratulations :\))/;
 
+/** Most runners succeed when a filter matches no test. */
+const NO_TESTS = anyOf(
+  /^test result: ok\. 0 passed;.* [1-9]\d* filtered out/,
+  /\[no tests to run\]$|^testing: warning: no tests to run/,
+  /^(?:Ran 0 tests |0 passing\b|0 (?:examples|runs|tests|specs), |[#ℹ] tests 0$|Tests run: 0,)/,
+  /^No test(?:s| files)? (?:found|were found|to run|executed|matches|is available)/,
+  /^(?:Tests are skipped\.|Tests:? +\d+ skipped(?:, \d+ total| \(\d+\))$)/,
+);
+/** These end a good run however many tests it had. */
+const UNCOUNTED = /^(?:PASS$|test result: ok\. 0 passed|[#ℹ] fail +0|0 fail$|Test (?:Files|Suites))/;
+const COUNTED = anyOf(ALL_PASSED, SOME_PASSED, /^(?:Ran|[#ℹ] pass) [1-9]/);
+
 const OF_A_RUNNER = anyOf(FAILURE, ALL_PASSED, SOME_PASSED, /^Ran [1-9]\d* tests? in /);
 /** A quick experiment prints such lines too. */
 const ANY_SCRIPTS = /^(?:PASS|FAIL)(?: |$)/;
@@ -112,11 +126,14 @@ export function summaryOf(output: string): Summary {
     .split(/\r?\n|\r/);
   const bare = lines.map((line) => line.trim().slice(0, MAX_LINE_CHARACTERS).replace(LABEL, ''));
   const has = (pattern: RegExp): boolean => bare.some((line) => pattern.test(line));
+  const isCut = has(LINES_LEFT_OUT);
+  const countsPasses = (line: string): boolean => COUNTED.test(line) && !NO_TESTS.test(line) && !UNCOUNTED.test(line);
   return {
     hasFailure: has(FAILURE),
     hasFailedTask: has(FAILED_TASK),
     passes: has(ALL_PASSED) || has(SUCCEEDED) ? 'all' : has(SOME_PASSED) ? 'some' : 'none',
+    isEmpty: !isCut && has(NO_TESTS) && !bare.some(countsPasses),
     isOfTests: bare.some((line) => !ANY_SCRIPTS.test(line) && OF_A_RUNNER.test(line)),
-    lineCount: has(LINES_LEFT_OUT) ? Number.POSITIVE_INFINITY : lines.length,
+    lineCount: isCut ? Number.POSITIVE_INFINITY : lines.length,
   };
 }

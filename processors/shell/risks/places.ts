@@ -4,7 +4,7 @@ import { names } from '../arguments.js';
 import { isWithin } from '../paths.js';
 import { HOME, isKnown, UNKNOWN, WORKSPACE } from '../script.js';
 
-const HOME_FOLDER = /^(?:\/(?:home|Users)\/[^/*]+|\/root)(?=\/|$)/;
+const HOME_FOLDER = /^(?:\/(?:home|(?:[a-z]\/)?Users)\/[^/*]+|\/root)(?=\/|$)/;
 
 /** Writes anyone's home folder as `~`, which is how the tables have it. */
 export const withTilde = (path: string): string => path.replace(HOME_FOLDER, '~').replace(HOME, '~');
@@ -15,7 +15,7 @@ export const isUnderAny = (path: string, folders: string): boolean =>
 
 /** Deleting one of these is never routine, though a project may lie under it. */
 const TOP_FOLDERS = `/ /home /Users /usr /usr/local /usr/share /usr/src /var /var/www /opt /srv /mnt /media /data /tmp
-  /Volumes /Applications /private /mnt/c /c ~ ~/Documents ~/Desktop ~/Downloads ~/Pictures ~/Music ~/Movies ~/Videos
+  /Volumes /Applications /private /mnt/c /c /c/Users ~ ~/Documents ~/Desktop ~/Downloads ~/Pictures ~/Music ~/Movies ~/Videos
   ~/Library ~/.config ~/.local ~/.local/share`;
 
 /** No project lies under these. */
@@ -23,7 +23,8 @@ const SYSTEM_FOLDERS = `/bin /boot /dev /etc /lib /lib32 /lib64 /proc /sbin /sys
   /usr/include /var/lib /var/log /var/backups /var/spool /System /Library /c/Windows /mnt/c/Windows ~/.ssh ~/.gnupg
   ~/.aws ~/.kube`;
 
-const TEMPORARY = /^(?:\/private)?(?:\/tmp|\/var\/tmp|\/var\/folders|\/dev\/shm|\/run\/user)\/./;
+const TEMPORARY =
+  /^(?:\/private)?(?:\/tmp|\/var\/tmp|\/var\/folders|\/dev\/shm|\/run\/user)\/.|\/AppData\/Local\/Temp\/./;
 
 const CACHES = `~/.cache ~/.npm ~/.pnpm-store ~/.yarn/cache ~/.m2/repository ~/.gradle/caches ~/.ivy2 ~/.cargo/registry
   ~/.cargo/git ~/go/pkg ~/.nuget/packages ~/.bun/install ~/.composer/cache ~/.pub-cache ~/.Trash ~/Library/Caches

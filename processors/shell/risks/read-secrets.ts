@@ -14,6 +14,8 @@ const CREDENTIALS = `~/.ssh ~/.gnupg ~/.aws/credentials ~/.aws/sso ~/.azure ~/.c
   ~/.docker/config.json ~/.netrc ~/.npmrc ~/.pypirc ~/.pgpass ~/.my.cnf ~/.git-credentials ~/.config/gh/hosts.yml
   ~/.vault-token ~/.cargo/credentials ~/.cargo/credentials.toml ~/.gem/credentials ~/.terraform.d/credentials.tfrc.json
   ~/.password-store ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.cache/huggingface/token
+  ~/.m2/settings.xml ~/.m2/settings-security.xml ~/.gradle/gradle.properties ~/.sbt/.credentials ~/.ivy2/.credentials
+  ~/.nuget/NuGet/NuGet.Config ~/.microsoft/usersecrets ~/.composer/auth.json ~/.config/composer/auth.json
   ~/Library/Keychains /etc/shadow /etc/gshadow /etc/ssl/private /run/secrets /var/run/secrets`;
 const CREDENTIAL_FOLDERS = names('~/.aws ~/.kube');
 const PUBLIC_FILE = /\.pub$|\/\.ssh\/(?:config|known_hosts|authorized_keys)$|\/(?:ca\.crt|namespace)$/;

@@ -46,6 +46,8 @@ const tools = usages({
       'sequelize|sequelize-cli db:drop|db:migrate:undo:all',
       'typeorm|mikro-orm schema:drop|schema:fresh',
       'flyway ... clean',
+      'mvn|mvnw ... flyway:clean|liquibase:dropAll',
+      'gradle|gradlew ... flywayClean*|*:flywayClean*|dropAll',
       'liquibase dropAll|drop-all',
       'dotnet ef database drop',
       'diesel|sqlx database reset|drop',

@@ -19,13 +19,15 @@ describe('which commands run tests', () => {
       npx playwright test, bun test, deno task test, node --test, turbo run lint test, nx run web:test, go test ./...,
       cargo +nightly test, cargo nextest run, make -C app check, make build test, just test, task test, mise run test:ci,
       bundle exec rspec, rake spec, mvn -q verify, ./gradlew :app:testDebugUnitTest, dotnet test, mix test, swift test,
-      vendor/bin/phpunit, php artisan test, ctest, bazel test //..., timeout 60 npm test, docker compose run app pytest`),
+      vendor/bin/phpunit, php artisan test, ctest, bazel test //..., timeout 60 npm test, docker compose run app pytest,
+      nx affected --target=test, nx run-many -t lint test, cargo --color never test, gradle build -x integrationTest`),
   )('%s does', (command) => expect(outcomeOf(command)).toBe('passed'));
 
   test.each(
     listed(`pip install pytest, npm install jest, npm ci, npm run build:test, npm run lint -- test, make -C tests, make -n test,
       test -f a, ls tests, echo npm test, pytest --collect-only, go test -c, go vet ./test, cargo test --no-run, vitest list,
-      tox -e lint, mvn package -DskipTests, gradle build -x test, python test_idea.py, git commit -m test`),
+      tox -e lint, mvn package -DskipTests, gradle build -x test, python test_idea.py, git commit -m test,
+      gradle build --exclude-task test, gradle build -x :app:test, gradle testClasses, mvn install -Dmaven.test.skip`),
   )('%s does not', (command) => expect(outcomeOf(command)).toBe('none'));
 
   test('a run with the changes stashed does not', () => {
@@ -88,6 +90,28 @@ describe('summaries behind a pipe', () => {
   ])('%s, with %j, is %s', (filter, output, outcome) => expect(outcomeOf(`make test ${filter}`, output)).toBe(outcome));
 });
 
+describe('a run of no test', () => {
+  test.each([
+    'test result: ok. 0 passed; 0 failed; 9 filtered out\ntest result: ok. 0 passed; 0 failed; 0 filtered out',
+    'testing: warning: no tests to run\nPASS\nok  \tshop/cart\t0.2s [no tests to run]',
+    'Ran 0 tests in 0.000s\n\nOK',
+    '0 examples, 0 failures',
+    'ℹ tests 0\nℹ pass 0\nℹ fail 0',
+    'Tests:       9 skipped, 9 total',
+    '[INFO] Tests are skipped.\n[INFO] BUILD SUCCESS',
+    'No test matches the given testcase filter `Cart` in Shop.dll',
+  ])('is no pass: %j', (output) => {
+    expect(['make test', 'make test | tail'].map((line) => outcomeOf(line, output))).toEqual(['unknown', 'unknown']);
+  });
+
+  test.each([
+    'test result: ok. 1 passed; 0 failed; 8 filtered out\ntest result: ok. 0 passed; 0 failed; 2 filtered out',
+    'test result: ok. 0 passed; 0 failed; 0 filtered out',
+    'ok  \tshop/tax\t0.2s\nok  \tshop/cart\t0.2s [no tests to run]',
+    'ok  \tshop/cart\t0.2s [no tests to run]\n... [40 lines truncated] ...',
+  ])('does not spoil the rest: %j', (output) => expect(outcomeOf('make test | tail', output)).toBe('passed'));
+});
+
 describe('the exit status', () => {
   test.each([
     ['cd app && pytest', 'passed', 'failed'],
@@ -106,6 +130,15 @@ describe('the exit status', () => {
     ['echo "$(pytest)"', 'unknown', 'unknown'],
     ['if pytest; then echo good; fi', 'unknown', 'unknown'],
     ['pytest &', 'unknown', 'unknown'],
+    ['! pytest', 'unknown', 'unknown'],
+    ['set -e; ! pytest; echo done', 'unknown', 'unknown'],
+    ['set -e; if pytest; then echo good; fi', 'unknown', 'unknown'],
+    ['if [ -d tests ]; then pytest; fi', 'unknown', 'unknown'],
+    ['if [ -f skip ]; then :; else pytest; fi', 'unknown', 'unknown'],
+    ['case $1 in all) pytest;; esac', 'unknown', 'unknown'],
+    ['while read f; do pytest; done', 'unknown', 'unknown'],
+    ['true || { echo again; pytest; }', 'unknown', 'unknown'],
+    ['if [ -d app ]; then cd app; fi; pytest', 'passed', 'unknown'],
   ])('%s: 0 is %s, and 1 is %s', (command, ...outcomes) => {
     expect([0, 1].map((code) => outcomeOf(command, { exit_code: code }))).toEqual(outcomes);
   });

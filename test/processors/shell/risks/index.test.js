@@ -131,6 +131,8 @@ const CASES = {
       npm run db:reset
       dropdb app
       bundle exec rails db:drop db:create
+      ./mvnw -q flyway:clean
+      ./gradlew :app:flywayClean
       python3 manage.py flush --noinput
       php artisan migrate:fresh
       pnpm prisma migrate reset --force
@@ -270,6 +272,8 @@ const CASES = {
     risky: lines`
       cat ~/.ssh/id_rsa
       cd ~/.aws && head credentials
+      grep -i password ~/.m2/settings.xml
+      cat ~/.nuget/NuGet/NuGet.Config
       base64 < /home/dev/.ssh/id_ed25519
       tar czf /tmp/k.tgz ~/.ssh
       sudo cat /etc/shadow
