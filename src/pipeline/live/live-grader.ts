@@ -1,10 +1,10 @@
 /**
- * Grades one partition's traffic as it arrives. Requests wait in the inbox to be routed, which makes conversations dirty.
+ * Grades one partition's traffic as it arrives. Pending requests wait to be routed, which makes conversations dirty.
  * Those wait in the updater for a tick to update and commit them. Both queues are fair between services.
  *
  * - All work runs under one mutex. Routing and updating take short turns at it.
  * - A span that waits may turn out to belong to any conversation, of any service. So every deadline is held against the
- *   oldest request in the inbox, and nothing is taken for quiet or missing while its spans still wait.
+ *   oldest pending request, and nothing is taken for quiet or missing while its spans still wait.
  * - A commit holds the records, the notices and the position that they account for. That position stays before every
  *   request that still waits in either queue. After a crash, the requests past it are added again, and each trace skips
  *   those that it already has.
@@ -20,7 +20,7 @@ import { BlindSpotReporter } from './blind-spot-reporter.js';
 import { ConsultQueue } from './consult-queue.js';
 import type { ConsultResult, Conversation, PendingCommit, PublishWith } from './conversation.js';
 import { ConversationCache } from './conversation-cache.js';
-import { type Chunk, Inbox } from './inbox.js';
+import { type Chunk, PendingRequests } from './pending-requests.js';
 import { Router } from './router.js';
 import { TimeSlicer, TURN_MS } from './time-slicer.js';
 import { CONVERSATIONS_PER_COMMIT, Updater } from './updater.js';
@@ -37,7 +37,7 @@ export class LiveGrader {
   readonly #cache: ConversationCache;
   readonly #blindSpots: BlindSpotReporter;
   readonly #quotas: LiveQuotas;
-  readonly #inbox: Inbox;
+  readonly #requests: PendingRequests;
   readonly #router: Router;
   readonly #updater: Updater;
   readonly #consultQueue: ConsultQueue;
@@ -57,11 +57,11 @@ export class LiveGrader {
     this.#blindSpots = new BlindSpotReporter(context);
     this.#quotas = new LiveQuotas(store, context, (key) => this.#revise(key));
     this.#cache = new ConversationCache(store, context, this.#blindSpots, this.#quotas);
-    this.#inbox = new Inbox(context.clock, (position) => {
+    this.#requests = new PendingRequests(context.clock, (position) => {
       this.#cache.addedPosition = position;
     });
     this.#router = new Router(this.#cache, store.partition);
-    this.#updater = new Updater(this.#cache, this.#inbox, context, this.#slicer, (...commit) =>
+    this.#updater = new Updater(this.#cache, this.#requests, context, this.#slicer, (...commit) =>
       this.#commit(...commit),
     );
     this.#consultQueue = new ConsultQueue(store, context, (key, result) => this.#addConsulted(key, result));
@@ -73,18 +73,18 @@ export class LiveGrader {
   }
 
   get lagMs(): number {
-    return Math.max(this.#inbox.queue.longestWaitMs, this.#updater.queue.longestWaitMs - TICK_MS, this.#overdueMs);
+    return Math.max(this.#requests.queue.longestWaitMs, this.#updater.queue.longestWaitMs - TICK_MS, this.#overdueMs);
   }
 
   /** How far behind one service's own work is. To wait for the next tick is not to be behind. */
   backlogMs(service: string): number {
-    return Math.max(this.#inbox.queue.waitMsOf(service), this.#updater.queue.waitMsOf(service) - TICK_MS);
+    return Math.max(this.#requests.queue.waitMsOf(service), this.#updater.queue.waitMsOf(service) - TICK_MS);
   }
 
   /** Resolves once the request's spans are in their conversations. The next tick grades them. */
   async add(request: StoredRequest): Promise<void> {
     if (this.#isHalted) return;
-    const routed = this.#inbox.add(request);
+    const routed = this.#requests.add(request);
     void this.#routeWaiting();
     return routed;
   }
@@ -153,7 +153,7 @@ export class LiveGrader {
   halt(): void {
     this.#ticks.abort();
     this.#isHalted = true;
-    this.#inbox.abandon();
+    this.#requests.abandon();
   }
 
   #enqueue(job: (deadlines: Deadlines) => Promise<void>): Promise<void> {
@@ -176,22 +176,22 @@ export class LiveGrader {
       nowMs,
       startedMs: Math.min(this.#startedMs, nowMs),
       refusedMs: refusedMs(),
-      watermarkMs: Math.min(this.store.partition.watermarkMs(nowMs), this.#inbox.watermarkMs),
+      watermarkMs: Math.min(this.store.partition.watermarkMs(nowMs), this.#requests.watermarkMs),
     });
   }
 
-  /** Routes until the inbox is empty, or all who are left in it rest. Each tick tries those again. */
+  /** Routes until no request is pending, or all the services that have one rest. Each tick tries those again. */
   async #routeWaiting(): Promise<void> {
     if (this.#isRouting) return;
     this.#isRouting = true;
-    while (!this.#isHalted && this.#inbox.queue.hasWorkExcept((service) => this.#slicer.isResting(service))) {
+    while (!this.#isHalted && this.#requests.queue.hasWorkExcept((service) => this.#slicer.isResting(service))) {
       await this.#enqueue((deadlines) => this.#takeRoutingTurn(deadlines));
     }
     this.#isRouting = false;
   }
 
   async #takeRoutingTurn(deadlines: Deadlines): Promise<void> {
-    const { queue } = this.#inbox;
+    const { queue } = this.#requests;
     for (let spentMs = 0; spentMs < TURN_MS && queue.size > 0; ) {
       const next = queue.next((service) => this.#slicer.isResting(service) || this.#updater.isFullFor(service));
       // To commit in the middle of a request is safe: each trace takes its share whole, and records that it has.
@@ -204,7 +204,7 @@ export class LiveGrader {
 
   /** Routes the requests before `position` out of turn, and none after them. */
   async #routeBefore(position: number, deadlines: Deadlines): Promise<void> {
-    for (const chunk of this.#inbox.before(position)) {
+    for (const chunk of this.#requests.before(position)) {
       if (this.#updater.isFullFor(chunk.service)) await this.#updater.updateAll(deadlines);
       await this.#route(chunk);
     }
@@ -214,7 +214,7 @@ export class LiveGrader {
   #route(chunk: Chunk): Promise<number> {
     const { service, shares, owner } = chunk;
     return this.#slicer.step(service, async () => {
-      if (!(await this.#inbox.take(chunk, (...spans) => this.#router.route(...spans)))) return;
+      if (!(await this.#requests.take(chunk, (...spans) => this.#router.route(...spans)))) return;
       for (const traceId of shares.keys()) this.#updater.schedule(service, this.#cache.ofTrace(traceId));
       this.#updater.queue.add(service, owner.onChunkProcessed);
     });

@@ -11,7 +11,7 @@ import { noChanges } from '../../contracts/records.js';
 import type { Conversation, PendingCommit } from './conversation.js';
 import type { ConversationCache } from './conversation-cache.js';
 import { FairQueue, type Queued } from './fair-queue.js';
-import type { Inbox } from './inbox.js';
+import type { PendingRequests } from './pending-requests.js';
 import { MAX_CHARGED_MS, type TimeSlicer, TURN_MS } from './time-slicer.js';
 
 /** A commit cannot be interrupted, and this many take about 10 ms. */
@@ -43,7 +43,7 @@ export class Updater {
 
   constructor(
     private readonly cache: ConversationCache,
-    private readonly inbox: Inbox,
+    private readonly requests: PendingRequests,
     private readonly context: Pick<LiveContext, 'clock'>,
     private readonly slicer: TimeSlicer,
     private readonly store: (pending: PendingCommit, updated: readonly Conversation[]) => Promise<void>,
@@ -81,7 +81,7 @@ export class Updater {
       this.queue.finish(tookMs);
       spentMs += tookMs;
       lastService = service;
-      if (spentMs >= TURN_MS && this.inbox.queue.hasWorkExcept((other) => other === service)) break;
+      if (spentMs >= TURN_MS && this.requests.queue.hasWorkExcept((other) => other === service)) break;
     }
     this.isUnfinished = this.queue.hasWorkExcept(isBlocked);
     for (const { service, item } of throttled) this.queue.add(service, item);

@@ -51,7 +51,7 @@ function chunksOf(items: readonly Item[]): [service: string, shares: Shares][] {
   return chunks.length > 0 ? chunks : [['', new Map()]];
 }
 
-export class Inbox {
+export class PendingRequests {
   readonly queue: FairQueue<Chunk>;
   /** In order of position. The first has a chunk left, and later ones may have none. */
   readonly #requests = new Fifo<WaitingRequest>();
