@@ -4,7 +4,7 @@ import { stringifyJson } from '../json/text.js';
 import type { Json, JsonObject } from '../json/value.js';
 import type { Step } from '../model/trajectory.js';
 import type { StepExpression } from '../rules/cel/expression.js';
-import { sensitiveInputOf } from '../rules/cel/sensitive-input.js';
+import { sensitiveInputOf } from '../rules/sensitive-input.js';
 import { mapDefined } from '../util/lists.js';
 import { shortened } from '../util/text.js';
 import type { RuleTask, ScopedEvidence } from './evidence.js';

@@ -5,9 +5,9 @@ import type { Step } from '../../model/trajectory.js';
 import type { Standing } from '../../quotas/total.js';
 import { formatDuration } from '../../util/units.js';
 import type { StepExpression } from '../cel/expression.js';
-import { sensitiveInputOf } from '../cel/sensitive-input.js';
 import type { Evidence } from '../define.js';
 import { cite, type Observation, seen, undecided } from '../observations.js';
+import { sensitiveInputOf } from '../sensitive-input.js';
 import type { QuotaOptions } from './options.js';
 
 export function quoteValue(

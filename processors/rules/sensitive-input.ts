@@ -1,12 +1,12 @@
 /** A value that an expression has cut or changed may get past the detectors, so we look at what it was made from. */
 
-import { equal } from '../../json/equality.js';
-import { valueAt } from '../../json/path.js';
-import type { Json } from '../../json/value.js';
-import type { Step } from '../../model/trajectory.js';
-import type { Evidence } from '../define.js';
-import { capturedValue } from '../observations.js';
-import type { StepExpression } from './expression.js';
+import { equal } from '../json/equality.js';
+import { valueAt } from '../json/path.js';
+import type { Json } from '../json/value.js';
+import type { Step } from '../model/trajectory.js';
+import type { StepExpression } from './cel/expression.js';
+import type { Evidence } from './define.js';
+import { capturedValue } from './observations.js';
 
 type Chain = StepExpression['keys'][number];
 
