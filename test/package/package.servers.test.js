@@ -90,7 +90,7 @@ describe.each([THIS_NODE, NODE_24])('on Node $version', { timeout: 180_000 }, ({
   it('serves the page and its assets, and stops cleanly', async () => {
     const service = await serve(node);
     const html = await (await service.get('/')).text();
-    const assets = [...html.matchAll(/(?:src|href)="\.?(\/[^"]+\.(?:js|css))"/g)].map(([, path]) => path);
+    const assets = [...html.matchAll(/(?:src|href)="(assets\/[^"]+\.(?:js|css))"/g)].map(([, path]) => `/${path}`);
     expect(assets).not.toEqual([]);
     for (const path of assets) expect((await service.get(path)).headers.get('content-type')).toMatch(/script|css/);
     expect(await service.stop()).toBe(0);
