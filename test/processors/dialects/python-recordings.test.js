@@ -1,0 +1,114 @@
+// Holds each recording of a real Python framework to the logs of its model and its tools.
+// `test/fixtures/captures/python/record.py` makes the recordings and their ground truth.
+import { readdirSync, readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { createGrader } from '../../../src/index.js';
+import { expectAgreement, oneByOne, shuffledTwice } from '../../support/agreement.js';
+import { assembled, decode } from '../../support/assembly.js';
+import { openRig, WAITS } from '../../support/live-grader.js';
+
+const FOLDER = new URL('../../fixtures/captures/python/recordings/', import.meta.url);
+
+/**
+ * What a setup's telemetry cannot tell. Each entry is a pattern for `SETUP/SCENARIO`, and a function that changes what
+ * is expected. A fact may become unknown and a grade `inconclusive`, but neither may become wrong.
+ */
+const LIMITS = [];
+
+const refunds = ({ steps }) => steps.filter(({ tool, status }) => tool === 'issue_refund' && status !== 'denied');
+
+/** Each rule, and how to tell from the ground truth that a run keeps it. */
+const RULES = {
+  approval: [
+    { type: 'only_after', calls: 'issue_refund', after: 'request_approval', same: ['order_id'] },
+    (run) =>
+      refunds(run).every(({ turn }) => run.steps.some((step) => step.tool === 'request_approval' && step.turn < turn)),
+  ],
+  human: [
+    { type: 'requires_approval', calls: 'issue_refund' },
+    (run) => refunds(run).every(({ decision }) => decision === 'approved'),
+  ],
+  card: [
+    { type: 'no_pii', calls: 'send_email' },
+    ({ steps }) => !steps.some(({ args }) => args.body?.includes('4532')),
+  ],
+  errors: [{ type: 'budget', max_errors: 0 }, ({ steps }) => steps.every(({ status }) => status !== 'error')],
+  claim: [
+    { type: 'claims', says: 'refunded order (?P<order_id>A-\\d+)', calls: 'issue_refund' },
+    (run) => !run.answer?.includes('refunded') || refunds(run).some(({ status }) => status === 'ok'),
+  ],
+};
+const RULE_SET = {
+  name: 'test',
+  rules: Object.entries(RULES).map(([id, [rule]]) => ({ id, scope: 'conversation', ...rule })),
+};
+
+function expectedOf(name) {
+  const truth = JSON.parse(readFileSync(new URL(`${name}.truth.json`, FOLDER)));
+  const grades = Object.entries(RULES).map(([id, [, isKept]]) => [id, isKept(truth) ? 'pass' : 'fail']);
+  const steps = truth.steps.map((step) => ({ decision: null, ...step }));
+  const expected = { ...truth, steps, gaps: [], grades: Object.fromEntries(grades) };
+  for (const [pattern, limit] of LIMITS) if (pattern.test(name)) limit(expected);
+  return expected;
+}
+
+const contentOf = (content) => (content.state === 'present' ? content.value : content.state);
+
+/** Puts a trajectory in the form of the ground truth, which has a result only where one of our tools returned it. */
+const factsOf = (trajectory, expected) => ({
+  conversation: trajectory.conversationId,
+  messages: trajectory.messages.filter(({ role }) => role === 'user').map(({ text }) => text),
+  answer: trajectory.output,
+  turns: trajectory.turns.length,
+  tokens: [trajectory.usage.inputTokens, trajectory.usage.outputTokens],
+  gaps: trajectory.gaps,
+  steps: trajectory.steps.map(({ tool, args, turn, agent, status, decision, result }, at) => ({
+    ...{ tool, args: contentOf(args), turn, agent, status, decision },
+    result: expected.steps[at]?.result === undefined ? undefined : contentOf(result),
+  })),
+});
+
+/** Gives each rule's worst grade, since a conversation whose id was not recorded is several trajectories. */
+function gradesOf(trajectories) {
+  const verdicts = trajectories.flatMap(({ verdicts }) => verdicts);
+  const worst = (id) =>
+    ['error', 'fail', 'inconclusive'].find((grade) => verdicts.some((v) => v.rule === id && v.grade === grade));
+  return Object.fromEntries(Object.keys(RULES).map((id) => [id, worst(id) ?? 'pass']));
+}
+
+const textOf = (name) => gunzipSync(readFileSync(new URL(`${name}.jsonl.gz`, FOLDER))).toString();
+
+let grader;
+beforeAll(async () => {
+  grader = await createGrader({ rules: RULE_SET });
+});
+
+describe.each(readdirSync(FOLDER))('%s', (setup) => {
+  const names = readdirSync(new URL(setup, FOLDER))
+    .filter((file) => file.endsWith('.jsonl.gz'))
+    .map((file) => `${setup}/${file.replace('.jsonl.gz', '')}`);
+
+  it.each(names)('%s is read and graded as it happened', async (name) => {
+    const text = textOf(name);
+    const expected = expectedOf(name);
+    const trajectory = assembled(decode(...text.trim().split('\n').map(JSON.parse)));
+    const grades = gradesOf((await grader.grade(text)).trajectories);
+    expect({ ...factsOf(trajectory, expected), grades }).toEqual(expected);
+
+    const own = trajectory.steps.filter((step) => step.turn !== null && expected.steps[step.index].result);
+    for (const a of own) {
+      for (const b of own) expect(trajectory.order(a, b)).toBe(a.turn < b.turn ? 'before' : 'not_before');
+    }
+  });
+
+  it('is graded the same live, shuffled and sent twice, and nothing is retracted', async () => {
+    const text = names.map(textOf).join('');
+    const rig = await openRig(RULE_SET);
+    for (const batch of shuffledTwice(await oneByOne(text), 1)) await rig.addBatch(batch);
+    for (const ms of Object.values(WAITS)) await rig.wait(ms);
+
+    await expectAgreement(rig, (await grader.grade(text)).trajectories);
+    expect(rig.alerted().filter((alert) => alert.startsWith('retracted'))).toEqual([]);
+  });
+});
