@@ -1,6 +1,7 @@
 /** A trajectory is never stored. It is rebuilt from its stored spans, by the code that built it the first time. */
 
 import { setImmediate } from 'node:timers/promises';
+import { keepingAttributes } from '../../processors/grading/kept-attributes.js';
 import type { AssemblySettings } from '../../processors/model/settings.js';
 import type { Telemetry } from '../../processors/model/telemetry.js';
 import type { Gap, Run, Trajectory } from '../../processors/model/trajectory.js';
@@ -19,6 +20,14 @@ const ITEM_BYTES = 2000;
 const BYTES_BETWEEN_YIELDS = 2 ** 20;
 const FIRST_SLICE_MS = 20;
 const SLICE_GROWTH = 1.01;
+
+/** Where stored traces are read from, and how. */
+export interface TraceSource {
+  readonly requests: RequestStore;
+  readonly settings: AssemblySettings;
+  /** The attributes that the rules name, which are kept beside those of `settings`. */
+  readonly attributes: readonly string[];
+}
 
 export interface LoadedTrace {
   readonly record: TraceRecord;
@@ -40,11 +49,10 @@ function readItem(signal: Signal, location: Location, source: ByteSource): Telem
 
 export async function loadTrace(
   record: TraceRecord,
-  requests: RequestStore,
-  settings: AssemblySettings,
+  { requests, settings, attributes }: TraceSource,
   pause: () => Promise<void> = setImmediate,
 ): Promise<LoadedTrace> {
-  const facts = new TraceFacts(record.traceId, settings);
+  const facts = new TraceFacts(record.traceId, keepingAttributes(settings, attributes));
   let isWhole = !record.pieces.some(isLost);
   let sinceYield = 0;
   for (const piece of record.pieces) {
@@ -66,6 +74,19 @@ export async function loadTrace(
     await pause();
   }
   return { record, facts, isWhole };
+}
+
+export async function loadTraces(
+  records: readonly TraceRecord[],
+  source: TraceSource,
+  pause?: () => Promise<void>,
+): Promise<LoadedTrace[]> {
+  const loaded: LoadedTrace[] = [];
+  for (const record of records) {
+    loaded.push(await loadTrace(record, source, pause));
+    await pause?.();
+  }
+  return loaded;
 }
 
 const withGap = <T extends Run>(run: T, gap: Gap, applies: boolean): T =>
@@ -118,14 +139,9 @@ async function pausingBetweenReads<T>(assembly: () => T, pause: () => Promise<vo
 
 export async function rebuild(
   { record, traces }: StoredConversation,
-  requests: RequestStore,
-  settings: AssemblySettings,
+  source: TraceSource,
 ): Promise<Trajectory | undefined> {
-  const loaded: LoadedTrace[] = [];
   const pace = pacer();
-  for (const trace of traces) {
-    loaded.push(await loadTrace(trace, requests, settings, pace));
-    await pace();
-  }
-  return pausingBetweenReads(() => trajectoryOf(record, loaded, settings), pace);
+  const loaded = await loadTraces(traces, source, pace);
+  return pausingBetweenReads(() => trajectoryOf(record, loaded, source.settings), pace);
 }

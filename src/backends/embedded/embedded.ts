@@ -1,16 +1,12 @@
 /** The backend of a single process. It appends each request to its journal, acknowledges it, and then grades it. */
 
-import type { Alert } from '../../../processors/publishing/notices.js';
 import type { LiveArchive } from '../../contracts/archive.js';
 import type { Backend, BackendOptions, Health } from '../../contracts/backend.js';
 import type { Partition } from '../../contracts/partition.js';
-import type { Changes } from '../../contracts/records.js';
 import type { Config } from '../../loading/config/config.js';
 import type { Batch, Encoding, Signal } from '../../otlp/batch.js';
-import { decodeRequest } from '../../otlp/decode.js';
-import { MAX_LIVE_ITEMS } from '../../otlp/errors.js';
 import { LiveGrader } from '../../pipeline/live/live-grader.js';
-import { sleep, waitAtMost } from '../../util/async.js';
+import { waitAtMost } from '../../util/async.js';
 import { Overloaded, UserError } from '../../util/errors.js';
 import { Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { StoredCrashLog } from '../storage/crash-log.js';
@@ -21,29 +17,26 @@ import { partitionStore } from '../storage/partition-store.js';
 import { Rechecker } from '../storage/rechecker.js';
 import { StoredArchive } from '../storage/stored-archive.js';
 import { Watchers } from '../storage/watchers.js';
-import { Backlog } from './backlog.js';
 import { CheckpointWriter, readCheckpoint } from './checkpoint.js';
 import { DamageLog } from './damage-log.js';
 import { DiskReserve } from './disk-reserve.js';
 import { Eraser } from './eraser.js';
 import { JournalFeed } from './feeds.js';
 import { History } from './history.js';
+import { IndexWriter } from './index-writer.js';
 import { Journal } from './journal.js';
+import { JournalIntake } from './journal-intake.js';
 import { readJournalStart, saveJournalStart } from './journal-start.js';
-import { JournaledBody } from './journaled-body.js';
 import { MAX_FLUSH_WAIT_MS, Maintenance } from './maintenance.js';
 import { readProgress, saveProgress } from './progress.js';
 import { Recovery, type RecoveryContext } from './recovery.js';
-import { refusal } from './refusal.js';
 import { segmentBytes } from './retention.js';
-import { afterReviews } from './review-notices.js';
 import { Reviews } from './reviews.js';
 import { RunningClock } from './running-clock.js';
 import { BRIEF_TRUST_MS, journalFolder } from './segments.js';
 import { StoredOutbox } from './stored-outbox.js';
 import { WriteBehind } from './write-behind.js';
 
-const COMMIT_RETRY_MS = 500;
 /**
  * The grader reads a conversation's earlier traces whenever it goes on, a few spans from each of many requests. To check
  * all of those each time would cost more than the grading, and bytes this fresh come from the page cache.
@@ -55,14 +48,14 @@ export class Embedded implements Backend {
   readonly archive: LiveArchive;
   readonly #clock: RunningClock;
   readonly #live: LiveGrader;
-  readonly #backlog = new Backlog((service) => this.#live.backlogMs(service));
+  readonly #intake: JournalIntake;
+  readonly #index: IndexWriter;
   readonly #history: History | undefined;
   readonly #recovery: Recovery;
   readonly #crashLog: StoredCrashLog;
   readonly #writeBehind: WriteBehind;
   readonly #reviews: Reviews;
   readonly #rechecker: Rechecker;
-  readonly #disk: DiskReserve;
   readonly #maintenance: Maintenance;
   readonly #checkpoints: CheckpointWriter;
   readonly #watchers = new Watchers();
@@ -70,8 +63,6 @@ export class Embedded implements Backend {
   #maintaining: Promise<unknown> | undefined;
   #startedMs: number | undefined;
   #refusedMs = 0;
-  /** Why the index cannot be written, for as long as it cannot. */
-  #commitError: unknown;
 
   private constructor(
     storage: Config['storage'],
@@ -105,7 +96,7 @@ export class Embedded implements Backend {
       of: () => SOLE_PARTITION,
       watermarkMs: (nowMs) => journal.waitingSinceMs ?? nowMs,
     };
-    const store = partitionStore(catalog, partition, journal.requests(GRADER_TRUST_MS), (each) => this.#commit(each));
+    const store = partitionStore(catalog, partition, journal.requests(GRADER_TRUST_MS), (each) => index.commit(each));
     this.#clock = clock;
     this.#recovery = new Recovery(journal, catalog, context);
     const { isRebuilding } = this.#recovery;
@@ -117,20 +108,31 @@ export class Embedded implements Backend {
     const received = new JournalFeed(journal, (receivedMs) => clock.toTimeOfDay(receivedMs));
     const outbox = new StoredOutbox(catalog.database, received, isRebuilding ? checkpoint.forwarded : undefined);
     this.outbox = outbox;
-    this.#disk = new DiskReserve(path);
+    const index = this.#openIndexWriter();
+    this.#index = index;
+    const disk = new DiskReserve(path);
+    this.#intake = new JournalIntake({
+      journal,
+      index,
+      disk,
+      clock,
+      backlogMs: (service) => this.#live.backlogMs(service),
+      onStored: (request) => {
+        writeBehind.countTraffic(request.batch.accepted);
+        void this.#live.add(request);
+        outbox.wake('received');
+      },
+    });
     this.#checkpoints = new CheckpointWriter({ path, journal, catalog, outbox }, options.settings);
     const deliveredMs = clock.toTimeOfDay(checkpoint.deliveredMs);
     const reviews = new Reviews(
-      { path, catalog, damageLog, deliveredMs, commit: (change) => this.#commitReviews(change) },
+      { path, catalog, damageLog, deliveredMs, commit: (change) => index.commitReviews(change) },
       options,
     );
     this.#reviews = reviews;
     const parts = { journal, catalog, outbox, reviews, damageLog, exclusively: this.#exclusively.bind(this) };
     const saveCheckpoint = (): void => this.#saveCheckpoint();
-    this.#maintenance = new Maintenance(
-      { ...parts, limits: storage, writeBehind, disk: this.#disk, saveCheckpoint },
-      options,
-    );
+    this.#maintenance = new Maintenance({ ...parts, limits: storage, writeBehind, disk, saveCheckpoint }, options);
     const eraser = new Eraser({ ...parts, watchers: this.#watchers }, options.settings);
     const requests = journal.requests(BRIEF_TRUST_MS);
     const stored = new StoredArchive(catalog, requests, options.settings, () => options.grader().attributes);
@@ -166,35 +168,8 @@ export class Embedded implements Backend {
     }
   }
 
-  async accept(signal: Signal, encoding: Encoding, bytes: Buffer): Promise<Batch> {
-    if (this.#commitError) throw refusal(this.#commitError);
-    this.#backlog.checkTotal();
-    const source = new JournaledBody(this.journal.segments);
-    const batch = decodeRequest(signal, encoding, bytes, source.keep, MAX_LIVE_ITEMS);
-    const { length } = batch.body;
-    if (length === 0) return batch;
-
-    const admission = this.#backlog.admit(batch);
-    const onProcessed = (): void => {
-      admission.release();
-      source.dropFromMemory();
-    };
-    if (!this.#disk.claim(length)) {
-      onProcessed();
-      throw new Overloaded('disk_full', "the store's disk is full");
-    }
-    try {
-      const { position, receivedMs } = await this.journal.append(signal, batch.body, this.#clock.nowMs());
-      source.position = position;
-      this.#writeBehind.countTraffic(batch.accepted);
-      void this.#live.add({ position, receivedMs, batch, onProcessed });
-    } catch (error) {
-      onProcessed();
-      throw refusal(error);
-    }
-    this.outbox.wake('received');
-    await admission.pace();
-    return batch;
+  accept(signal: Signal, encoding: Encoding, bytes: Buffer): Promise<Batch> {
+    return this.#intake.accept(signal, encoding, bytes);
   }
 
   async start(stop: AbortSignal): Promise<void> {
@@ -229,7 +204,7 @@ export class Embedded implements Backend {
 
   /** A disk that is down to its reserve is not broken. Requests are refused, and all that was accepted is still served. */
   isBroken(): boolean {
-    return (this.#commitError ?? this.journal.writeError) !== undefined;
+    return (this.#index.error ?? this.journal.writeError) !== undefined;
   }
 
   noteRefusal(): void {
@@ -255,7 +230,7 @@ export class Embedded implements Backend {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    if (this.#commitError) this.#live.halt();
+    if (this.#index.error) this.#live.halt();
     await this.#maintaining;
     await this.#live.stop();
     // If the store cannot be written, the next start grades these runs from the journal.
@@ -268,6 +243,30 @@ export class Embedded implements Backend {
     this.#crashLog.close();
     await this.journal.close();
     this.catalog.database.close();
+  }
+
+  #openIndexWriter(): IndexWriter {
+    const { catalog, journal, outbox } = this;
+    const { signal: stopping } = this.#stopping;
+    return new IndexWriter({
+      catalog,
+      outbox,
+      watchers: this.#watchers,
+      log: this.options.log,
+      stopping,
+      saveProgress: () => {
+        this.#recovery.onCommit();
+        saveProgress(catalog, { end: journal.end, clockMs: this.#clock.nowMs() });
+      },
+      onFailedAttempt: () => {
+        this.#recovery.clearAttempt();
+        if (!stopping.aborted) return;
+        // Not a failure: the next start grades this from the journal.
+        this.#history?.live.halt();
+        this.#live.halt();
+      },
+      makeRoom: () => this.#maintenance.makeRoom(),
+    });
   }
 
   #saveCheckpoint(): void {
@@ -288,53 +287,8 @@ export class Embedded implements Backend {
     return this.#live.exclusively(position, () => this.#writeBehind.flush().then(job));
   }
 
-  /** Retries for as long as the disk is full. Grading waits meanwhile, and so publishes nothing that it cannot store. */
-  async #commit(changes: Changes): Promise<void> {
-    for (;;) {
-      try {
-        let announce = (): void => {};
-        let { alerts } = changes;
-        this.catalog.apply(SOLE_PARTITION, changes, () => {
-          alerts = afterReviews(alerts, this.catalog);
-          announce = this.outbox.write({ alerts, evaluations: changes.evaluations });
-          this.#recovery.onCommit();
-          saveProgress(this.catalog, { end: this.journal.end, clockMs: this.#clock.nowMs() });
-        });
-        if (this.#commitError) this.options.log.info('the store can be written again');
-        this.#commitError = undefined;
-        announce();
-        return this.#watchers.notify({ ...changes, alerts });
-      } catch (error) {
-        this.#recovery.clearAttempt();
-        if (this.#stopping.signal.aborted) {
-          // Not a failure: the next start grades this from the journal.
-          this.#history?.live.halt();
-          this.#live.halt();
-          throw error;
-        }
-        if (!this.#commitError)
-          this.options.log.error(`cannot write to the store, and refusing requests: ${withRemedy(error)}`);
-        this.#commitError = error;
-      }
-      await this.#maintenance.makeRoom().catch(() => {});
-      await sleep(COMMIT_RETRY_MS);
-    }
-  }
-
-  /** A review changes no verdict, so it does not wait for the grader. */
-  #commitReviews(change: () => Alert[]): void {
-    let alerts: Alert[] = [];
-    let announce = (): void => {};
-    this.catalog.database.transaction(() => {
-      alerts = change();
-      announce = this.outbox.write({ alerts, evaluations: [] });
-    });
-    announce();
-    this.#watchers.notifyOfReviews(alerts);
-  }
-
   async #ifWritable<T>(write: () => Promise<T>): Promise<T> {
-    if (this.#commitError) throw refusal(this.#commitError);
+    this.#index.checkWritable();
     if (this.#startedMs === undefined) throw new Overloaded('unavailable', 'the journal is being read back; ask again');
     return write();
   }

@@ -3,7 +3,6 @@
  * of their keys, and saves its place with each, so it may be killed at any time. It runs beside live grading.
  */
 
-import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
 import type { Step, Trajectory } from '../../../processors/model/trajectory.js';
 import { subjectIn, subjectOf } from '../../../processors/publishing/graded.js';
 import { offendingCall } from '../../../processors/publishing/offending-call.js';
@@ -100,7 +99,9 @@ class Backfill {
     if (!stored || bytesOf(stored.traces.flatMap(({ pieces }) => pieces)) > settings.maxMemoryBytes) return undefined;
     const verdicts = [stored.record, ...stored.traces].flatMap((owner) => owner.verdicts);
     if (verdicts.some(({ verdict }) => verdict.reason === 'set_aside')) return undefined;
-    return rebuild(stored, this.requests, keepingAttributes(settings, grader().attributes)).catch(() => undefined);
+    return rebuild(stored, { requests: this.requests, settings, attributes: grader().attributes }).catch(
+      () => undefined,
+    );
   }
 }
 

@@ -1,5 +1,4 @@
 import { setImmediate } from 'node:timers/promises';
-import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
 import { stringifyJson } from '../../../processors/json/text.js';
 import type { AssemblySettings } from '../../../processors/model/settings.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
@@ -68,8 +67,8 @@ export class StoredArchive implements Archive {
 
   async get(id: string): Promise<StoredTrajectory | undefined> {
     const stored = this.#find(id);
-    const settings = keepingAttributes(this.settings, this.attributes());
-    const trajectory = stored && (await rebuild(stored, this.requests, settings));
+    const source = { requests: this.requests, settings: this.settings, attributes: this.attributes() };
+    const trajectory = stored && (await rebuild(stored, source));
     if (!trajectory) return undefined;
     const isPartial = stored.record.expired || stored.record.overflowed;
     return { trajectory, verdicts: isPartial ? renumbered(viewsOf(stored), trajectory) : viewsOf(stored) };

@@ -1,4 +1,3 @@
-import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
 import type { Verdict } from '../../../processors/model/verdict.js';
 import { setAsideVerdicts } from '../../../processors/publishing/set-aside.js';
 import type { LiveContext, PartitionStore } from '../../contracts/partition.js';
@@ -38,7 +37,7 @@ export class ConsultQueue {
     try {
       const [stored] = this.store.conversations([key]);
       const grader = this.context.grader();
-      const settings = keepingAttributes(this.context.settings, grader.attributes);
+      const source = { requests: this.store.requests, settings: this.context.settings, attributes: grader.attributes };
       for (const trace of stored?.traces ?? []) {
         if (trace.closed && trace.unconsulted) traces.set(trace.traceId, trace.lastSpanMs);
       }
@@ -47,7 +46,7 @@ export class ConsultQueue {
         verdicts = setAsideVerdicts(grader.rules, [...traces.keys()]);
       } else if (stored && grader.consults) {
         verdicts = await crashLog.during('consulting', key, async () => {
-          const trajectory = await rebuild(stored, this.store.requests, settings);
+          const trajectory = await rebuild(stored, source);
           return trajectory ? grader.consult(trajectory, grader.grade(trajectory), new Set(traces.keys())) : [];
         });
       }

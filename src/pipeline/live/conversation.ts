@@ -1,5 +1,5 @@
 /**
- * One conversation in memory, as a state machine. Nothing outside this class changes a conversation or its traces.
+ * One conversation in memory, as a state machine. Only this class and its `Grading` change a conversation or its traces.
  *
  *     evicted ◀── clean ──▶ touched ──▶ grown ──▶ split
  *                   ▲          └──────────┴─────────┘
@@ -13,33 +13,27 @@
  * An event moves it only to the right, and may skip states, so that `update` does all that any event asked for.
  */
 
-import type { LRUCache } from 'lru-cache';
-import { outlineOf } from '../../../processors/grading/blind-spots.js';
-import type { Grader } from '../../../processors/grading/grader.js';
 import type { Verdict } from '../../../processors/model/verdict.js';
 import type { Deadlines } from '../../../processors/publishing/deadlines.js';
-import { type GradedRun, gradeForPublishing } from '../../../processors/publishing/graded.js';
+import type { GradedRun } from '../../../processors/publishing/graded.js';
 import { divide, merge } from '../../../processors/publishing/move.js';
 import type { MetricEvent, Publication } from '../../../processors/publishing/publication.js';
 import { type PublishInput, publish, publishConsulted, publishQuotas } from '../../../processors/publishing/publish.js';
 import type { Judgement } from '../../../processors/publishing/rule-change.js';
-import { setAsideForPublishing } from '../../../processors/publishing/set-aside.js';
 import { newConversationState, type PublishedVerdict } from '../../../processors/publishing/state.js';
 import { flatMap } from '../../../processors/util/lists.js';
 import { gradeSetOf } from '../../contracts/grade-set.js';
-import type { Handover, LiveContext, PartitionStore, Relay, StoredRequest } from '../../contracts/partition.js';
+import type { Handover, PartitionStore, Relay, StoredRequest } from '../../contracts/partition.js';
 import { firstPosition, type Piece } from '../../contracts/pieces.js';
 import {
   type ChangeLists,
   type ConversationRecord,
   conversationKey,
-  isConversationKey,
   type TraceRecord,
 } from '../../contracts/records.js';
 import type { Item } from '../../otlp/batch.js';
-import { LedgerError, type LiveQuotas } from '../quotas/live-quotas.js';
-import { cutTraceIds, type LoadedTrace, trajectoryOf } from '../rebuild.js';
 import type { BlindSpotReporter } from './blind-spot-reporter.js';
+import { Grading, type GradingHost } from './grading.js';
 import { LiveTrace } from './trace.js';
 
 const PHASES = ['evicted', 'clean', 'touched', 'grown', 'split'] as const;
@@ -64,13 +58,13 @@ export interface ConsultResult {
 
 export type PublishWith = (input: PublishInput) => Publication;
 
-export interface ConversationHost {
+/** A closed run answers only to the rules that it closed under, so a revision there is kept to the quotas. */
+const publishRevised: PublishWith = (input) =>
+  input.traces.every((trace) => trace.closed) ? publishQuotas(input) : publish(input, []);
+
+export interface ConversationHost extends GradingHost {
   readonly store: Pick<PartitionStore, 'partition' | 'requests'>;
-  readonly context: LiveContext;
   readonly blindSpots: BlindSpotReporter;
-  readonly quotas: Pick<LiveQuotas, 'enter'>;
-  /** By key, so that a conversation is counted once however often it is updated or loaded. */
-  readonly reportedAsSetAside: LRUCache<string, true>;
   /** Called each time that a conversation leaves `clean` for a state that needs an update. */
   onDirty(conversation: Conversation): void;
 }
@@ -83,9 +77,8 @@ export class Conversation {
   readonly #linked = new Set<Conversation>();
   /** Its last grades, for as long as they hold. */
   #graded: GradedRun | undefined;
-  #consulted: ConsultResult | undefined;
-  #amendment: PublishWith | undefined;
-  #isRevising = false;
+  /** What the next update publishes, after what its spans and deadlines call for. */
+  readonly #requested = new Set<PublishWith>();
 
   constructor(
     private readonly record: ConversationRecord,
@@ -108,7 +101,7 @@ export class Conversation {
 
   /** It has yet to be updated after a call of `revise`. */
   get isRevising(): boolean {
-    return this.#isRevising;
+    return this.#requested.has(publishRevised);
   }
 
   get traces(): Readonly<TraceRecord>[] {
@@ -173,22 +166,29 @@ export class Conversation {
     this.#advance('touched');
   }
 
-  addConsulted(result: ConsultResult): void {
+  /** Leaves out the verdicts on a trace that has had a new span since. It is consulted again when it next closes. */
+  addConsulted({ verdicts, traces }: ConsultResult): void {
     this.#advance('touched');
-    this.#consulted = result;
+    const unchanged = new Set<string>();
+    for (const [traceId, trace] of this.#traces) {
+      if (traces.get(traceId) !== trace.record.lastSpanMs) continue;
+      unchanged.add(traceId);
+      trace.update({ unconsulted: false });
+    }
+    const holding = verdicts.filter(({ traceId }) => (traceId === null ? unchanged.size > 0 : unchanged.has(traceId)));
+    if (holding.length > 0) this.amend((input) => publishConsulted(input, holding));
   }
 
   /** Has the next update grade it by the rules in force, and then leave it to `publishWith` what to publish of that. */
   amend(publishWith: PublishWith): void {
     this.#advance('touched');
-    this.#amendment = publishWith;
+    this.#requested.add(publishWith);
   }
 
   /** Call when a step in another conversation has changed the sum of a quota at one of its own. */
   revise(): void {
-    this.#advance('touched');
+    this.amend(publishRevised);
     this.#graded = undefined;
-    this.#isRevising = true;
   }
 
   /** The trace takes its findings along, so that they are not retracted here and raised again there. */
@@ -234,23 +234,15 @@ export class Conversation {
     const isDue = deadlines.hasPassed(deadlines.wakeMs(this.record, this.#records()));
     const closed = this.#closeQuietTraces(deadlines);
     const firstClosed = closed.filter(({ verdictSpan }) => verdictSpan === 'unsent');
-    // A closed run answers only to the rules that it closed under, so a revision there is kept to the quotas.
-    const revisesClosedRun = this.#isRevising && closed.length === 0 && this.#records().every((trace) => trace.closed);
-    if (revisesClosedRun) {
-      await this.#publish(deadlines, commit, publishQuotas);
-    }
-    if (isDue || this.#phase !== 'touched' || (this.#isRevising && !revisesClosedRun)) {
+    if (isDue || this.#phase !== 'touched') {
       await this.#publish(deadlines, commit, (input) => publish(input, closed, this.#phase === 'split'));
     }
     for (const { traceId } of firstClosed) {
       const { outline } = this.#trace(traceId);
       if (outline) this.host.blindSpots.closed(traceId, outline);
     }
-    const consulted = this.#takeConsulted();
-    if (consulted.length > 0) await this.#publish(deadlines, commit, (input) => publishConsulted(input, consulted));
-    if (this.#amendment) await this.#publish(deadlines, commit, this.#amendment);
-    this.#amendment = undefined;
-    this.#isRevising = false;
+    for (const publishWith of this.#requested) await this.#publish(deadlines, commit, publishWith);
+    this.#requested.clear();
     this.#freeMemory();
     const dropped = this.#save(deadlines, commit.changes);
     this.#linked.clear();
@@ -309,27 +301,15 @@ export class Conversation {
     return closed;
   }
 
-  /** Leaves out the verdicts on a trace that has had a new span since. It is consulted again when it next closes. */
-  #takeConsulted(): Verdict[] {
-    if (!this.#consulted) return [];
-    const { verdicts, traces } = this.#consulted;
-    this.#consulted = undefined;
-    const unchanged = new Set<string>();
-    for (const [traceId, trace] of this.#traces) {
-      if (traces.get(traceId) !== trace.record.lastSpanMs) continue;
-      unchanged.add(traceId);
-      trace.update({ unconsulted: false });
-    }
-    return verdicts.filter(({ traceId }) => (traceId === null ? unchanged.size > 0 : unchanged.has(traceId)));
-  }
-
   async #publish(deadlines: Deadlines, { changes, events }: PendingCommit, publishWith: PublishWith): Promise<void> {
     const { record } = this;
     const grader = this.host.context.grader();
     const traces = [...this.#traces.values()].filter((trace) => trace.record.movedTo === null);
     const stopWaiting = (): void => void Object.assign(record, newConversationState(), { verdicts: record.verdicts });
     if (this.#graded?.rules !== grader.rules) this.#graded = undefined;
-    const graded = this.#graded ?? (await this.#gradeOrSetAside(traces, grader));
+    const grading = new Grading(record, traces, this.host);
+    const { graded, isSetAside } = this.#graded ? { graded: this.#graded } : await grading.run(grader);
+    if (!isSetAside) this.#graded = graded;
     if (!graded) return stopWaiting();
     try {
       const records = traces.map((trace) => trace.record).filter(({ traceId }) => graded.traces.has(traceId));
@@ -345,76 +325,8 @@ export class Conversation {
       for (const event of publication.events) events.push(event);
     } catch (error) {
       stopWaiting();
-      this.#reportSetAside(error);
+      grading.reportSetAside(error);
     }
-  }
-
-  async #gradeOrSetAside(traces: readonly LiveTrace[], grader: Grader): Promise<GradedRun | undefined> {
-    const { crashLog } = this.host.context;
-    if (crashLog.standing(this.key) === 'set_aside') {
-      return this.#setAside(traces, grader, new Error('the process kept ending while it was being graded'));
-    }
-    return crashLog.during('grading', this.key, async () => {
-      // A failure to read the store is not this conversation's fault, so it never sets it aside.
-      const loaded: LoadedTrace[] = [];
-      for (const trace of traces) loaded.push(await trace.load(grader));
-      try {
-        this.#graded = this.#grade(loaded, grader);
-        return this.#graded;
-      } catch (error) {
-        if (error instanceof LedgerError) throw error.cause;
-        return this.#setAside(traces, grader, error);
-      }
-    });
-  }
-
-  #setAside(traces: readonly LiveTrace[], grader: Grader, cause: unknown): GradedRun | undefined {
-    const { record } = this;
-    this.#reportSetAside(cause);
-    // Only a trace that can be graded has a time for its last span.
-    const gradable = traces.filter((trace) => trace.record.lastSpanMs > 0);
-    const [first] = gradable;
-    if (!first) return undefined;
-    const idsOf = (some: readonly LiveTrace[]): string[] => some.map((trace) => trace.record.traceId);
-    const facts = gradable.find((trace) => trace.facts)?.facts;
-    const run = {
-      id: facts?.conversationId ?? record.summary?.id ?? first.record.traceId,
-      hasConversationId: isConversationKey(this.key),
-      service: facts?.service ?? null,
-      summary: record.summary,
-      traceIds: idsOf(gradable),
-      ungradedTraceIds: idsOf(gradable.filter((trace) => trace.isUnsaved || !trace.record.closed)),
-      atMs: this.host.context.wallMs(),
-    };
-    const graded = setAsideForPublishing(run, grader);
-    record.summary = graded.summary;
-    record.startMs ||= run.atMs;
-    return graded;
-  }
-
-  #reportSetAside(cause: unknown): void {
-    if (this.host.reportedAsSetAside.has(this.key)) return;
-    this.host.reportedAsSetAside.set(this.key, true);
-    const { counters, log } = this.host.context;
-    counters.setAside();
-    log.error(
-      { err: cause, trace_ids: [...this.#traces.keys()].slice(-10) },
-      'set aside a conversation that broke grading',
-    );
-  }
-
-  #grade(traces: readonly LoadedTrace[], grader: Grader): GradedRun | undefined {
-    const { record } = this;
-    const { settings } = this.host.context;
-    const trajectory = trajectoryOf(record, traces, settings);
-    if (!trajectory) return undefined;
-    for (const trace of trajectory.traces) this.#trace(trace.traceId).outline = outlineOf(trace);
-    const cut = cutTraceIds(traces);
-    const standings = grader.quotas.length > 0 ? this.host.quotas.enter(grader, this.key, trajectory, cut) : undefined;
-    const graded = gradeForPublishing(trajectory, grader, { wholeTraces: record.expired, cut }, standings);
-    record.summary = graded.summary;
-    record.startMs = Math.floor(graded.startMs ?? traces[0]?.record.lastSpanMs ?? 0);
-    return graded;
   }
 
   /** Keeps either the facts or the grades, whichever the next update is likely to need. */

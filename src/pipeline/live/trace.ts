@@ -1,6 +1,4 @@
 import type { RunOutline } from '../../../processors/grading/blind-spots.js';
-import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
-import type { AssemblySettings } from '../../../processors/model/settings.js';
 import type { LiveContext, StoredRequest } from '../../contracts/partition.js';
 import { bytesOf, type Piece, type RequestStore } from '../../contracts/pieces.js';
 import type { TraceRecord } from '../../contracts/records.js';
@@ -20,7 +18,8 @@ export class LiveTrace {
   /** This is from its last grading. */
   outline: RunOutline | undefined;
   #loaded: LoadedTrace | undefined;
-  #loadedWith: AssemblySettings | undefined;
+  /** The attributes that the rules named when its facts were read. */
+  #loadedWith: readonly string[] = [];
   #wasReadBack = false;
   #storedBytes: number | undefined;
 
@@ -41,11 +40,11 @@ export class LiveTrace {
 
   /** Facts hold only the attributes that were wanted, so they are read again when reloaded rules name others. */
   async load({ attributes } = this.context.grader()): Promise<LoadedTrace> {
-    const settings = keepingAttributes(this.context.settings, attributes);
-    if (settings !== this.#loadedWith) this.unload();
-    this.#loadedWith = settings;
+    const { requests, context } = this;
+    if (attributes !== this.#loadedWith && attributes.join('\n') !== this.#loadedWith.join('\n')) this.unload();
+    this.#loadedWith = attributes;
     this.#wasReadBack ||= !this.#loaded && this.record.pieces.length > 0;
-    this.#loaded ??= await loadTrace(this.record, this.requests, settings);
+    this.#loaded ??= await loadTrace(this.record, { requests, settings: context.settings, attributes });
     return this.#loaded;
   }
 

@@ -1,13 +1,12 @@
 /** Keeps the ledger in step with the rules, and does its background work in turns with grading. */
 
 import type { Grader } from '../../../processors/grading/grader.js';
-import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
 import type { Quota } from '../../../processors/quotas/contribution.js';
 import type { Standings } from '../../../processors/quotas/memory-ledger.js';
 import type { LiveContext, PartitionStore } from '../../contracts/partition.js';
 import type { QuotaChanges } from '../../contracts/quotas.js';
-import { cutTraceIds, type LoadedTrace, loadTrace, trajectoryOf } from '../rebuild.js';
+import { cutTraceIds, loadTraces, trajectoryOf } from '../rebuild.js';
 import { type Entry, Ledger } from './ledger.js';
 import type { Revising } from './sweeper.js';
 
@@ -90,9 +89,9 @@ export class LiveQuotas {
   async #entryOf(key: string, grader: Grader): Promise<Entry | undefined> {
     const [stored] = this.store.conversations([key]);
     if (!stored) return undefined;
-    const settings = keepingAttributes(this.context.settings, grader.attributes);
-    const traces: LoadedTrace[] = [];
-    for (const trace of stored.traces) traces.push(await loadTrace(trace, this.store.requests, settings));
+    const { settings } = this.context;
+    const source = { requests: this.store.requests, settings, attributes: grader.attributes };
+    const traces = await loadTraces(stored.traces, source);
     try {
       const trajectory = trajectoryOf(stored.record, traces, settings);
       return (
