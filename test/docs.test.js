@@ -72,3 +72,10 @@ test('every config and rule set in the docs is valid', async () => {
   }
   expect(Math.min(checked.configs, checked.ruleSets)).toBeGreaterThan(2);
 });
+
+test('the Python in the docs is from the examples, which the server tests run', () => {
+  const examples = ['agent.py', 'guard/with_pydantic_ai.py'].map((name) => readFileSync(`examples/python/${name}`));
+  const blocks = [...readFileSync('docs/python.md', 'utf8').matchAll(/```python\n(.*?)```/gs)];
+  expect(blocks).not.toEqual([]);
+  for (const [, code] of blocks) expect(examples.join()).toContain(code);
+});

@@ -1,12 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { startApp } from '../../instrumentation/app.js';
+import { python } from '../../support/python.js';
 import { startTestService } from '../../support/service.js';
 
 it('grades the Python example, run with the real SDK', async () => {
   const service = await startTestService({ rules: `${process.cwd()}/examples/quick-start/rules.yaml` });
   onTestFinished(service.stop);
-  const python = process.env.TRAILCHECK_PYTHON ?? 'python3';
   const { said, exited } = startApp(['examples/python/agent.py'], { OTEL_EXPORTER_OTLP_ENDPOINT: service.url }, python);
   expect((await exited).code, said.stderr).toBe(0);
 
@@ -16,10 +15,4 @@ it('grades the Python example, run with the real SDK', async () => {
     steps: [{ effects: [{ action: 'update', target: 'orders/A-1001' }] }, { args: { order_id: 'A-1002', amount: 99 } }],
     verdicts: [{ findings: [{ step: 1 }] }],
   });
-});
-
-it('shows in the docs only code that the example has', () => {
-  const blocks = [...readFileSync('docs/python.md', 'utf8').matchAll(/```python\n(.*?)```/gs)];
-  expect(blocks).not.toEqual([]);
-  for (const [, code] of blocks) expect(readFileSync('examples/python/agent.py', 'utf8')).toContain(code);
 });

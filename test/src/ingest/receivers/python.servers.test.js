@@ -1,9 +1,10 @@
-// Needs opentelemetry-sdk and opentelemetry-exporter-otlp, in `python3` or in the interpreter TRAILCHECK_PYTHON.
+// Needs Python with the packages in test/requirements.txt.
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { certificate } from '../../../support/certificate.js';
+import { python } from '../../../support/python.js';
 import { scratch } from '../../../support/scratch.js';
 import { eventually, startTestService } from '../../../support/service.js';
 
@@ -27,7 +28,7 @@ test.each([
   const service = await startTestService({ rules: RULES, auth, receivers: { grpc: { port: 0, tls } } });
   onTestFinished(() => service.stop());
 
-  const { stdout, stderr } = await promisify(execFile)(process.env.TRAILCHECK_PYTHON ?? 'python3', [AGENT, transport], {
+  const { stdout, stderr } = await promisify(execFile)(python, [AGENT, transport], {
     env: {
       PATH: process.env.PATH,
       OTEL_SERVICE_NAME: 'python-shop',
