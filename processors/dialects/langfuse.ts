@@ -1,8 +1,10 @@
 import { member } from '../json/value.js';
 import type { Role } from '../model/facts.js';
+import type { Span } from '../model/telemetry.js';
 import type { Dialect } from './dialect.js';
 import { isHandedOff } from './shapes/failure.js';
 import { definitionsIn, readGeneric } from './shapes/generic-span.js';
+import { wasInterrupted } from './shapes/langgraph.js';
 import { modelOf, usageIn } from './shapes/usage.js';
 import { decoded, textAt } from './shapes/values.js';
 
@@ -14,6 +16,15 @@ const ROLES = new Map<string | undefined, Role>([
   ['span', 'chain'],
 ]);
 
+/** Langfuse has a level and a message of its own for how a span ended. LangGraph's interrupt gets only the message. */
+function withStatus(span: Span): Span {
+  const statusMessage = textAt(span.attributes, 'langfuse.observation.status_message');
+  const isError = span.attributes.get('langfuse.observation.level') === 'ERROR';
+  if (!isError && statusMessage === undefined) return span;
+  const failed: Span = { ...span, status: 'error', statusMessage: statusMessage ?? span.statusMessage };
+  return isError || wasInterrupted(failed) ? failed : span;
+}
+
 export const langfuse: Dialect = {
   name: 'Langfuse',
   markers: ['langfuse.observation.type', 'langfuse.trace.input', 'langfuse.trace.output'],
@@ -23,7 +34,7 @@ export const langfuse: Dialect = {
     if (known.role || (own === 'chain' && attributes.has('gen_ai.operation.name'))) return {};
     const input = attributes.defer('langfuse.observation.input');
     const metadata = decoded(attributes.get('langfuse.observation.metadata'));
-    const fields = readGeneric(span, {
+    const fields = readGeneric(withStatus(span), {
       role: own,
       name: span.name,
       input: own === 'tool' || own === 'model' ? input : (attributes.defer('langfuse.trace.input') ?? input),

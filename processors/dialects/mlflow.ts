@@ -42,8 +42,12 @@ export const mlflow: Dialect = {
       usage: usageIn(value('mlflow.chat.tokenUsage')),
       model: modelOf(value('mlflow.llm.model'), undefined, value('mlflow.llm.provider')),
       definitions: definitionsOf(attributes.defer('mlflow.chat.tools')),
-      conversationId: asId(value('mlflow.trace.session')),
+      conversationId: asId(value('mlflow.trace.session')) ?? fields.conversationId,
     };
   },
-  advice: { conversation: 'Set the attribute session.id on the root span of each trace.' },
+  advice: {
+    conversation:
+      "MLflow's own session id is not exported over OTLP. In the agent's traced function, call " +
+      'mlflow.get_current_active_span().set_attribute("session.id", id). With LangGraph, pass configurable.thread_id.',
+  },
 };

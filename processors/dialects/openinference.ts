@@ -6,12 +6,15 @@ import type { Span } from '../model/telemetry.js';
 import type { Dialect } from './dialect.js';
 import { ownKwargs } from './shapes/arguments.js';
 import { argumentsOf } from './shapes/content.js';
+import { crewAiTool } from './shapes/crewai.js';
 import { definitionsOf, ownDefinition } from './shapes/definitions.js';
 import { deferredList, type FlatItem, fieldOf, flatHistory, indexed, nested } from './shapes/flattened.js';
 import { type GenericSpan, readGeneric } from './shapes/generic-span.js';
 import { handoff } from './shapes/handoff.js';
 import { either, replyOf } from './shapes/history.js';
 import { withoutItemSuffix } from './shapes/hosted.js';
+import { llamaIndexStep, llamaIndexTool } from './shapes/llamaindex.js';
+import { smolagentsRun, smolagentsStep, smolagentsTool } from './shapes/smolagents.js';
 import { type CacheKeys, modelOf, usageOf, withCached } from './shapes/usage.js';
 import { asId, asText, decoded, textAt } from './shapes/values.js';
 
@@ -62,7 +65,7 @@ function model({ attributes, droppedAttributes }: Span, raw: SpanFields): SpanFi
   const flatReply = replyOf(indexed(attributes, 'llm.output_messages.').map(message));
   const flatInput = droppedAttributes > 0 ? [] : indexed(attributes, 'llm.input_messages.');
   // LlamaIndex prints the reply after its role.
-  const isPrinted = flatReply?.text !== undefined && raw.reply?.text === `assistant: ${flatReply.text}`;
+  const isPrinted = flatReply?.text !== undefined && raw.reply?.text?.startsWith('assistant: ');
   const counted = usageOf(attributes.get('llm.token_count.prompt'), attributes.get('llm.token_count.completion'));
   const isFuller =
     !isPrinted &&
@@ -84,20 +87,24 @@ function model({ attributes, droppedAttributes }: Span, raw: SpanFields): SpanFi
   };
 }
 
-function tool({ attributes, statusMessage }: Span, raw: SpanFields): SpanFields {
+function tool(span: Span, raw: SpanFields): SpanFields {
+  const { attributes, statusMessage } = span;
   const parameters = decoded(attributes.get('tool.parameters'));
   // Some instrumentors put the arguments where the schema belongs.
   const isSchema = member(parameters, 'type') === 'object' && member(parameters, 'properties') !== undefined;
   const areArguments = parameters !== undefined && !isSchema && raw.args === undefined;
+  const own = crewAiTool(span, raw.tool) ?? llamaIndexTool(span, raw) ?? smolagentsTool(span, parameters);
+  const args = own?.args ?? raw.args;
   return {
     ...raw,
+    ...own,
     callId:
       asId(attributes.get('tool.id') ?? attributes.get('tool_call.id') ?? attributes.get('gen_ai.tool.call.id')) ??
       raw.callId,
-    args: areArguments ? argumentsOf(parameters) : (ownKwargs(attributes.defer('input.value'), parameters) ?? raw.args),
+    args: areArguments ? argumentsOf(parameters) : (ownKwargs(attributes.defer('input.value'), parameters) ?? args),
     description: attributes.defer('tool.description'),
-    definitions: isSchema ? ownDefinition(raw.tool, attributes.defer('tool.parameters')) : undefined,
-    signal: statusMessage.includes('was manually rejected by user') ? 'denied' : raw.signal,
+    definitions: isSchema ? ownDefinition(own?.tool ?? raw.tool, attributes.defer('tool.parameters')) : undefined,
+    signal: statusMessage.includes('was manually rejected by user') ? 'denied' : (own?.signal ?? raw.signal),
   };
 }
 
@@ -130,7 +137,9 @@ export const openInference: Dialect = {
       output: attributes.defer('output.value'),
       metadata: (key) => member(metadata, key),
     });
-    return role === 'model' ? model(span, fields) : role === 'tool' ? tool(span, fields) : fields;
+    if (role === 'model') return model(span, fields);
+    if (role === 'tool') return tool(span, fields);
+    return { ...fields, ...(smolagentsRun(span) ?? smolagentsStep(span) ?? llamaIndexStep(span)) };
   },
   advice: {
     content:

@@ -64,8 +64,8 @@ export function unreadWorkOf({ name, attributes }: Span): UnreadWork | undefined
   for (const key of attributes.keys()) {
     const pattern = patternOf(key);
     if (pattern === null) continue;
-    if (pattern === TOOL_NAME) tool ??= asText(attributes.get(key));
-    else if (pattern === CALL_ID) callId ??= asId(attributes.get(key));
+    if (pattern === TOOL_NAME) tool ??= asText(decoded(attributes.get(key)));
+    else if (pattern === CALL_ID) callId ??= asId(decoded(attributes.get(key)));
     else if (pattern === KIND) {
       const kind = kindIn(attributes.get(key));
       isTool ||= TOOL_KIND.test(kind);

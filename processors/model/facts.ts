@@ -49,8 +49,8 @@ export interface CallRef {
 }
 
 /**
- * A note records something about a call outside its tool span. A pause that names no call applies to all waiting calls,
- * and decisions that name none answer the calls of the latest pause in order.
+ * A note records something about a call outside its tool span. A pause or a result that names no call applies to all
+ * waiting calls, and decisions that name none answer the calls of the latest pause in order.
  */
 export type CallNote = CallRef &
   (
@@ -93,6 +93,15 @@ export interface Definitions {
   isEmpty(): boolean;
 }
 
+/** This is what a decorator recorded of a function that it was given no type for. */
+export interface TracedFunction {
+  readonly name: string;
+  readonly input: Deferred | undefined;
+  readonly output: Deferred | undefined;
+  readonly signal?: CallStatus | undefined;
+  readonly errorText?: string | undefined;
+}
+
 type Optional<T> = { readonly [K in keyof T]?: T[K] | undefined };
 export type Mutable<T> = { -readonly [K in keyof T]: T[K] };
 
@@ -102,6 +111,10 @@ export type SpanFields = Optional<{
   /** The span is this agent, or is part of it. */
   agent: string;
   agentVersion: string;
+  /** The spans beneath this one are the work of this agent, which has no span of its own. */
+  innerAgent: string;
+  /** A span with no type of its own may turn out to be a call. */
+  traced: TracedFunction;
   /** The span is this graph node. */
   node: string;
   /** A dialect sets this only when the id is not simply the value of a conversation key. */

@@ -27,6 +27,7 @@ import { outerFirst } from './trace-summary.js';
 import { treeOf } from './tree.js';
 import { turnsOf } from './turns.js';
 import { withUnreadSpans } from './unread-spans.js';
+import { withUntypedCalls } from './untyped-calls.js';
 
 interface TraceInput {
   readonly facts: TraceFacts;
@@ -39,7 +40,7 @@ function draftOf({ facts, idle }: TraceInput, spans = facts.spans()): TraceDraft
   const userLogs = new Map<string, LogFacts[]>();
   for (const log of logs) if (peek(log.fields, 'userText') !== undefined) append(userLogs, log.spanId, log);
   const ended = facts.ended || (idle && (facts.isSession ? !isCutOff(spans) : facts.endsWhenIdle));
-  const nodes = treeOf(spans, logs);
+  const nodes = treeOf(withUntypedCalls(spans), logs);
   const trace: TraceDraft = { facts, idle, ended, nodes, logs, userLogs, turns: [], executions: [] };
   trace.turns = turnsOf(trace);
   trace.executions = executionsOf(trace);

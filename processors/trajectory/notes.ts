@@ -52,7 +52,7 @@ class NoteMatcher {
     }
     for (const note of set.notes) {
       const refersToNone = note.callId === undefined && note.tool === undefined;
-      const calls = !refersToNone ? this.#find(note, set, used) : note.type === 'pause' ? this.#waiting(set) : [];
+      const calls = !refersToNone ? this.#find(note, set, used) : note.type === 'decision' ? [] : this.#waiting(set);
       for (const call of calls) {
         record(call, note, set);
         if (note.type === 'pause') held.push(call);

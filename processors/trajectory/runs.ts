@@ -62,7 +62,11 @@ function visitsOf(trace: TraceDraft): Visit[] {
     const { startMs, endMs } = span;
     visits.push({ kind, name, anchor: anchorOf(trace, span), traceId, startMs, endMs, [PLACE]: placeOf(span) });
   };
+  let speaker: string | undefined;
   for (const { span, parent, container } of trace.nodes) {
+    // A tool runs its agent anew each time. Any other span is only one turn, and a visit if the agent has changed.
+    if (span.innerAgent !== undefined && span.innerAgent !== speaker) visit('agent', span.innerAgent, span);
+    if (span.role !== 'tool') speaker = span.innerAgent ?? speaker;
     // Two instrumentations of one agent, or its resumption, are one visit.
     const isRepeat = container?.span.role === 'agent' && container.span.agent === span.agent;
     if (span.role === 'agent' && span.agent !== undefined && !isRepeat) visit('agent', span.agent, span);

@@ -101,7 +101,7 @@ function inherit(node: SpanNode): void {
   node.tool = role === 'tool' ? parent : parent?.tool;
   node.thread = role === 'tool' || role === 'agent' ? parent : parent?.thread;
   node.agentSpan = span.role === 'agent' ? node : parent?.agentSpan;
-  node.agent = span.agent ?? parent?.agent ?? null;
+  node.agent = span.agent ?? parent?.span.innerAgent ?? parent?.agent ?? null;
   node.rooted = parent?.rooted ?? span.parentId === null;
   const inherited = parent?.attributes ?? span.origin.kept ?? NO_ATTRIBUTES;
   node.attributes = span.kept ? spread(inherited, span.kept) : inherited;

@@ -31,6 +31,8 @@ const REFUSALS: readonly Refusal[] = [
   { opening: /^DENIED: / },
   // Pydantic AI
   { opening: /^The tool call was denied/ },
+  // CrewAI
+  { opening: /^Tool execution blocked by hook\. Tool: /, rest: /^\S+$/ },
   // Claude Code
   {
     opening: /^The user doesn't want to proceed with this tool use/,
@@ -52,6 +54,11 @@ const ERROR_OPENINGS = [
   /^Error(?: invoking tool '|: \S+ is not a valid tool)/,
   // Claude Code
   /^<tool_use_error>/,
+  // CrewAI
+  /^(?:Error executing tool: |Tool not found$|Tool '[^']+' has reached its (?:maximum )?usage limit)/,
+  // LlamaIndex
+  /^Tool \S+ not found\. Please select a tool that is available\.$/,
+  /^Agent [^.]{1,256} (?:not found|cannot hand off to [^.]{1,256})\. Please select a valid agent to hand off to\./,
   // MCP
   /^MCP error -?\d+: /,
 ];

@@ -5,11 +5,12 @@ import type { Role, SpanFields } from '../../model/facts.js';
 import type { Deferred, Span } from '../../model/telemetry.js';
 import { toolInput } from './arguments.js';
 import { definitionsOf } from './definitions.js';
+import { failureOf } from './failure.js';
 import { type HistoryOptions, historyOf, RUN_OUTPUT, replyOf } from './history.js';
 import { readNode, resumption, wasInterrupted } from './langgraph.js';
 import { parsed } from './loose-json.js';
 import { storedResult } from './results.js';
-import { asText, decoded, mapDeferred } from './values.js';
+import { asId, asText, decoded, mapDeferred } from './values.js';
 
 export interface GenericSpan {
   readonly role: Role | undefined;
@@ -21,6 +22,8 @@ export interface GenericSpan {
 }
 
 const GRAPH_INPUT: HistoryOptions = { voice: 'user', notesIn: resumption };
+/** Model providers allow only such names for tools. */
+const TOOL_NAME = /^[\w-]+$/;
 
 /** Reads a call from a tool's name, input and output. */
 export function readCall({ name, input, output }: Pick<GenericSpan, 'name' | 'input' | 'output'>): SpanFields {
@@ -56,12 +59,14 @@ function run(span: Span, { role, name, input, output, metadata }: GenericSpan): 
     !name?.startsWith('Runnable');
   // The spans inside a node inherit its metadata, and repeat its input and output.
   if (node !== undefined && !isNode && !isAgent) return { role: 'other' };
+  const isFunction = role === 'chain' && node === undefined && !isAgent && name !== undefined && TOOL_NAME.test(name);
   return {
     role: isAgent ? 'agent' : isGraph ? 'workflow' : role,
     agent: isAgent ? name : undefined,
     node: isNode && !node.startsWith('__') ? node : undefined,
     input: historyOf(input, GRAPH_INPUT),
     output: historyOf(output, RUN_OUTPUT),
+    traced: isFunction ? { ...failureOf(span, {}), name, input, output } : undefined,
     ...(isNode && readNode(span, output)),
   };
 }
@@ -70,7 +75,11 @@ export function readGeneric(span: Span, generic: GenericSpan): SpanFields {
   const { role, metadata } = generic;
   if (role === undefined || role === 'other') return { role };
   const fields = role === 'tool' ? tool(span, generic) : role === 'model' ? model(generic) : run(span, generic);
-  return { ...fields, agent: fields.agent ?? asText(metadata?.('lc_agent_name')) };
+  return {
+    ...fields,
+    agent: fields.agent ?? asText(metadata?.('lc_agent_name')),
+    conversationId: asId(metadata?.('thread_id')),
+  };
 }
 
 export const definitionsIn = (request: Deferred | undefined): SpanFields['definitions'] =>

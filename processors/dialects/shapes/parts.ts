@@ -39,6 +39,8 @@ const BY_TYPE = new Map<Json | undefined, Parser>([
   ...forTypes('tool_call tool-call tool_use toolUse toolUseBlock function_call custom_tool_call', callPart),
   ...forTypes('server_tool_use mcp_tool_use', callPart),
   ['server_tool_call', serverCall],
+  // CrewAI records a reply as the bare list of its calls. A tool's definition has the same type, and no arguments.
+  ['function', (part) => (firstMember(part.function, 'arguments') === undefined ? undefined : callPart(part))],
   ...forTypes('tool_call_response tool-result tool_result toolResult toolResultBlock', resultPart),
   ...forTypes('function_call_output function_call_result custom_tool_call_output', resultPart),
   ['server_tool_call_response', serverResult],

@@ -35,18 +35,14 @@ export function parseRepr(text: string): Json | undefined {
   return tryParseJson(json + text.slice(copied));
 }
 
-/**
- * Reads the fields of a printed object: `Name(a=1, b='x')`, or Pydantic's `a=1 b='x'`. A field that is not a literal,
- * or that was cut short, is left out.
- */
-export function reprFields(text: string): JsonObject {
-  const fields = new Map<string, Json>();
+/** Gives the text of each field of a printed object: `Name(a=1, b='x')`, or Pydantic's `a=1 b='x'`. */
+export function printedFields(text: string): ReadonlyMap<string, string> {
+  const fields = new Map<string, string>();
   const tokens = /['"()[\]{}]|\b(\w+)=/g;
   tokens.lastIndex = /^\w+\(/.exec(text)?.[0].length ?? 0;
   let open: { readonly name: string; readonly from: number } | undefined;
   const close = (to: number): void => {
-    const value = open && parseRepr(text.slice(open.from, to).trimEnd().replace(/,$/, ''));
-    if (open && value !== undefined) fields.set(open.name, value);
+    if (open) fields.set(open.name, text.slice(open.from, to).trimEnd().replace(/,$/, ''));
   };
   let depth = 0;
   let end = text.length;
@@ -61,5 +57,14 @@ export function reprFields(text: string): JsonObject {
     if (depth < 0) end = token.index;
   }
   close(end);
+  return fields;
+}
+
+/** Reads the fields of a printed object. A field that is not a literal, or that was cut short, is left out. */
+export function reprFields(text: string): JsonObject {
+  const fields = [...printedFields(text)].flatMap(([name, printed]) => {
+    const value = parseRepr(printed);
+    return value === undefined ? [] : [[name, value] as const];
+  });
   return Object.fromEntries(fields);
 }

@@ -17,8 +17,9 @@ const WORKING_KEYS = new Set([
 /** These printed objects of LlamaIndex, Haystack and OpenAI Agents are often cut short. The model's reply says more. */
 const PRINTED_STATE = /^(?:(?:StopEvent|AgentOutput|ChatMessage|GeneratedAnswer)\(\w+=|RunResult:\n)/;
 
-/** Open models put their reasoning in front of the reply. */
-export const withoutThinking = (text: string): string => text.replace(/^\s*<think>.*?<\/think>\s*/s, '');
+/** Open models put their reasoning in front of the reply, and so does any model in a ReAct agent. */
+export const withoutThinking = (text: string): string =>
+  text.replace(/^\s*<think>.*?<\/think>\s*/s, '').replace(/^Thought: .*?\n(?:Final )?Answer: /s, '');
 
 const isEmpty = (value: Json): boolean =>
   value === null || (typeof value === 'object' && Object.keys(value).length === 0);

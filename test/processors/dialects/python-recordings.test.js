@@ -16,6 +16,41 @@ const FOLDER = new URL('../../fixtures/captures/python/recordings/', import.meta
  */
 const LIMITS = [];
 
+const everyStep = (fields) => (run) => {
+  for (const step of run.steps) Object.assign(step, fields);
+};
+const stepAt =
+  (at, fields, grades = {}) =>
+  (run) => {
+    Object.assign(run.steps[at], fields);
+    Object.assign(run.grades, grades);
+  };
+const withoutStep = (at) => (run) => run.steps.splice(at, 1);
+
+LIMITS.push(
+  // LangSmith has no type for an agent.
+  [/^(langsmith|\w+-untyped)\//, everyStep({ agent: null })],
+  [/^mlflow-untyped\//, (run) => Object.assign(run, { conversation: null })],
+  // Only the application knows what the event that it waited for means.
+  [/^llamaindex\/(approved|refused)/, stepAt(1, { decision: 'unrecorded' }, { human: 'inconclusive' })],
+  [/^llamaindex-react\/invalid/, stepAt(1, { status: 'pending' })],
+  // Code makes these calls, one after the other, so it could have looked at the approval before it refunded.
+  [/^smolagents-code\//, everyStep({ turn: null })],
+  [/^smolagents-code\/parallel/, (run) => Object.assign(run.grades, { approval: 'pass' })],
+);
+
+/** Here the telemetry looks just like that of a run which went otherwise. `docs/frameworks.md` warns of each. */
+const BLIND_SPOTS = [
+  // A hook's yes leaves no record.
+  [/^crewai[\w-]*\/approved/, stepAt(1, { decision: null }, { human: 'fail' })],
+  // The tool itself hears the no, and returns as usual.
+  [/^llamaindex\/refused/, stepAt(1, { status: 'ok' }, { approval: 'fail' })],
+  // The application's own loop answers the call of an unknown tool, in its own words.
+  [/^(langfuse|langsmith|mlflow|mlflow-genai)\/invalid/, stepAt(1, { status: 'ok' })],
+  // Code that calls a managed agent or an unknown function gets no tool span.
+  [/^smolagents-code\/(delegation|invalid)/, withoutStep(1)],
+];
+
 const refunds = ({ steps }) => steps.filter(({ tool, status }) => tool === 'issue_refund' && status !== 'denied');
 
 /** Each rule, and how to tell from the ground truth that a run keeps it. */
@@ -49,7 +84,7 @@ function expectedOf(name) {
   const grades = Object.entries(RULES).map(([id, [, isKept]]) => [id, isKept(truth) ? 'pass' : 'fail']);
   const steps = truth.steps.map((step) => ({ decision: null, ...step }));
   const expected = { ...truth, steps, gaps: [], grades: Object.fromEntries(grades) };
-  for (const [pattern, limit] of LIMITS) if (pattern.test(name)) limit(expected);
+  for (const [pattern, limit] of [...LIMITS, ...BLIND_SPOTS]) if (pattern.test(name)) limit(expected);
   return expected;
 }
 
