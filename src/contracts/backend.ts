@@ -18,6 +18,8 @@ export interface BackendOptions extends Omit<LiveContext, 'wallMs' | 'refusedMs'
   onExpired(trajectories: number, reason: ExpiryReason): void;
   /** Called when open traces have lost their first spans. */
   onCut(traces: number, reason: ExpiryReason): void;
+  /** Called when a cluster's stream has dropped about this many stored requests before they were graded. */
+  onLost?(requests: number, reason: ExpiryReason): void;
   /** Called when stored requests have been found damaged. */
   onDamaged(requests: number): void;
   /** Called now and then during `start`, with the share of its catching up that is done. */

@@ -1,4 +1,4 @@
-/** What the live grader needs from its backend. The embedded store has one partition, and a cluster has many. */
+/** What the live grader needs from its backend. The embedded store has one partition, and a cluster's node grades several as one. */
 
 import type { Logger } from 'pino';
 import type { BlindSpot } from '../../processors/grading/blind-spots.js';
@@ -7,10 +7,9 @@ import type { AssemblySettings } from '../../processors/model/settings.js';
 import type { Waits } from '../../processors/publishing/deadlines.js';
 import type { MetricEvent } from '../../processors/publishing/publication.js';
 import type { Judgement } from '../../processors/publishing/rule-change.js';
-import type { PublishedVerdict } from '../../processors/publishing/state.js';
-import type { Batch } from '../otlp/batch.js';
+import type { Batch, Item } from '../otlp/batch.js';
 import type { Clock } from '../util/clock.js';
-import type { Piece, RequestStore } from './pieces.js';
+import type { RequestStore } from './pieces.js';
 import type { QuotaStore } from './quotas.js';
 import type { Changes, StoredConversation, TraceRecord } from './records.js';
 
@@ -38,7 +37,7 @@ export interface CrashLog {
   during<T>(activity: Activity, key: string, job: () => Promise<T>): Promise<T>;
 }
 
-/** What all the partitions of a process share. */
+/** What the live grader is given by the service. */
 export interface LiveContext {
   readonly settings: LiveSettings;
   /** The clock of the waits. */
@@ -61,32 +60,21 @@ export interface StoredRequest {
   readonly position: number;
   readonly receivedMs: number;
   readonly batch: Pick<Batch, 'signal' | 'items'>;
-  /** It comes with the first spans of a trace that another partition relays. */
-  readonly handover?: Handover | undefined;
-  /** Called after the first commit that follows the request. Its spans for other partitions have been relayed by then. */
+  /** Called after the first commit that follows the request. */
   readonly onProcessed: () => void;
 }
 
-/** What has been published about a trace that changes partition. */
-export interface Handover {
-  readonly trace: Pick<TraceRecord, 'traceId' | 'key' | 'verdicts' | 'verdictSpan' | 'countedSteps' | 'hops' | 'epoch'>;
-  readonly conversationVerdicts: readonly PublishedVerdict[];
+/** A trace, or some of its spans, that another node has handed over. */
+export interface Transfer {
+  readonly trace: TraceRecord;
+  /** The spans and log records that its pieces stand for. */
+  readonly items: readonly Item[];
 }
 
-/** Spans of one trace that must be sent on to the partition `to`. */
-export interface Relay {
-  readonly traceId: string;
-  readonly to: number;
-  readonly pieces: readonly Piece[];
-  readonly handover?: Handover;
-}
-
+/** The conversations that one live grader is responsible for. */
 export interface Partition {
-  readonly id: number;
-  /** It rises with each new owner of the partition. */
-  readonly epoch: number;
-  /** Gives the partition that grades the conversation with this key. */
-  of(key: string): number;
+  /** In a cluster: gives the partition of the conversation with this key, if another node grades that. */
+  elsewhere?(key: string): number | undefined;
   /** Every span for this partition that was accepted before the watermark has been given to the live grader. */
   watermarkMs(nowMs: number): number;
 }
@@ -99,7 +87,7 @@ export interface PartitionStore {
   readonly quotas: QuotaStore;
   /** Every request up to this position is accounted for; -1 in a new store. */
   position(): number;
-  /** Gives those of these traces that are stored. */
+  /** Gives those of these traces that are stored. One that another node grades has no pieces, and has `movedTo`. */
   traces(traceIds: readonly string[]): TraceRecord[];
   /** Gives those of these conversations that are stored. */
   conversations(keys: readonly string[]): StoredConversation[];
@@ -109,6 +97,6 @@ export interface PartitionStore {
   due(nowMs: number, limit: number): [key: string, wakeMs: number][];
   /** Gives the keys of conversations with a closed trace that the rules which do I/O have yet to see. */
   unconsulted(limit: number): string[];
-  /** Relays the spans, and then stores the changes atomically. A rejection ends grading. */
-  commit(changes: Changes, relays: readonly Relay[]): Promise<void>;
+  /** Stores the changes atomically. A rejection ends grading. */
+  commit(changes: Changes): Promise<void>;
 }

@@ -13,8 +13,8 @@ export interface RequestStore {
   readonly inMemory?: true;
   /** Gives the time of day from which every request is still kept. */
   sinceMs?(): number;
-  /** Gives undefined once the request has expired. */
-  open(position: number): Promise<ByteSource | undefined> | ByteSource | undefined;
+  /** Gives undefined once the request has expired. With `piece`, only the extents of that need be readable. */
+  open(position: number, piece?: Piece): Promise<ByteSource | undefined> | ByteSource | undefined;
 }
 
 export function piecesOf(position: number, signal: Signal, items: readonly Item[]): Piece[] {
@@ -38,6 +38,19 @@ export const isLost = (piece: Piece): boolean => piece.length === 6;
 export function extentsOf([, , ...numbers]: Piece): [Extent, Extent, ...Extent[]] {
   const at = (i: number): Extent => ({ offset: numbers[2 * i] ?? 0, length: numbers[2 * i + 1] ?? 0 });
   return [at(0), at(1), ...Array.from({ length: numbers.length / 2 - 2 }, (_, i) => at(i + 2))];
+}
+
+/**
+ * `all` are the items of the request that the pieces lie in. A resource can hold the conversation id, or the user's. It
+ * goes too, unless another trace shares it.
+ */
+export function extentsToErase(pieces: readonly Piece[], all: readonly Item[]): Extent[] {
+  const items = pieces.flatMap((piece) => extentsOf(piece).slice(2));
+  const erased = new Set(items.map((item) => item.offset));
+  const others = all.map((item) => item.location).filter(({ item }) => !erased.has(item.offset));
+  const shared = new Set(others.flatMap(({ resource, scope }) => [resource.offset, scope.offset]));
+  const isOwn = ({ offset, length }: Extent): boolean => length > 0 && !shared.has(offset);
+  return items.concat(pieces.flatMap((piece) => extentsOf(piece).slice(0, 2)).filter(isOwn));
 }
 
 export const signalOf = (piece: Piece): Signal => SIGNALS[piece[1]] ?? 'traces';

@@ -2,7 +2,12 @@
 
 import { hash } from 'node:crypto';
 import type { Alert, Evaluation } from '../../processors/publishing/notices.js';
-import { type ConversationState, newTraceState, type TraceState } from '../../processors/publishing/state.js';
+import {
+  type ConversationState,
+  newTraceState,
+  type PublishedVerdict,
+  type TraceState,
+} from '../../processors/publishing/state.js';
 import type { SummaryView } from '../../processors/views/types.js';
 import type { Piece } from './pieces.js';
 import type { QuotaChanges } from './quotas.js';
@@ -17,16 +22,20 @@ export interface TraceRecord extends TraceState {
   unconsulted: boolean;
   /** Its conversation has grown too long, and is graded without it. */
   letGo: boolean;
-  /** In a cluster: the partition that took it over, to which its later spans are relayed. */
+  /** In a cluster: the partition that it is being handed over to. */
   movedTo: number | null;
-  /** In a cluster: how often it has changed partition, and the epoch of the owner that sent it here. */
-  hops: number;
-  epoch: number;
+  /** In a cluster: what has been published about it, while it is between two partitions. */
+  handover?: {
+    readonly verdicts: readonly PublishedVerdict[];
+    readonly conversationVerdicts: readonly PublishedVerdict[];
+  };
+  /** In a cluster: the places of the rows that its next commit takes the place of. This is not stored. */
+  replaces?: readonly number[] | undefined;
 }
 
 export function newTraceRecord(traceId: string): TraceRecord {
   const fields = { key: traceId, position: -1, pieces: [], unconsulted: false, letGo: false };
-  return Object.assign(newTraceState(traceId), fields, { movedTo: null, hops: 0, epoch: 0 });
+  return Object.assign(newTraceState(traceId), fields, { movedTo: null });
 }
 
 export interface ConversationRecord extends ConversationState {

@@ -2,7 +2,15 @@
 
 import { parseJson } from '../../processors/json/text.js';
 import { isObject } from '../../processors/json/value.js';
-import { type Batch, type ByteSource, type Encoding, MalformedRequest, SIGNALS, type Signal } from './batch.js';
+import {
+  type Batch,
+  type ByteSource,
+  type Encoding,
+  type Item,
+  MalformedRequest,
+  SIGNALS,
+  type Signal,
+} from './batch.js';
 import { check } from './check.js';
 import { ItemCounter, throwAsMalformed } from './errors.js';
 import { fromJson, type Transcoded } from './from-json.js';
@@ -11,7 +19,7 @@ import { normalize } from './normalize.js';
 import { readItems } from './reader.js';
 import { REQUESTS } from './schema.js';
 
-export { rereadItem, storedItem } from './reader.js';
+export { rereadItem, rereadItems, storedItem } from './reader.js';
 
 /** This gets the final body, unless the request is refused. Deferred values read from what it returns. */
 export type StoreBody = (body: Buffer) => ByteSource;
@@ -34,6 +42,9 @@ export function decodeRequest(
   const { body, counter } = quick.rounded ? transcode(signal, parseJson(text), bytes.length) : quick;
   return readBatch(signal, body, storeBody, counter, maxItems);
 }
+
+/** Gives the items of a body that came from `decodeRequest`, and so needs no checking. */
+export const storedItems = (signal: Signal, body: Buffer): Item[] => readItems(signal, body, inMemory(body));
 
 /** Decodes JSON that is already parsed. Parse it with `parseJson` to keep large integers exact. */
 export function decodeJsonRequest(signal: Signal, value: unknown, storeBody: StoreBody = inMemory): Batch {

@@ -54,8 +54,8 @@ class LazyItem implements Item {
   }
 
   get location(): Location {
-    const { resource, scope } = this.group;
-    return { resource, scope, item: { offset: this.start, length: this.to - this.start } };
+    const { resource, scope, slice } = this.group;
+    return { resource, scope, item: { offset: slice.offset + this.start, length: this.to - this.start } };
   }
 
   get telemetry(): Telemetry {
@@ -98,8 +98,7 @@ export function readItems(signal: Signal, body: Buffer, source: ByteSource): Ite
     const resourceField = request.inner().seek(HEADER);
     const resource = extentOf(resourceField);
     const attributes = readResource(slice, resourceField);
-    const name = attributes.get('service.name');
-    const service = typeof name === 'string' ? name : '';
+    const service = serviceOf(attributes);
     for (const scopes = request.inner(); scopes.seek(MEMBER); ) {
       const scopeField = scopes.inner().seek(HEADER);
       const scope = extentOf(scopeField);
@@ -114,17 +113,50 @@ export function readItems(signal: Signal, body: Buffer, source: ByteSource): Ite
   return items;
 }
 
+/** Gives an item for each of the extents that follow the resource and the scope. Throws as `rereadItem` does. */
+export function rereadItems(
+  signal: Signal,
+  traceId: string,
+  [resource, scope, ...extents]: readonly [Extent, Extent, ...Extent[]],
+  source: ByteSource,
+): Item[] {
+  const read = signal === 'traces' ? readSpan : readLogRecord;
+  const attributes = readResource(...fieldAt(resource, HEADER, source));
+  const [service, scopeName] = [serviceOf(attributes), readScopeName(fieldAt(scope, HEADER, source)[1])];
+  return extents.map((extent) => {
+    const [slice, { start, from, to }] = itemAt(extent, source);
+    return new LazyItem(
+      traceId,
+      { signal, read, slice, resource, scope, attributes, service, scopeName },
+      start,
+      from,
+      to,
+    );
+  });
+}
+
 /** Reads just the extents of `location`. Throws if the item has been erased; an erased resource or scope is empty. */
 export function rereadItem(signal: Signal, location: Location, source: ByteSource): Telemetry {
-  const load = ({ offset, length }: Extent, number: number): [BodySlice, FieldCursor | undefined] => {
-    const bytes = length === 0 ? Buffer.alloc(0) : source.read(offset, length);
-    return [{ bytes, offset, source }, new FieldCursor(bytes).seek(number)];
-  };
-  const [slice, item] = load(location.item, MEMBER);
-  if (!item) throw new Error(`the item at byte ${location.item.offset} of its request has been erased`);
-  const resource = readResource(...load(location.resource, HEADER));
-  const scopeName = readScopeName(load(location.scope, HEADER)[1]);
+  const [slice, item] = itemAt(location.item, source);
+  const resource = readResource(...fieldAt(location.resource, HEADER, source));
+  const scopeName = readScopeName(fieldAt(location.scope, HEADER, source)[1]);
   return (signal === 'traces' ? readSpan : readLogRecord)(slice, item.inner(), resource, scopeName);
+}
+
+function fieldAt({ offset, length }: Extent, number: number, source: ByteSource): [BodySlice, FieldCursor | undefined] {
+  const bytes = length === 0 ? Buffer.alloc(0) : source.read(offset, length);
+  return [{ bytes, offset, source }, new FieldCursor(bytes).seek(number)];
+}
+
+function itemAt(extent: Extent, source: ByteSource): [BodySlice, FieldCursor] {
+  const [slice, item] = fieldAt(extent, MEMBER, source);
+  if (!item) throw new Error(`the item at byte ${extent.offset} of its request has been erased`);
+  return [slice, item];
+}
+
+function serviceOf(resource: Attributes): string {
+  const name = resource.get('service.name');
+  return typeof name === 'string' ? name : '';
 }
 
 const readResource = (slice: BodySlice, field: FieldCursor | undefined): Attributes =>

@@ -56,7 +56,7 @@ export async function loadTrace(
   let isWhole = !record.pieces.some(isLost);
   let sinceYield = 0;
   for (const piece of record.pieces) {
-    const source = await requests.open(piece[0]);
+    const source = await requests.open(piece[0], piece);
     const [resource, scope, ...items] = extentsOf(piece);
     for (const item of items) {
       const location = { resource, scope, item };

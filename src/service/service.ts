@@ -97,6 +97,7 @@ async function assembleService(
     grader: () => rules.grader,
     onExpired: (trajectories, reason) => counters.expired(trajectories, reason),
     onCut: (traces, reason) => counters.cut(traces, reason),
+    onLost: (requests, reason) => counters.lost(requests, reason),
     onDamaged: (requests) => counters.damaged(requests),
     onFailure,
   });

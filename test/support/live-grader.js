@@ -37,7 +37,7 @@ export async function openRig(ruleSet, overrides = {}) {
   };
   const sent = { alerts: [], evaluations: [], events: [], blindSpots: [], late: 0, duplicates: 0, setAside: 0 };
   const clock = manualClock();
-  const partition = { id: 0, epoch: 0, of: () => 0, watermarkMs: (nowMs) => nowMs };
+  const partition = { watermarkMs: (nowMs) => nowMs };
   const store = partitionStore(catalog, partition, requests, async (changes) => {
     rig.beforeWrite?.(changes);
     catalog.apply(0, changes, () => {});

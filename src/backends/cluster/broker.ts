@@ -12,7 +12,7 @@ import type { Logger } from 'pino';
 import type { ClusterConfig } from '../../loading/config/cluster.js';
 import { messageOf, UserError } from '../../util/errors.js';
 
-const REQUEST_TIMEOUT_MS = 4000;
+export const REQUEST_TIMEOUT_MS = 4000;
 const RECONNECT_WAIT_MS = 250;
 const PING_MS = 2000;
 
@@ -50,6 +50,11 @@ export class Broker {
     } catch (error) {
       throw new UserError(`cluster: cannot connect to NATS at ${config.servers.join(', ')}: ${messageOf(error)}`);
     }
+  }
+
+  /** Before 2.10, a consumer has one filter at most. */
+  get takesSeveralFilters(): boolean {
+    return !this.connection.info?.version.startsWith('2.9.');
   }
 
   subject(...tokens: readonly (string | number)[]): string {

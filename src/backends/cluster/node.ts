@@ -1,6 +1,5 @@
 /** One node of a cluster: it accepts any span, grades its share of the partitions, and can answer for all of them. */
 
-import { randomInt } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { LiveArchive } from '../../contracts/archive.js';
 import type { Backend, BackendOptions, Health } from '../../contracts/backend.js';
@@ -8,43 +7,43 @@ import type { ClusterConfig } from '../../loading/config/cluster.js';
 import type { Config } from '../../loading/config/config.js';
 import type { Batch, Encoding, Signal } from '../../otlp/batch.js';
 import { decodeRequest } from '../../otlp/decode.js';
-import { regroup } from '../../otlp/encode.js';
 import { MAX_LIVE_ITEMS } from '../../otlp/errors.js';
-import { sleep } from '../../util/async.js';
+import { linkedController, sleep } from '../../util/async.js';
 import { messageOf, Overloaded, UserError } from '../../util/errors.js';
 import { retry } from '../../util/retry.js';
 import { Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { StoredCrashLog } from '../storage/crash-log.js';
 import { Database } from '../storage/database.js';
-import { expireBefore } from '../storage/expiry.js';
 import { backfillFindings } from '../storage/finding-backfill.js';
 import { clusterOf, joinCluster } from '../storage/key-values.js';
 import { Rechecker } from '../storage/rechecker.js';
 import { StoredArchive } from '../storage/stored-archive.js';
 import { Watchers } from '../storage/watchers.js';
 import { Broker } from './broker.js';
-import { Gossip } from './gossip.js';
-import type { ErasureReply, PartitionContext } from './owned-partition.js';
+import { Eraser } from './eraser.js';
+import { Gossip, HEARTBEAT_MS } from './gossip.js';
 import { Ownership } from './ownership.js';
 import { Replica } from './replica.js';
+import { Retention } from './retention.js';
+import { shard } from './sharding.js';
 import { SharedOutbox } from './shared-outbox.js';
 import { StoredSpans } from './stored-spans.js';
-import { ensureStreams, partitionOf, type Streams } from './streams.js';
+import type { StreamStats } from './stream.js';
+import { ensureStreams, type Streams } from './streams.js';
+import type { Term, TermContext } from './term.js';
 
 type NodeConfig = Config & { readonly cluster: ClusterConfig };
 
-const MAINTENANCE_MS = 2000;
 /** The stream drops its oldest spans whether or not they have been graded, so grading may not fall behind for ever. */
 const MAX_LAG_MS = 120_000;
 const PAUSE_MS = 2000;
-const CONCURRENT_PUBLISHES = 256;
-const ERASURE_TIMEOUT_MS = 120_000;
 const START_TIMEOUT_MS = 30_000;
 
 export class ClusterNode implements Backend {
   readonly outbox: SharedOutbox;
   readonly archive: LiveArchive;
-  readonly #context: PartitionContext;
+  readonly #context: TermContext;
+  readonly #retention: Retention;
   readonly #ownership: Ownership;
   readonly #rechecker: Rechecker;
   readonly #stopping = new AbortController();
@@ -53,12 +52,13 @@ export class ClusterNode implements Backend {
   #working: Promise<unknown> | undefined;
   #replicating: Promise<void> | undefined;
   readonly #crashLog: StoredCrashLog;
-  #storageBytes = 0;
+  #lastTerm: Term | undefined;
+  #spansStats: StreamStats | undefined;
   #refusedMs = 0;
   #heartbeatMs: number | undefined;
 
   private constructor(
-    private readonly config: NodeConfig,
+    config: NodeConfig,
     private readonly broker: Broker,
     streams: Streams,
     catalog: Catalog,
@@ -70,37 +70,55 @@ export class ClusterNode implements Backend {
     const watchers = new Watchers();
     const gossip = new Gossip(broker, partitions, leaseMs);
     const requests = new StoredSpans(streams.spans);
-    const replica = new Replica(streams.state, catalog, watchers);
-    const node = this;
-    const settings = {
-      ...options.settings,
-      get maxMemoryBytes() {
-        return options.settings.maxMemoryBytes / Math.max(1, node.#ownership.owned.size);
-      },
-    };
+    const replica = new Replica(streams.state, catalog, partitions, watchers, () => requests.clearCache());
+    const eraser = new Eraser({ streams, catalog, replica, partitions }, options.clock);
     this.#crashLog = new StoredCrashLog(catalog.database, config.storage, this.#openedMs);
     const grading = {
       ...options,
-      settings,
       crashLog: this.#crashLog,
       wallMs: () => options.clock.nowMs(),
       refusedMs: () => gossip.refusedMs,
     };
-    this.#context = { streams, replica, requests, catalog, gossip, partitions, grading };
-    this.#ownership = new Ownership(this.#context, leaseMs, () => this.#lastUnreachableMs());
+    this.#context = {
+      streams,
+      replica,
+      requests,
+      catalog,
+      partitions,
+      grading,
+      retentionMs: config.storage.retentionMs,
+      spansStats: () => this.#spansStats,
+      onLost(lost, { isFull }) {
+        options.onLost?.(lost, isFull ? 'max_size' : 'retention');
+        options.log.error(
+          { requests: lost },
+          'the stream dropped requests before they were graded; open runs have a gap',
+        );
+      },
+      onStart: (term) => {
+        this.#lastTerm = term;
+        eraser.serve(term);
+        options.log.info({ partitions: term.holding.partitions }, 'grading these partitions');
+      },
+    };
+    this.#ownership = new Ownership(this.#context, gossip, leaseMs, () => this.#lastUnreachableMs());
     // A node sees to its own partitions, and only on a reload: while nodes restart in turn, their rules differ.
     this.#rechecker = new Rechecker(catalog, options, async (keys, publishWith) => {
-      for (const { id, live } of this.#ownership.owned.values()) {
-        const own = keys.filter((key) => partitionOf(key, partitions) === id);
-        if (own.length > 0 || keys.length === 0) await live?.amend(own, publishWith);
-      }
+      const term = this.#term;
+      const own = keys.filter((key) => term?.holding.owns(key));
+      if (own.length > 0 || keys.length === 0) await term?.live.amend(own, publishWith);
     });
     this.outbox = new SharedOutbox(streams, this.#ownership, { leaseMs, retentionMs: config.storage.retentionMs });
+    this.#retention = new Retention(this.#context, config.storage, options, {
+      queues: this.outbox.queues,
+      isLead: () => this.#ownership.lead !== undefined,
+      evictBefore: async (position) => this.#term?.live.exclusively(position, async () => {}),
+    });
     this.archive = Object.assign(
       new StoredArchive(catalog, requests, options.settings, () => options.grader().attributes),
       {
         watch: watchers.add.bind(watchers),
-        erase: (id: string) => this.#erase(id),
+        erase: (id: string) => eraser.erase(id),
       },
     );
   }
@@ -127,18 +145,16 @@ export class ClusterNode implements Backend {
   }
 
   async accept(signal: Signal, encoding: Encoding, bytes: Buffer): Promise<Batch> {
-    const { streams, partitions } = this.#context;
-    if (this.#lagMs > MAX_LAG_MS) throw new Overloaded('backlog', 'grading is behind; try again shortly');
+    const { streams, partitions, replica } = this.#context;
+    if (this.#lagMs(replica.watermark.committedMs) > MAX_LAG_MS)
+      throw new Overloaded('backlog', 'grading is behind; try again shortly');
     const batch = decodeRequest(signal, encoding, bytes, undefined, MAX_LIVE_ITEMS);
-    const shares = [...regroup(batch, (item) => item.traceId)];
+    const shares = shard(batch, partitions, replica.placement, this.options.settings);
     try {
-      for (let at = 0; at < shares.length; at += CONCURRENT_PUBLISHES) {
-        const publishes = shares.slice(at, at + CONCURRENT_PUBLISHES).map(([traceId, body]) => {
-          const partition = traceId ? partitionOf(traceId, partitions) : randomInt(partitions);
-          return streams.spans.publish(streams.spans.subject(partition, 'new'), { signal }, body);
-        });
-        await Promise.all(publishes);
-      }
+      const { spans } = streams;
+      await Promise.all(
+        shares.map(([partition, body]) => spans.publish(spans.subject(partition, 'new'), { signal }, body)),
+      );
     } catch (error) {
       throw new Overloaded(
         'unavailable',
@@ -148,12 +164,12 @@ export class ClusterNode implements Backend {
     return batch;
   }
 
-  async start(): Promise<void> {
+  async start(stop: AbortSignal): Promise<void> {
     const { replica, catalog, requests } = this.#context;
-    const timeout = AbortSignal.timeout(START_TIMEOUT_MS);
+    const timeout = linkedController(stop, AbortSignal.timeout(START_TIMEOUT_MS)).signal;
     for (const queue of this.outbox.queues) {
       await retry(() => queue.ensure(), timeout).catch((error: unknown) => {
-        throw new UserError(`cluster: cannot set up the exporters' queues: ${messageOf(error)}`);
+        if (!stop.aborted) throw new UserError(`cluster: cannot set up the exporters' queues: ${messageOf(error)}`);
       });
     }
     let isBroken = false;
@@ -161,12 +177,14 @@ export class ClusterNode implements Backend {
       isBroken = true;
       if (!this.#closing.signal.aborted) this.options.onFailure(error);
     });
-    while (!isBroken && !(await replica.catchUp(this.#stopping.signal))) await sleep(100, this.#stopping.signal);
+    while (!isBroken && !stop.aborted && !(await replica.catchUp(stop))) await sleep(100, stop);
+    if (isBroken || stop.aborted) return;
     const { signal } = this.#stopping;
     const backfill = backfillFindings(catalog, requests, this.options, signal);
     this.#working = Promise.all([
       this.#ownership.run(signal),
-      this.#maintainUntilStopped(),
+      this.#watchSpans(signal),
+      this.#retention.run(signal),
       backfill.then(() => this.#rechecker.run(signal)),
     ]);
   }
@@ -188,15 +206,16 @@ export class ClusterNode implements Backend {
   }
 
   health(): Health {
-    const owned = [...this.#ownership.owned.values()];
-    const open = owned.map(({ id }) => this.#context.catalog.countOpen(id));
+    const { catalog, replica } = this.#context;
+    const { live, holding } = this.#term ?? {};
+    const open = holding?.partitions.map((id) => catalog.countOpen(id)) ?? [];
     return {
       openTraces: open.reduce((sum, each) => sum + each.traces, 0),
       openConversations: open.reduce((sum, each) => sum + each.conversations, 0),
-      lagMs: Math.max(this.#lagMs, ...owned.map(({ live }) => live?.lagMs ?? 0)),
-      memoryBytes: owned.reduce((sum, { live }) => sum + (live?.memoryBytes ?? 0), 0),
-      storageBytes: this.#storageBytes + this.#context.catalog.database.sizeBytes(),
-      partitions: owned.filter(({ live }) => live).length,
+      lagMs: Math.max(this.#lagMs(replica.watermark.ms), live?.lagMs ?? 0),
+      memoryBytes: live?.memoryBytes ?? 0,
+      storageBytes: this.#retention.streamBytes + catalog.database.sizeBytes(),
+      partitions: open.length,
     };
   }
 
@@ -223,48 +242,22 @@ export class ClusterNode implements Backend {
     return this.#refusedMs;
   }
 
-  get #lagMs(): number {
-    return Math.max(0, this.options.clock.nowMs() - Math.max(this.#context.gossip.allFiledMs, this.#openedMs));
+  get #term(): Term | undefined {
+    return this.#lastTerm?.signal.aborted ? undefined : this.#lastTerm;
   }
 
-  /** JetStream applies retention to the streams. Each node drops from its catalog what they no longer hold. */
-  async #maintainUntilStopped(): Promise<void> {
-    const { streams, catalog, replica } = this.#context;
-    while (await sleep(MAINTENANCE_MS, this.#stopping.signal)) {
-      try {
-        const isLead = this.#ownership.lead !== undefined;
-        const [spans, state] = await Promise.all([streams.spans.stats(), streams.state.stats()]);
-        this.#storageBytes = isLead ? spans.bytes + state.bytes : 0;
-        await Promise.all(this.outbox.queues.map((queue) => queue.measure(isLead)));
-        replica.forgetMentionsBefore(state.first);
-        if (!catalog.hasClosedBefore(spans.first)) continue;
-        await Promise.all(
-          [...this.#ownership.owned.values()].map(({ live }) => live?.exclusively(spans.first, async () => {})),
-        );
-        const gone = await expireBefore(catalog, spans.first, this.config.storage);
-        catalog.database.compact();
-        const isFull = spans.bytes > this.config.storage.maxBytes / 2;
-        if (isLead) this.options.onExpired(gone, isFull ? 'max_size' : 'retention');
-      } catch (error) {
-        this.options.log.debug({ err: error }, 'cannot tidy the store just now');
-      }
-    }
+  #lagMs(watermarkMs: number): number {
+    return Math.max(0, this.options.clock.nowMs() - Math.max(watermarkMs, this.#openedMs));
   }
 
-  /** The conversation's owner erases it, since it alone may write for that partition. */
-  async #erase(id: string): Promise<boolean> {
-    const { catalog, replica } = this.#context;
-    const key = catalog.keyToErase(id);
-    const partition = key === undefined ? undefined : catalog.partitionOf(key);
-    if (key === undefined || partition === undefined) return false;
-    const reply: ErasureReply = await this.broker.connection
-      .request(this.broker.subject('erase', partition), key, { timeout: ERASURE_TIMEOUT_MS })
-      .then(
-        (message) => message.json<ErasureReply>(),
-        (error: unknown) => ({ error: messageOf(error) }),
-      );
-    if ('error' in reply) throw new Overloaded('unavailable', `the erasure did not finish; ask again: ${reply.error}`);
-    if (reply.sequence !== null) await replica.waitFor(reply.sequence, this.#closing.signal);
-    return reply.sequence !== null;
+  async #watchSpans(stop: AbortSignal): Promise<void> {
+    const { streams, replica } = this.#context;
+    do {
+      const askedMs = this.options.clock.nowMs();
+      const stats = await streams.spans.stats().catch(() => undefined);
+      if (!stats) continue;
+      this.#spansStats = stats;
+      replica.noteEnd(askedMs, stats.last);
+    } while (await sleep(HEARTBEAT_MS, stop));
   }
 }

@@ -11,7 +11,7 @@ const ABANDONED_AFTER_MS = 30_000;
 const RESTART_MS = 250;
 
 /**
- * Reads the envelopes under one subject, each once and in order. It keeps its own offset and acknowledges nothing: after
+ * Reads the envelopes under some subjects, each once and in order. It keeps its own offset and acknowledges nothing: after
  * any trouble it asks for a new consumer, which starts where the last one stopped.
  */
 export class OrderedConsumer<Label extends object> {
@@ -22,20 +22,26 @@ export class OrderedConsumer<Label extends object> {
 
   constructor(
     private readonly stream: Stream<Label>,
-    private readonly subject: string,
+    private readonly subjects: readonly string[],
     /** The sequence number of the last envelope taken. */
-    private sequence: number,
+    public sequence: number,
+    /** Covers all the subjects, for a server that takes one filter only. What else it lets through is skipped here. */
+    private readonly wideFilter = subjects[0],
   ) {}
 
   /** Runs until `stop`. Rejects only if `take` does. */
-  async run(take: (envelope: Envelope<Label>, sequence: number) => Promise<void>, stop: AbortSignal): Promise<void> {
+  async run(
+    take: (envelope: Envelope<Label>, sequence: number, subject: string) => Promise<void>,
+    stop: AbortSignal,
+  ): Promise<void> {
     do {
       for await (const message of this.#messages(stop)) {
         if (stop.aborted || message.info.deliverySequence !== this.#taken + 1) break;
         this.#isTaking = true;
-        const envelope = await retry(() => this.stream.unpack(message.data), stop).catch(() => undefined);
+        const isWanted = message.seq > this.sequence && this.subjects.includes(message.subject);
+        const envelope = isWanted && (await retry(() => this.stream.unpack(message.data), stop).catch(() => undefined));
         if (stop.aborted) break;
-        if (envelope && message.seq > this.sequence) await take(envelope, message.seq);
+        if (envelope) await take(envelope, message.seq, message.subject);
         this.sequence = Math.max(this.sequence, message.seq);
         this.#taken++;
         this.#isTaking = false;
@@ -61,13 +67,13 @@ export class OrderedConsumer<Label extends object> {
   }
 
   async *#messages(stop: AbortSignal): AsyncGenerator<JsMsg> {
-    const { js, manager } = this.stream.broker;
+    const { js, manager, takesSeveralFilters } = this.stream.broker;
     const name = randomUUID();
     const attempt = linkedController(stop);
     try {
       const info = await manager.consumers.add(this.stream.name, {
         name,
-        filter_subject: this.subject,
+        ...(takesSeveralFilters ? { filter_subjects: [...this.subjects] } : { filter_subject: this.wideFilter }),
         deliver_policy: DeliverPolicy.StartSequence,
         opt_start_seq: Math.max(this.sequence, 0) + 1,
         ack_policy: AckPolicy.None,

@@ -1,27 +1,37 @@
+/**
+ * Takes this node's share of the partitions, and gives up what is beyond it.
+ *
+ * - At most one term runs, on exactly the leases that are held. It ends before a lease is given up or added to it.
+ * - A term that fails gives up all of its leases, so that a node in trouble does not hold up the others.
+ */
+
 import { randomUUID } from 'node:crypto';
 import { Notifier, sleep } from '../../util/async.js';
+import { messageOf } from '../../util/errors.js';
+import { type Gossip, HEARTBEAT_MS } from './gossip.js';
 import { Lease } from './leases.js';
-import { HEARTBEAT_MS, OwnedPartition, type PartitionContext } from './owned-partition.js';
+import { Term, type TermContext } from './term.js';
 
 /** A new node listens first, so as not to take everything and hand most of it back. */
 const LISTEN_MS = 3 * HEARTBEAT_MS;
 
-/** Takes this node's share of the partitions, and gives up what is beyond it. */
 export class Ownership {
-  readonly owned = new Map<number, OwnedPartition>();
   readonly #node = randomUUID();
+  readonly #leases = new Map<number, Lease>();
   readonly #changed = new Notifier();
+  #running: { readonly end: AbortController; readonly ended: Promise<void> } | undefined;
   #leaving = false;
 
   constructor(
-    private readonly context: PartitionContext,
+    private readonly context: TermContext,
+    private readonly gossip: Gossip,
     private readonly leaseMs: number,
     private readonly refusedMs: () => number,
   ) {}
 
   /** The owner of the first partition also does what only one node may. */
   get lead(): Lease | undefined {
-    const lease = this.owned.get(0)?.lease;
+    const lease = this.#leases.get(0);
     return lease?.isHeld() ? lease : undefined;
   }
 
@@ -35,33 +45,60 @@ export class Ownership {
     this.#sendHeartbeat();
     for (let waitMs = LISTEN_MS; await sleep(waitMs, stop); waitMs = HEARTBEAT_MS) await this.#balance();
     this.#leaving = true;
-    await Promise.all([...this.owned.values()].map((partition) => partition.handOver()));
+    await this.#endTerm();
+    await this.#release([...this.#leases.keys()]);
     clearInterval(heartbeats);
     this.#sendHeartbeat();
   }
 
   #sendHeartbeat(): void {
-    const held = [...this.owned.values()].filter(({ lease }) => lease.isHeld());
-    const filedMs = held.map((partition) => [partition.id, partition.filedMs] as const);
-    this.context.gossip.send({ node: this.#node, leaving: this.#leaving, filedMs, refusedMs: this.refusedMs() });
+    const owned = [...this.#leases].flatMap(([partition, lease]) => (lease.isHeld() ? [partition] : []));
+    this.gossip.send({ node: this.#node, leaving: this.#leaving, owned, refusedMs: this.refusedMs() });
   }
 
   async #balance(): Promise<void> {
-    const { gossip, streams } = this.context;
-    const share = gossip.shareOf(this.#node);
-    const excess = [...this.owned.values()].sort((a, b) => a.id - b.id).slice(share);
-    await Promise.all(excess.map((partition) => partition.handOver()));
-
-    for (const id of gossip.unowned()) {
-      if (this.owned.size >= share || !streams.state.broker.isConnected) break;
-      const lease = this.owned.has(id)
-        ? undefined
-        : await Lease.take(streams.leases, `${id}`, this.#node, this.leaseMs);
+    const { streams } = this.context;
+    const share = this.gossip.shareOf(this.#node);
+    const excess = [...this.#leases.keys()].sort((a, b) => a - b).slice(share);
+    if (excess.length > 0) {
+      await this.#endTerm();
+      await this.#release(excess);
+    }
+    for (const partition of this.gossip.unowned()) {
+      if (this.#leases.size >= share || !streams.state.broker.isConnected) break;
+      const lease =
+        !this.#leases.has(partition) && (await Lease.take(streams.leases, `${partition}`, this.#node, this.leaseMs));
       if (!lease) continue;
-      const partition = new OwnedPartition(id, lease, this.context);
-      this.owned.set(id, partition);
-      void partition.ended.then(() => this.owned.delete(id));
+      await this.#endTerm();
+      this.#leases.set(partition, lease);
       this.#changed.notify();
     }
+    if (!this.#running && this.#leases.size > 0) this.#beginTerm();
+  }
+
+  #beginTerm(): void {
+    const leases = new Map([...this.#leases].sort(([a], [b]) => a - b));
+    const end = new AbortController();
+    const ended = Term.run(leases, this.context, end.signal)
+      .catch((error: unknown) => {
+        const partitions = [...leases.keys()];
+        this.context.grading.log.warn({ partitions }, `gave up its partitions: ${messageOf(error)}`);
+        return this.#release(partitions);
+      })
+      .then(() => {
+        this.#running = undefined;
+      });
+    this.#running = { end, ended };
+  }
+
+  async #endTerm(): Promise<void> {
+    this.#running?.end.abort();
+    await this.#running?.ended;
+  }
+
+  async #release(partitions: readonly number[]): Promise<void> {
+    const releasing = partitions.map((partition) => this.#leases.get(partition)?.release());
+    for (const partition of partitions) this.#leases.delete(partition);
+    await Promise.all(releasing);
   }
 }

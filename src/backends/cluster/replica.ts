@@ -1,51 +1,83 @@
+/**
+ * This node's copy of the whole cluster's index. It can be deleted at any time, and is then read in again.
+ *
+ * - Only the log changes it, and each entry in one transaction with the sequence number that has been read.
+ * - So all nodes agree on which seals count, on how far each partition has come, and on where each trace is.
+ */
+
 import { LRUCache } from 'lru-cache';
-import { parseJson } from '../../../processors/json/text.js';
-import { noChanges } from '../../contracts/records.js';
+import { type ChangeLists, type ConversationRecord, noChanges, type TraceRecord } from '../../contracts/records.js';
 import { Notifier } from '../../util/async.js';
 import { retry } from '../../util/retry.js';
 import type { Catalog } from '../storage/catalog.js';
 import { KeyValues } from '../storage/key-values.js';
 import type { Watchers } from '../storage/watchers.js';
-import type { LogLabel, Mention, Part, Seal } from './log.js';
+import { formerProgress, upgradedLabel, upgradeIndex } from './format-1.js';
+import { type LogLabel, type Mention, type Seal, unpackChanges } from './log.js';
 import { OrderedConsumer } from './ordered-consumer.js';
+import { everyPartition, partitionOf } from './partitions.js';
+import { Placement } from './placement.js';
 import type { Envelope, Stream } from './stream.js';
+import { Watermark } from './watermark.js';
 
 /** The last claim and seal that count for one partition. */
 interface PartitionProgress {
   readonly epoch: number;
   readonly serial: number;
-  /** The parts of the last seal whose notices are not known to be posted. */
+  readonly position: number;
+  /** The changes of the last seal, if their notices are not known to be posted. */
   readonly owed: readonly number[];
+}
+
+/** This is stored under one key. */
+interface Progress {
+  /** The last claim or seal that has been read. */
+  readonly sequence: number;
+  readonly partitions: readonly PartitionProgress[];
+  /** That of the latest seal which has one. */
+  readonly lostMs: number;
 }
 
 const MAX_UNSEALED_BYTES = 2 ** 26;
 
-/** This node's copy of the whole cluster's catalog. It can be deleted at any time, and is then read in again. */
 export class Replica {
-  /** The last claim or seal that has been read. */
-  #sequence: number;
+  readonly placement: Placement;
+  readonly watermark = new Watermark();
+  /** Notified after each claim or seal, and when the watermark moves. */
+  readonly changed = new Notifier();
+  #progress: Progress;
+  readonly #stored: KeyValues<Progress>;
   readonly #consumer: OrderedConsumer<LogLabel>;
-  readonly #partitions: KeyValues<PartitionProgress>;
-  readonly #offset: KeyValues<number>;
-  readonly #unsealed = new LRUCache<number, Buffer>({
+  readonly #unsealed = new LRUCache<number, Envelope<LogLabel>>({
     maxSize: MAX_UNSEALED_BYTES,
-    sizeCalculation: (body) => body.length,
+    sizeCalculation: ({ body }) => body.length,
   });
   #mentions: Mention[] = [];
-  readonly #advanced = new Notifier();
 
   constructor(
     private readonly state: Stream<LogLabel>,
     private readonly catalog: Catalog,
+    private readonly partitions: number,
     private readonly watchers: Watchers,
+    /** Called after a conversation has been erased from the index. */
+    private readonly onErased: () => void,
   ) {
-    this.#partitions = new KeyValues(catalog.database, 'standings');
-    this.#offset = new KeyValues(catalog.database, 'replica');
-    this.#sequence = this.#offset.get('sequence') ?? 0;
-    this.#consumer = new OrderedConsumer(state, state.subject('log'), this.#sequence);
+    this.#stored = new KeyValues(catalog.database, 'replica');
+    this.#progress = this.#stored.get('progress') ?? {
+      sequence: new KeyValues<number>(catalog.database, 'replica').get('sequence') ?? 0,
+      partitions: everyPartition(partitions).map((partition) => formerProgress(catalog, partition)),
+      lostMs: 0,
+    };
+    this.placement = new Placement(catalog.database);
+    this.placement.scan();
+    this.#consumer = new OrderedConsumer(state, [state.subject('log')], this.#progress.sequence);
   }
 
-  /** Rejects if the catalog cannot be written. */
+  get lostMs(): number {
+    return this.#progress.lostMs;
+  }
+
+  /** Rejects if the index cannot be written. */
   run(stop: AbortSignal): Promise<void> {
     return this.#consumer.run((envelope, sequence) => this.#take(envelope, sequence, stop), stop);
   }
@@ -54,23 +86,39 @@ export class Replica {
     return this.#consumer.catchUp(stop);
   }
 
-  /** Waits until the claim or seal at `sequence` has been read. */
-  async waitFor(sequence: number, stop: AbortSignal): Promise<void> {
-    while (this.#sequence < sequence) {
+  /** Call when the spans stream, asked at `atMs`, has said where it ends. */
+  noteEnd(atMs: number, last: number): void {
+    this.watermark.noteEnd(atMs, last);
+    this.#announce();
+  }
+
+  /** Throws once `stop` is aborted. */
+  async waitUntil(holds: () => boolean, stop: AbortSignal): Promise<void> {
+    while (!holds()) {
       stop.throwIfAborted();
-      await this.#advanced.wait(stop);
+      await this.changed.wait(stop);
     }
   }
 
-  progress(partition: number): PartitionProgress {
-    return this.#partitions.get(`${partition}`) ?? { epoch: 0, serial: 0, owed: [] };
+  /** Waits until the claim or seal at `sequence` has been read. */
+  waitFor(sequence: number, stop: AbortSignal): Promise<void> {
+    return this.waitUntil(() => this.#progress.sequence >= sequence, stop);
   }
 
-  /** Empty if it has expired or been erased. */
-  async part(sequence: number): Promise<Part> {
-    const body = this.#unsealed.get(sequence) ?? (await this.state.get(sequence))?.body;
+  progress(partition: number): PartitionProgress {
+    return this.#progress.partitions[partition] as PartitionProgress;
+  }
+
+  /** Every request for these partitions up to this sequence number is in the index. */
+  position(partitions: readonly number[] = everyPartition(this.partitions)): number {
+    return Math.max(0, Math.min(...partitions.map((partition) => this.progress(partition).position)));
+  }
+
+  /** Empty if they have expired or been erased. */
+  async changesAt(sequence: number): Promise<ChangeLists> {
+    const envelope = this.#unsealed.get(sequence) ?? (await this.state.get(sequence));
     this.#unsealed.delete(sequence);
-    return body ? (parseJson(body.toString()) as unknown as Part) : noChanges();
+    return unpackChanges(envelope);
   }
 
   /** The messages of the state stream that hold data of these traces. */
@@ -83,51 +131,122 @@ export class Replica {
     this.catalog.database.run('DELETE FROM mentions WHERE sequence < ?', sequence);
   }
 
-  async #take({ label, body }: Envelope<LogLabel>, sequence: number, stop: AbortSignal): Promise<void> {
-    if (label.type === 'part') {
-      this.#unsealed.set(sequence, body);
+  async #take(envelope: Envelope<LogLabel>, sequence: number, stop: AbortSignal): Promise<void> {
+    const label = upgradedLabel(envelope.label);
+    if ('traceIds' in label) {
+      this.#unsealed.set(sequence, envelope);
       for (const traceId of label.traceIds) this.#mentions.push([sequence, traceId]);
       return;
     }
-    if (label.type === 'claim') {
-      const progress = { ...this.progress(label.partition), epoch: sequence, serial: 0 };
-      this.catalog.database.transaction(() => this.#saveProgress(sequence, label.partition, progress));
-    } else if (label.type === 'seal') {
-      const { epoch, serial } = this.progress(label.partition);
-      // A seal's epoch is above the one known here when its claim expired before this node first read the log.
-      if ((label.epoch - epoch || label.serial - serial) > 0) await this.#apply(label, sequence, stop);
-    }
-    this.#sequence = sequence;
-    this.#advanced.notify();
+    const fence = (): Partial<PartitionProgress> => ({ epoch: sequence, serial: 0 });
+    if (label.type === 'seal' && this.#counts(label)) await this.#apply(label, sequence, stop);
+    else if (label.type === 'claim') this.#advance(sequence, label.partitions, fence);
+    else if (label.type === 'upgrade') {
+      const update = ({ position }: PartitionProgress): Partial<PartitionProgress> => ({
+        ...fence(),
+        position: Math.max(position, label.position),
+      });
+      this.#advance(sequence, everyPartition(this.partitions), update, () =>
+        upgradeIndex(this.catalog, this.partitions),
+      );
+      this.placement.scan();
+    } else this.#progress = { ...this.#progress, sequence };
+    this.#announce();
+  }
+
+  #announce(): void {
+    this.watermark.advance(this.position(), this.placement.strays);
+    this.changed.notify();
+  }
+
+  /** A seal's epoch is above the one known here when its claim expired before this node first read the log. */
+  #counts(seal: Seal): boolean {
+    return seal.partitions.every((partition) => {
+      const { epoch, serial } = this.progress(partition);
+      return (seal.epoch - epoch || seal.serial - serial) > 0;
+    });
   }
 
   async #apply(seal: Seal, sequence: number, stop: AbortSignal): Promise<void> {
-    const { partition, position, epoch, serial, erased } = seal;
-    const parts: Part[] = [];
-    for (const each of seal.parts) parts.push(await retry(() => this.part(each), stop));
-    const changes = {
-      position,
-      traces: parts.flatMap((part) => part.traces),
-      conversations: parts.flatMap((part) => part.conversations),
-      removed: parts.flatMap((part) => part.removed),
-      alerts: parts.flatMap((part) => part.alerts),
-      evaluations: [],
-    };
-    const owed = seal.parts.filter((_, i) => parts[i]?.alerts.length || parts[i]?.evaluations.length);
+    const { catalog, placement, watermark } = this;
+    const { epoch, serial, erased, parts = [] } = seal;
+    const all: ChangeLists[] = [];
+    for (const part of parts) all.push(await retry(() => this.changesAt(part), stop));
+    const owed = parts.filter((_, i) => all[i]?.alerts.length || all[i]?.evaluations.length);
+    const changes = joined(all);
+    const formerPartition = 'partition' in seal ? seal.partitions[0] : undefined;
+    const placeOf = (record: TraceRecord | ConversationRecord): number =>
+      formerPartition ??
+      ('movedTo' in record && record.movedTo !== null ? -sequence : partitionOf(record.key, this.partitions));
     for (const mention of seal.posted ?? []) this.#mentions.push(mention);
-    this.catalog.apply(partition, changes, () => {
-      if (erased) this.catalog.remove(erased);
-      this.#saveProgress(sequence, partition, { epoch, serial, owed });
+
+    const update = ({ position }: PartitionProgress): Partial<PartitionProgress> => ({
+      epoch,
+      serial,
+      owed,
+      position: Math.max(position, seal.position),
     });
-    if (erased) this.catalog.database.compact();
+    this.#progress = { ...this.#progress, lostMs: seal.lostMs ?? this.lostMs };
+    this.#advance(sequence, seal.partitions, update, () => {
+      this.#deleteReplaced(changes.traces, placeOf);
+      catalog.write(changes, placeOf);
+      if (erased) catalog.remove(erased);
+    });
+    // Until the upgrade, a trace may have the rows of format 1, which are not strays.
+    if (formerPartition === undefined) {
+      placement.update(
+        changes.traces.map(({ traceId }) => traceId),
+        watermark.committedMs,
+      );
+    }
+    if (erased) {
+      placement.recheck(watermark.committedMs);
+      catalog.database.compact();
+      this.onErased();
+    }
     this.watchers.notify(erased ? { ...changes, removed: [erased] } : changes);
   }
 
-  #saveProgress(sequence: number, partition: number, progress: PartitionProgress): void {
-    const sql = 'INSERT OR IGNORE INTO mentions SELECT value ->> 0, value ->> 1 FROM json_each(?)';
-    if (this.#mentions.length > 0) this.catalog.database.run(sql, JSON.stringify(this.#mentions));
-    this.#mentions = [];
-    this.#partitions.set(`${partition}`, progress);
-    this.#offset.set('sequence', sequence);
+  #deleteReplaced(traces: readonly TraceRecord[], placeOf: (trace: TraceRecord) => number): void {
+    const replaced = traces.flatMap((trace) => {
+      const places = trace.replaces?.filter((place) => place !== placeOf(trace)) ?? [];
+      trace.replaces = undefined;
+      return places.map((place) => [trace.traceId, place]);
+    });
+    const sql =
+      'DELETE FROM traces WHERE (trace_id, partition_id) IN (SELECT value ->> 0, value ->> 1 FROM json_each(?))';
+    if (replaced.length > 0) this.catalog.database.run(sql, JSON.stringify(replaced));
   }
+
+  #advance(
+    sequence: number,
+    changed: readonly number[],
+    update: (before: PartitionProgress) => Partial<PartitionProgress>,
+    alongside?: () => void,
+  ): void {
+    const { database } = this.catalog;
+    const partitions = this.#progress.partitions.map((each, id) =>
+      changed.includes(id) ? { ...each, ...update(each) } : each,
+    );
+    const progress = { ...this.#progress, sequence, partitions };
+    database.transaction(() => {
+      alongside?.();
+      const sql = 'INSERT OR IGNORE INTO mentions SELECT value ->> 0, value ->> 1 FROM json_each(?)';
+      if (this.#mentions.length > 0) database.run(sql, JSON.stringify(this.#mentions));
+      this.#stored.set('progress', progress);
+    });
+    [this.#mentions, this.#progress] = [[], progress];
+  }
+}
+
+/** Only a seal of format 1 has several parts. */
+function joined(parts: readonly ChangeLists[]): ChangeLists {
+  if (parts.length <= 1) return parts[0] ?? noChanges();
+  return {
+    traces: parts.flatMap((part) => part.traces),
+    conversations: parts.flatMap((part) => part.conversations),
+    removed: parts.flatMap((part) => part.removed),
+    alerts: parts.flatMap((part) => part.alerts),
+    evaluations: [],
+  };
 }

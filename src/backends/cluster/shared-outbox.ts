@@ -28,7 +28,13 @@ export class SharedOutbox implements Outbox {
         ? new SharedQueue({
             ...common,
             stream: spans,
+            fillsStream: true,
             subject: spans.subject('*', 'new'),
+            async resolve(envelope) {
+              const { resend } = envelope.label;
+              if (!resend) return envelope;
+              return resend.queues.includes(common.name) ? spans.get(resend.sequence) : undefined;
+            },
             itemOf: ({ label, body }) => ({ signal: label.signal, body }) as Feeds[Name],
           })
         : new SharedQueue({

@@ -1,4 +1,4 @@
-import { AckPolicy, DeliverPolicy, type JsMsg } from '@nats-io/jetstream';
+import { AckPolicy, type ConsumerInfo, DeliverPolicy, type JsMsg } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import type { Backlog, Queue, QueueLimit } from '../../contracts/outbox.js';
 import { linkedController, Notifier, sleep } from '../../util/async.js';
@@ -17,10 +17,14 @@ export interface QueueOptions<Label extends object, T> {
   readonly name: string;
   /** One item is out at a time, in the whole cluster, which keeps them in order. */
   readonly ordered: boolean;
+  /** Nearly every message of the stream is one of its items. */
+  readonly fillsStream?: true;
   readonly leaseMs: number;
   readonly retentionMs: number;
   readonly limit: QueueLimit;
   onDrop(items: number): void;
+  /** Gives the envelope that one stands for, or undefined if this queue is to pass over it. */
+  resolve?(envelope: Envelope<Label>): Promise<Envelope<Label> | undefined>;
   itemOf(envelope: Envelope<Label>): T;
 }
 
@@ -40,6 +44,7 @@ export class SharedQueue<Label extends object, T> implements Queue<T> {
   #awakeMs = 0;
   #waiting = EMPTY;
   #excess = 0;
+  #measured: { readonly info: ConsumerInfo; readonly expiredBefore: number } | undefined;
 
   constructor(private readonly options: QueueOptions<Label, T>) {}
 
@@ -86,9 +91,13 @@ export class SharedQueue<Label extends object, T> implements Queue<T> {
     return this.#waiting;
   }
 
-  async measure(isLead: boolean): Promise<void> {
+  /** `starts` has, by stream, the sequence number before which the limits have dropped everything. */
+  async measure(isLead: boolean, starts: ReadonlyMap<string, number>): Promise<void> {
     const { stream, name, limit } = this.options;
-    const { num_pending, num_ack_pending } = await stream.broker.manager.consumers.info(stream.name, name);
+    const info = await stream.broker.manager.consumers.info(stream.name, name);
+    const { num_pending, num_ack_pending } = info;
+    const dropped = this.#droppedSince(info, starts.get(stream.name) ?? 0);
+    if (isLead && dropped > 0) this.options.onDrop(dropped);
     const items = num_pending + num_ack_pending;
     // JetStream counts a consumer's items, and not their bytes.
     const whole = items > 0 ? await stream.stats() : undefined;
@@ -101,8 +110,18 @@ export class SharedQueue<Label extends object, T> implements Queue<T> {
     this.#waiting = isLead ? { items, bytes: Math.round(items * itemBytes), oldestMs } : EMPTY;
   }
 
+  /** JetStream does not say what it drops. That is worked out from how far the stream's start has overtaken the queue. */
+  #droppedSince(info: ConsumerInfo, expiredBefore: number): number {
+    const before = this.#measured ?? { info, expiredBefore: 0 };
+    this.#measured = { info, expiredBefore };
+    const overtaken = expiredBefore - Math.max(before.expiredBefore, before.info.delivered.stream_seq + 1);
+    // Notices lie among other messages, so of those only a fall in the number that wait can be told.
+    const gone = this.options.fillsStream ? overtaken : Math.min(overtaken, before.info.num_pending - info.num_pending);
+    return gone - (info.delivered.consumer_seq - before.info.delivered.consumer_seq);
+  }
+
   async #consume(stop: AbortSignal): Promise<void> {
-    const { stream, name, leaseMs, itemOf } = this.options;
+    const { stream, name, leaseMs, itemOf, resolve } = this.options;
     this.#pulling = stop;
     this.#awakeMs = performance.now();
     const timer = setInterval(() => this.#keepAlive(true), leaseMs / 5);
@@ -112,7 +131,10 @@ export class SharedQueue<Label extends object, T> implements Queue<T> {
       const { signal } = attempt;
       try {
         for await (const message of pull(await stream.broker.js.consumers.get(stream.name, name), signal)) {
-          const envelope = await retry(() => stream.unpack(message.data), signal);
+          const envelope = await retry(async () => {
+            const unpacked = await stream.unpack(message.data);
+            return unpacked && resolve ? resolve(unpacked) : unpacked;
+          }, signal);
           this.#keepAlive(false);
           if (signal.aborted) break;
           if (envelope) this.#hold({ message, item: itemOf(envelope), bytes: envelope.body.length });

@@ -5,11 +5,25 @@
  *
  * An envelope that is too large for one message is cut into chunks. They are published first, under a subject that no
  * consumer follows, and the message that stands for the envelope lists them.
+ *
+ * JetStream cannot change a message. So to rewrite an envelope is to publish a copy, under `copy.SEQUENCE.TIME`, and
+ * then to delete the original.
+ *
+ * - An envelope keeps the sequence number and the age of its original. `get` finds the copy by that number.
+ * - Consumers skip a deleted message silently, and follow no copy. Whoever rewrites must see to those that are behind.
  */
 
-import { DiscardPolicy, JetStreamApiCodes, JetStreamApiError, StorageType } from '@nats-io/jetstream';
-import { nanos } from '@nats-io/transport-node';
-import type { Broker } from './broker.js';
+import {
+  type ApiError,
+  DiscardPolicy,
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamPublishOptions,
+  StorageType,
+  type StreamInfo,
+} from '@nats-io/jetstream';
+import { millis, nanos } from '@nats-io/transport-node';
+import { type Broker, REQUEST_TIMEOUT_MS } from './broker.js';
 
 export interface Envelope<Label> {
   readonly label: Label;
@@ -24,6 +38,24 @@ interface StreamLimits {
   readonly layout: string;
 }
 
+export interface StreamStats {
+  readonly first: number;
+  readonly last: number;
+  readonly messages: number;
+  readonly bytes: number;
+  /** It is so near its size limit that it may have dropped messages to keep to that. */
+  readonly isFull: boolean;
+}
+
+interface Message {
+  readonly subject: string;
+  readonly seq: number;
+  readonly time: string;
+  readonly data: Buffer;
+}
+
+type MessageQuery = { readonly seq: number; readonly next_by_subj?: string } | { readonly last_by_subj: string };
+
 interface Chunked {
   readonly chunks: readonly number[];
 }
@@ -32,6 +64,8 @@ const MAX_CHUNK_BYTES = 2 ** 20;
 const ROOM_FOR_HEADERS = 1024;
 const CHUNKS_AT_ONCE = 8;
 const MAX_DUPLICATE_WINDOW_MS = 120_000;
+const FULL_SHARE = 0.9;
+const NO_MESSAGE_FOUND = 10_037;
 const NO_BODY: Buffer = Buffer.alloc(0);
 
 function wrap(label: unknown, body: Buffer): Buffer {
@@ -45,6 +79,13 @@ function unwrap<Label>(data: Uint8Array): Envelope<Label> {
   const bytes = Buffer.from(data.buffer, data.byteOffset, data.length);
   const bodyAt = 4 + bytes.readUInt32LE(0);
   return { label: JSON.parse(bytes.toString('utf8', 4, bodyAt)), body: bytes.subarray(bodyAt) };
+}
+
+function statsOf({ state, config, cluster }: StreamInfo): StreamStats {
+  // A server that has lost touch with the others still answers, with what it last knew.
+  if (cluster && !cluster.leader && config.num_replicas > 1) throw new Error(`${config.name} has no leader`);
+  const isFull = state.bytes + MAX_CHUNK_BYTES > FULL_SHARE * config.max_bytes;
+  return { first: state.first_seq, last: state.last_seq, messages: state.messages, bytes: state.bytes, isFull };
 }
 
 const hasCode = (error: unknown, code: number): boolean => error instanceof JetStreamApiError && error.code === code;
@@ -86,8 +127,17 @@ export class Stream<Label extends object> {
     return { layout: config.description ?? '', created };
   }
 
-  /** Resolves, with its sequence number, once JetStream has it. A repeat of a recent `id` is stored only once. */
-  async publish(subject: string, label: Label, body = NO_BODY, id?: string): Promise<number> {
+  async setLayout(layout: string): Promise<void> {
+    await this.broker.manager.streams.update(this.name, { description: layout });
+  }
+
+  /** Resolves, with its sequence number, once JetStream has it. */
+  async publish(
+    subject: string,
+    label: Label,
+    body = NO_BODY,
+    options: Partial<JetStreamPublishOptions> = {},
+  ): Promise<number> {
     const { js, connection } = this.broker;
     const chunkBytes = Math.min(connection.info?.max_payload ?? MAX_CHUNK_BYTES, MAX_CHUNK_BYTES) - ROOM_FOR_HEADERS;
     let bytes = wrap(label, body);
@@ -102,7 +152,7 @@ export class Stream<Label extends object> {
       }
       bytes = wrap({ chunks } satisfies Chunked, NO_BODY);
     }
-    return (await js.publish(subject, bytes, id === undefined ? {} : { msgID: id })).seq;
+    return (await js.publish(subject, bytes, options)).seq;
   }
 
   /** The envelope that a message stands for. Undefined if a chunk of it has expired or been erased. */
@@ -110,35 +160,101 @@ export class Stream<Label extends object> {
     const envelope = unwrap<Label | Chunked>(data);
     if (!('chunks' in envelope.label)) return envelope as Envelope<Label>;
     const chunks: Uint8Array[] = [];
-    for (const sequence of envelope.label.chunks) {
-      const chunk = await this.#message(sequence);
+    for (const seq of envelope.label.chunks) {
+      const chunk = await this.#message({ seq });
       if (!chunk) return undefined;
-      chunks.push(chunk);
+      chunks.push(chunk.data);
     }
     return unwrap(Buffer.concat(chunks));
   }
 
-  async get(sequence: number): Promise<Envelope<Label> | undefined> {
-    const data = await this.#message(sequence);
-    return data && this.unpack(data);
+  async get(seq: number): Promise<Envelope<Label> | undefined> {
+    return (await this.#envelope({ seq })) ?? this.#envelope({ last_by_subj: this.subject('copy', seq, '*') });
+  }
+
+  /**
+   * Replaces an envelope with what `edit` makes of it, or deletes it if that is undefined. `beforeDelete` is called once
+   * there is a copy, if the original is still there. Throws if another node rewrites it meanwhile; it may be repeated.
+   */
+  async rewrite(
+    seq: number,
+    edit: (envelope: Envelope<Label>) => Envelope<Label> | undefined,
+    beforeDelete?: (subject: string, label: Label) => Promise<unknown>,
+  ): Promise<void> {
+    const original = await this.#message({ seq });
+    const copy = await this.#message({ last_by_subj: this.subject('copy', seq, '*') });
+    const current = copy ?? original;
+    if (!current) return;
+    const envelope = await this.unpack(current.data);
+    const edited = envelope && edit(envelope);
+    const subject = copy?.subject ?? this.subject('copy', seq, Date.parse(current.time));
+    const expect = { lastSubjectSequence: copy?.seq ?? 0 };
+    const keptFrom = edited ? await this.publish(subject, edited.label, edited.body, { expect }) : current.seq + 1;
+    if (original && edited) await beforeDelete?.(original.subject, edited.label);
+    if (original) await this.#delete(original);
+    if (copy) await this.#deleteBefore(keptFrom, subject);
+  }
+
+  /** Gives each exporter's queue, with the sequence number up to which it has finished everything. */
+  async durableConsumers(): Promise<{ name: string; doneUpTo: number }[]> {
+    const durable: { name: string; doneUpTo: number }[] = [];
+    for await (const { config, name, ack_floor, delivered, num_ack_pending } of this.broker.manager.consumers.list(
+      this.name,
+    )) {
+      if (config.durable_name)
+        durable.push({ name, doneUpTo: (num_ack_pending > 0 ? ack_floor : delivered).stream_seq });
+    }
+    return durable;
+  }
+
+  async stats(): Promise<StreamStats> {
+    return statsOf(await this.broker.manager.streams.info(this.name));
+  }
+
+  /** Like `stats`, but `first` counts a rewritten envelope as in its old place. With `deletes`, expired ones are deleted. */
+  async followLimits(deletes: boolean): Promise<StreamStats> {
+    const info = await this.broker.manager.streams.info(this.name, { subjects_filter: this.subject('copy', '>') });
+    const stats = statsOf(info);
+    const { first, isFull } = stats;
+    const oldestMs = Date.now() - millis(info.config.max_age);
+    let before = first;
+    for (const subject of Object.keys(info.state.subjects ?? {})) {
+      const [seq = 0, storedMs = 0] = subject.split('.').slice(-2).map(Number);
+      if (seq >= first) continue;
+      if (!isFull && storedMs > oldestMs) before = Math.min(before, seq);
+      else if (deletes) await this.#deleteBefore(Number.POSITIVE_INFINITY, subject);
+    }
+    return { ...stats, first: before };
+  }
+
+  async #deleteBefore(seq: number, subject: string): Promise<void> {
+    const oldest = (): Promise<Message | undefined> => this.#message({ seq: 1, next_by_subj: subject });
+    for (let message = await oldest(); message && message.seq < seq; message = await oldest())
+      await this.#delete(message);
   }
 
   /** The servers overwrite it in the stream. Their replication logs keep it until they are compacted. */
-  async erase(sequence: number): Promise<void> {
-    const data = await this.#message(sequence);
-    if (!data) return;
-    const { label } = unwrap<Label | Chunked>(data);
-    for (const each of [...('chunks' in label ? label.chunks : []), sequence]) {
-      if (await this.#message(each)) await this.broker.manager.streams.deleteMessage(this.name, each, true);
+  async #delete(message: Message): Promise<void> {
+    const { label } = unwrap<Label | Chunked>(message.data);
+    for (const seq of [...('chunks' in label ? label.chunks : []), message.seq]) {
+      await this.broker.manager.streams.deleteMessage(this.name, seq, true).catch(async (error: unknown) => {
+        if (await this.#message({ seq })) throw error;
+      });
     }
   }
 
-  async stats(): Promise<{ first: number; last: number; messages: number; bytes: number }> {
-    const { state } = await this.broker.manager.streams.info(this.name);
-    return { first: state.first_seq, last: state.last_seq, messages: state.messages, bytes: state.bytes };
+  async #envelope(query: MessageQuery): Promise<Envelope<Label> | undefined> {
+    const message = await this.#message(query);
+    return message && this.unpack(message.data);
   }
 
-  async #message(seq: number): Promise<Uint8Array | undefined> {
-    return (await this.broker.manager.streams.getMessage(this.name, { seq }))?.data;
+  /** The client has a call for this, but decodes the base64 of its reply in JavaScript, a byte at a time. */
+  async #message(query: MessageQuery): Promise<Message | undefined> {
+    const subject = `$JS.API.STREAM.MSG.GET.${this.name}`;
+    const reply = await this.broker.connection.request(subject, JSON.stringify(query), { timeout: REQUEST_TIMEOUT_MS });
+    const { message, error } = reply.json<{ message: Omit<Message, 'data'> & { data: string }; error?: ApiError }>();
+    if (error?.err_code === NO_MESSAGE_FOUND) return undefined;
+    if (error) throw new JetStreamApiError(error);
+    return { ...message, data: Buffer.from(message.data, 'base64') };
   }
 }

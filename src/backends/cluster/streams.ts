@@ -3,35 +3,34 @@
  *
  * | subject                   | an envelope is                                                       |
  * |---------------------------|----------------------------------------------------------------------|
- * | spans.PARTITION.new       | one trace's share of a request, in the partition of its trace id     |
- * | spans.PARTITION.relayed   | the same, relayed to the partition of its conversation               |
- * | state.log                 | a claim on a partition, a part of a commit, or the seal of a commit  |
+ * | spans.PARTITION.new       | one partition's share of a request                                   |
+ * | spans.PARTITION.relayed   | from format 1 only: a copy of one trace's spans                      |
+ * | state.log                 | a claim on partitions, the changes of a commit, or a commit's seal   |
  * | state.alerts, evaluations | a notice for the exporters                                           |
- *
- * No envelope holds more than one conversation, because JetStream erases only whole messages.
  */
 
-import { crc32 } from 'node:zlib';
 import { type KV, Kvm } from '@nats-io/kv';
-import type { Handover } from '../../contracts/partition.js';
 import type { ClusterConfig } from '../../loading/config/cluster.js';
 import type { Signal } from '../../otlp/batch.js';
 import { messageOf, UserError } from '../../util/errors.js';
 import { retry } from '../../util/retry.js';
 import type { StorageLimits } from '../storage/expiry.js';
 import type { Broker } from './broker.js';
+import { type RelayedHandover, upgradeStreams } from './format-1.js';
 import type { LogLabel } from './log.js';
 import { Stream } from './stream.js';
 
 /** The format of the subjects and envelopes. A new one needs a way to read the earlier ones. */
-const FORMAT = 1;
+const FORMAT = 2;
 const SPANS_SHARE = 0.75;
 /** A NATS cluster that has just started takes a while to elect its leaders. */
 const SETUP_TIMEOUT_MS = 20_000;
 
 export interface SpansLabel {
   readonly signal: Signal;
-  readonly handover?: Handover;
+  readonly handover?: RelayedHandover;
+  /** This has no body. It stands for an envelope that an erasure rewrote before these exporters' queues had got to it. */
+  readonly resend?: { readonly sequence: number; readonly queues: readonly string[] };
 }
 
 export interface Streams {
@@ -44,14 +43,14 @@ export interface Streams {
   readonly identity: string;
 }
 
-export const partitionOf = (key: string, partitions: number): number => crc32(key) % partitions;
-
 export const spansStream = (broker: Broker): Stream<SpansLabel> => new Stream(broker, 'spans');
 
 /** Creates whatever is missing. Throws `UserError`. */
 export async function ensureStreams(broker: Broker, config: ClusterConfig, storage: StorageLimits): Promise<Streams> {
   const replicas = config.replicas ?? (broker.connection.info?.cluster ? 3 : 1);
-  const layout = `format ${FORMAT}, ${config.partitions} partitions, lease ${config.leaseMs}ms`;
+  const layoutIn = (format: number): string =>
+    `format ${format}, ${config.partitions} partitions, lease ${config.leaseMs}ms`;
+  const layout = layoutIn(FORMAT);
   const limits = (share: number): Parameters<Stream<object>['ensure']>[0] => ({
     retentionMs: storage.retentionMs,
     maxBytes: storage.maxBytes * share,
@@ -61,9 +60,20 @@ export async function ensureStreams(broker: Broker, config: ClusterConfig, stora
   const ensure = async (): Promise<Streams | UserError> => {
     const [spans, state] = [spansStream(broker), new Stream<LogLabel>(broker, 'state')];
     const found = await spans.ensure(limits(SPANS_SHARE));
+    const format = Number(/^format (\d+)/.exec(found.layout)?.[1]);
+    if (format > FORMAT) {
+      return new UserError(
+        `cluster: ${spans.name} has format ${format}, and this trailcheck reads up to format ${FORMAT}; upgrade trailcheck`,
+      );
+    }
+    if (found.layout === layoutIn(1)) {
+      await state.ensure({ ...limits(1 - SPANS_SHARE), layout: found.layout });
+      const refusal = await upgradeStreams(spans, state, layout);
+      return refusal ?? ensure();
+    }
     if (found.layout !== layout) {
       return new UserError(
-        `cluster: ${spans.name} has "${found.layout}", and this node "${layout}"; match it, or set another cluster.name`,
+        `cluster: ${spans.name} has "${found.layout}", and this node "${layoutIn(format || FORMAT)}"; match it, or set another cluster.name`,
       );
     }
     await state.ensure(limits(1 - SPANS_SHARE));

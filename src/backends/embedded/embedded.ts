@@ -91,9 +91,6 @@ export class Embedded implements Backend {
     const onFailure = (error: unknown): void =>
       options.onFailure(isCorruption(error) ? new Error(withRemedy(error)) : error);
     const partition: Partition = {
-      id: SOLE_PARTITION,
-      epoch: 0,
-      of: () => SOLE_PARTITION,
       watermarkMs: (nowMs) => journal.waitingSinceMs ?? nowMs,
     };
     const store = partitionStore(catalog, partition, journal.requests(GRADER_TRUST_MS), (each) => index.commit(each));

@@ -7,12 +7,11 @@
 
 import { open } from 'node:fs/promises';
 import { groupBy } from '../../../processors/util/lists.js';
-import { extentsOf, type Piece } from '../../contracts/pieces.js';
-import type { Extent } from '../../otlp/batch.js';
+import { extentsToErase, type Piece } from '../../contracts/pieces.js';
 import { blankField, SEALED_TAG } from '../../otlp/blank.js';
 import { decodeRequest } from '../../otlp/decode.js';
 import type { Journal } from './journal.js';
-import { encodeHeader, HEADER_BYTES, type Header } from './record.js';
+import { encodeHeader, HEADER_BYTES } from './record.js';
 import type { Segments } from './segments.js';
 
 type Patch = readonly [position: number, bytes: Buffer];
@@ -27,7 +26,8 @@ export async function erasePieces(journal: Journal, pieces: readonly Piece[]): P
     const header = journal.holds(position) ? journal.entryAt(position) : undefined;
     if (!header || header.kind === 'damage') continue;
     const body = segments.body(header);
-    for (const { offset, length } of extentsToErase(header, body, own)) {
+    const items = header.kind === 'carried' ? [] : decodeRequest(header.kind, 'protobuf', body).items;
+    for (const { offset, length } of extentsToErase(own, items)) {
       const blank = Buffer.allocUnsafe(length);
       blankField(blank);
       blanks.push([position + HEADER_BYTES + offset, blank]);
@@ -38,17 +38,6 @@ export async function erasePieces(journal: Journal, pieces: readonly Piece[]): P
     checksums.push([position, encodeHeader(header, body)]);
   }
   for (const patches of [blanks, checksums, seals]) await overwrite(segments, patches);
-}
-
-/** A resource can hold the conversation id, or the user's. It goes too, unless another trace shares it. */
-function extentsToErase({ kind }: Header, body: Buffer, pieces: readonly Piece[]): Extent[] {
-  const items = pieces.flatMap((piece) => extentsOf(piece).slice(2));
-  const erased = new Set(items.map((item) => item.offset));
-  const all = kind === 'carried' ? [] : decodeRequest(kind, 'protobuf', body).items;
-  const others = all.map((item) => item.location).filter(({ item }) => !erased.has(item.offset));
-  const shared = new Set(others.flatMap(({ resource, scope }) => [resource.offset, scope.offset]));
-  const isOwn = ({ offset, length }: Extent): boolean => length > 0 && !shared.has(offset);
-  return items.concat(pieces.flatMap((piece) => extentsOf(piece).slice(0, 2)).filter(isOwn));
 }
 
 /** Resolves once the patches are synced. */

@@ -33,7 +33,7 @@ export class History {
       {
         ...store,
         partition: { ...store.partition, watermarkMs: () => this.#watermarkMs },
-        commit: (changes, relays) => store.commit(silenced(changes), relays),
+        commit: (changes) => store.commit(silenced(changes)),
       },
       {
         ...context,

@@ -19,7 +19,7 @@ import {
   type TraceRecord,
 } from '../../contracts/records.js';
 import { Mutex } from '../../util/mutex.js';
-import type { Catalog } from '../storage/catalog.js';
+import { type Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 
 const HEAVY_ITEMS_PER_SECOND = 500;
 /** Traffic counts as heavy for this long after a second in which it was. */
@@ -174,7 +174,7 @@ export class WriteBehind implements PartitionStore {
     });
     const [keys, traceIds] = [quiet.map(({ trace }) => trace.key), quiet.map(({ trace }) => trace.traceId)];
     const storedKeys = this.catalog.conversationsAmong(keys);
-    const storedIds = this.catalog.tracesAmong(traceIds, this.partition.id);
+    const storedIds = this.catalog.tracesAmong(traceIds, SOLE_PARTITION);
     const room = Math.floor(settings.maxMemoryBytes / MEMORY_PER_RUN_BYTES) - this.heldRuns;
     const fresh = quiet.filter(({ trace }) => !storedKeys.has(trace.key) && !storedIds.has(trace.traceId));
     return fresh.slice(0, Math.max(0, room));
@@ -199,7 +199,7 @@ export class WriteBehind implements PartitionStore {
     const { traces, conversations, removed, alerts, evaluations } = changes;
     const isEmpty = [traces, conversations, removed, alerts, evaluations].every((list) => list.length === 0);
     if (!isEmpty || changes.quotas || position !== this.#writtenPosition)
-      await this.store.commit({ ...changes, position }, []);
+      await this.store.commit({ ...changes, position });
     [this.#position, this.#writtenPosition] = [changes.position, position];
     for (const { trace } of released) {
       this.#byKey.delete(trace.key);

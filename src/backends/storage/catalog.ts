@@ -1,6 +1,7 @@
 import { parseJson, stringifyJson } from '../../../processors/json/text.js';
 import { firstPosition, lostPiece } from '../../contracts/pieces.js';
 import {
+  type ChangeLists,
   type Changes,
   type ConversationRecord,
   type ConversationRow,
@@ -19,6 +20,8 @@ import { Tombstones } from './tombstones.js';
 
 /** One process has a single partition. */
 export const SOLE_PARTITION = 0;
+
+type PartitionOf = (record: TraceRecord | ConversationRecord) => number;
 
 const updating = (columns: string): string => columns.replace(/\w+/g, '$& = excluded.$&');
 const UPDATE_TRACE = updating('key, first_position, closed, graded_here, record');
@@ -108,14 +111,6 @@ export class Catalog {
     );
   }
 
-  /** The partition that grades, or last graded, the conversation. */
-  partitionOf(key: string): number | undefined {
-    const sql = `
-      SELECT partition_id FROM conversations WHERE key = ?1
-      UNION ALL SELECT partition_id FROM traces WHERE key = ?1 AND record ->> 'movedTo' IS NULL LIMIT 1`;
-    return this.database.get<[number]>(sql, key)?.[0];
-  }
-
   /** The conversations whose `wakeMs` has come, with that time, longest waiting first. */
   due(partition: number, nowMs: number, limit: number): [key: string, wakeMs: number][] {
     const sql =
@@ -140,20 +135,29 @@ export class Catalog {
   /** Writes the changes in one transaction. `alongside` runs inside it too. */
   apply(partition: number, changes: Changes, alongside: () => void): void {
     this.database.transaction(() => {
-      this.saveTraces(changes.traces, partition);
-      for (const key of changes.removed) this.database.run('DELETE FROM conversations WHERE key = ?', key);
-      this.#saveConversations(changes.conversations, partition);
-      this.findings.update({ ...changes, conversations: changes.conversations.map(({ record }) => record) });
-      if (changes.quotas) this.quotas.apply(changes.quotas);
+      this.write(changes, () => partition);
       this.database.run('INSERT OR REPLACE INTO progress VALUES (?, ?)', partition, changes.position);
       alongside();
     });
   }
 
+  /** Writes each record to the partition that `partitionOf` gives for it. Call inside a transaction. */
+  write(changes: ChangeLists, partitionOf: PartitionOf): void {
+    this.#saveTraces(changes.traces, partitionOf);
+    for (const key of changes.removed) this.database.run('DELETE FROM conversations WHERE key = ?', key);
+    this.#saveConversations(changes.conversations, partitionOf);
+    this.findings.update({ ...changes, conversations: changes.conversations.map(({ record }) => record) });
+    if (changes.quotas) this.quotas.apply(changes.quotas);
+  }
+
   saveTraces(traces: readonly TraceRecord[], partition: number): void {
+    this.#saveTraces(traces, () => partition);
+  }
+
+  #saveTraces(traces: readonly TraceRecord[], partitionOf: PartitionOf): void {
     const rows = traces.map((trace) => [
       trace.traceId,
-      partition,
+      partitionOf(trace),
       trace.key,
       firstPosition(trace.pieces),
       Number(trace.closed),
@@ -239,10 +243,10 @@ export class Catalog {
     return rows.map(([text]) => unpackRecord(JSON.parse(text), this.#stock));
   }
 
-  #saveConversations(conversations: readonly ConversationRow[], partition: number): void {
+  #saveConversations(conversations: readonly ConversationRow[], partitionOf: PartitionOf): void {
     const rows = conversations.map(({ record, unconsulted, outcome }) => [
       record.key,
-      partition,
+      partitionOf(record),
       record.wakeMs,
       Number(unconsulted),
       Number(record.expired),

@@ -12,7 +12,7 @@
 import type { Alert, Evaluation, VerdictSummary } from '../../../processors/publishing/notices.js';
 import type { PublishedVerdict } from '../../../processors/publishing/state.js';
 import type { ConversationRecord, TraceRecord } from '../../contracts/records.js';
-import type { StockVerdicts } from './stock-verdicts.js';
+import type { Stock } from './stock-verdicts.js';
 
 const ROW_FORMAT = 3;
 
@@ -57,7 +57,7 @@ type VerdictOwner = TraceRecord | ConversationRecord;
 const traceIdOf = (record: VerdictOwner): string | null => ('traceId' in record ? record.traceId : null);
 
 /** Gives what is stored as the row's JSON. Call inside a transaction. */
-export function packRecord(record: VerdictOwner, stock: StockVerdicts): object {
+export function packRecord(record: VerdictOwner, stock: Stock): object {
   const traceId = traceIdOf(record);
   let base: PublishedVerdict | undefined;
   const verdicts = record.verdicts.map((each): number | Delta | PublishedVerdict => {
@@ -71,7 +71,7 @@ export function packRecord(record: VerdictOwner, stock: StockVerdicts): object {
   return { ...record, verdicts, format: ROW_FORMAT };
 }
 
-export function unpackRecord<T extends VerdictOwner>(row: unknown, stock: StockVerdicts): T {
+export function unpackRecord<T extends VerdictOwner>(row: unknown, stock: Stock): T {
   const { format, ...fields } = row as { format?: number; verdicts: unknown[] };
   const record = fields as unknown as T;
   let base: PublishedVerdict;
@@ -103,7 +103,7 @@ export interface NoticeCodec<T> {
 
 export const ALERT_CODEC: NoticeCodec<Alert> = { pack: JSON.stringify, unpack: JSON.parse };
 
-export function evaluationCodec(stock: StockVerdicts): NoticeCodec<Evaluation> {
+export function evaluationCodec(stock: Stock): NoticeCodec<Evaluation> {
   const packOne = (summary: VerdictSummary): number | SummaryTuple => {
     const { id, ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision } = summary;
     const values = [ruleset, rule, kind, severity, scope, grade, score, reason, explanation, revision] as const;

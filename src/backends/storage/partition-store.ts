@@ -1,8 +1,8 @@
 import type { Partition, PartitionStore } from '../../contracts/partition.js';
 import type { RequestStore } from '../../contracts/pieces.js';
-import type { Catalog } from './catalog.js';
+import { type Catalog, SOLE_PARTITION } from './catalog.js';
 
-/** One partition of a catalog. Both backends read it alike, and differ in how a commit gets there. */
+/** The catalog of a single process, as its live grader reads it. */
 export const partitionStore = (
   catalog: Catalog,
   partition: Partition,
@@ -13,10 +13,11 @@ export const partitionStore = (
   requests,
   quotas: catalog.quotas,
   commit,
-  position: () => catalog.position(partition.id),
-  traces: (ids) => [...catalog.tracesAmong(ids, partition.id)].flatMap((id) => catalog.trace(id, partition.id) ?? []),
+  position: () => catalog.position(SOLE_PARTITION),
+  traces: (ids) =>
+    [...catalog.tracesAmong(ids, SOLE_PARTITION)].flatMap((id) => catalog.trace(id, SOLE_PARTITION) ?? []),
   conversations: (keys) => [...catalog.conversationsAmong(keys)].flatMap((key) => catalog.conversation(key) ?? []),
   hasExpired: (key) => catalog.tombstones.has(key),
-  due: (nowMs, limit) => catalog.due(partition.id, nowMs, limit),
-  unconsulted: (limit) => catalog.unconsulted(partition.id, limit),
+  due: (nowMs, limit) => catalog.due(SOLE_PARTITION, nowMs, limit),
+  unconsulted: (limit) => catalog.unconsulted(SOLE_PARTITION, limit),
 });

@@ -26,6 +26,24 @@ const areEqual = (a: StockVerdict, b: StockVerdict): boolean =>
   a.scope === b.scope &&
   (a.labels === b.labels || JSON.stringify(a.labels) === JSON.stringify(b.labels));
 
+/** A verdict that was stored by format 1 or 2 still has its id. */
+const wordingOf = (verdict: StockVerdict): string =>
+  JSON.stringify({ ...verdict, id: undefined, ...('trace_id' in verdict && { trace_id: null }) });
+
+export type Stock = Pick<StockVerdicts, 'numberOf' | 'at'>;
+
+/** Numbers stock verdicts by their place in `wordings`, which it adds to. That suits rows which travel with the list. */
+export function listedStock(wordings: StockVerdict[]): Stock {
+  return {
+    numberOf(verdict) {
+      if (!isStock(verdict)) return undefined;
+      const number = wordings.findIndex((each) => each.rule === verdict.rule && areEqual(each, verdict));
+      return number >= 0 ? number : wordings.push(JSON.parse(wordingOf(verdict))) - 1;
+    },
+    at: (number) => wordings[number] as StockVerdict,
+  };
+}
+
 export class StockVerdicts {
   readonly #byRule = new Map<string, { readonly wording: StockVerdict; readonly number: number }[]>();
   readonly #byNumber = new Map<number, StockVerdict>();
@@ -40,8 +58,7 @@ export class StockVerdicts {
     for (const { wording, number } of this.#byRule.get(verdict.rule) ?? []) {
       if (areEqual(wording, verdict)) return number;
     }
-    // A verdict that was stored by format 1 or 2 still has its id.
-    const text = JSON.stringify({ ...verdict, id: undefined, ...('trace_id' in verdict && { trace_id: null }) });
+    const text = wordingOf(verdict);
     this.database.run('INSERT OR IGNORE INTO wordings (wording) VALUES (?)', text);
     const [number = 0] = this.database.get<[number]>('SELECT id FROM wordings WHERE wording = ?', text) ?? [];
     const wording = this.#cache(number, text);

@@ -20,6 +20,7 @@ const COUNTERS = {
   rule_errors: 'Verdicts with the grade error.',
   expired_trajectories: 'Trajectories that were removed for their age, or to make room.',
   cut_traces: 'Open traces that lost their first spans, for their age or to make room.',
+  lost_requests: 'Stored requests that a cluster dropped before they were graded, for their age or to make room.',
   damaged_requests: 'Stored requests that were lost to damage in the journal.',
 } as const;
 
@@ -52,7 +53,7 @@ export class PipelineMetrics implements PipelineCounters {
     for (const signal of SIGNALS) for (const name of ['accepted', 'rejected'] as const) this.#add(name, { signal }, 0);
     for (const reason of ['backlog', 'disk_full', 'unavailable']) this.#add('refused_requests', { reason }, 0);
     for (const reason of BLIND_SPOTS) this.#add('blind_spots', { reason }, 0);
-    for (const name of ['expired_trajectories', 'cut_traces'] as const) {
+    for (const name of ['expired_trajectories', 'cut_traces', 'lost_requests'] as const) {
       for (const reason of ['retention', 'max_size']) this.#add(name, { reason }, 0);
     }
     meter
@@ -96,6 +97,10 @@ export class PipelineMetrics implements PipelineCounters {
 
   cut(traces: number, reason: ExpiryReason): void {
     this.#add('cut_traces', { reason }, traces);
+  }
+
+  lost(requests: number, reason: ExpiryReason): void {
+    this.#add('lost_requests', { reason }, requests);
   }
 
   damaged(requests: number): void {

@@ -101,7 +101,7 @@ export class ConversationCache {
     return this.#byTrace.get(traceId) as Conversation;
   }
 
-  /** The conversation that a trace has to itself while it has no conversation id, or is graded in another partition. */
+  /** The conversation that a trace has to itself while it has no conversation id, or is leaving for another partition. */
   placeholder(traceId: string): Conversation {
     return this.#entries.get(traceId)?.conversation ?? this.#add(newConversation(traceId, false), false);
   }

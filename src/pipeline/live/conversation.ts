@@ -23,7 +23,7 @@ import type { Judgement } from '../../../processors/publishing/rule-change.js';
 import { newConversationState, type PublishedVerdict } from '../../../processors/publishing/state.js';
 import { flatMap } from '../../../processors/util/lists.js';
 import { gradeSetOf } from '../../contracts/grade-set.js';
-import type { Handover, PartitionStore, Relay, StoredRequest } from '../../contracts/partition.js';
+import type { PartitionStore } from '../../contracts/partition.js';
 import { firstPosition, type Piece } from '../../contracts/pieces.js';
 import {
   type ChangeLists,
@@ -34,7 +34,7 @@ import {
 import type { Item } from '../../otlp/batch.js';
 import type { BlindSpotReporter } from './blind-spot-reporter.js';
 import { Grading, type GradingHost } from './grading.js';
-import { LiveTrace } from './trace.js';
+import { type Arrival, LiveTrace } from './trace.js';
 
 const PHASES = ['evicted', 'clean', 'touched', 'grown', 'split'] as const;
 type Phase = (typeof PHASES)[number];
@@ -143,7 +143,7 @@ export class Conversation {
     traceId: string,
     items: readonly Item[],
     pieces: readonly Piece[],
-    request: StoredRequest,
+    request: Arrival,
   ): Promise<string | undefined> {
     const trace = this.#trace(traceId);
     const { crashLog } = this.host.context;
@@ -199,36 +199,32 @@ export class Conversation {
     to.#advance('grown');
   }
 
-  /** Gives a trace to the conversation `key` of another partition. It stays behind in `placeholder`, to relay by. */
-  handOver(traceId: string, key: string, to: number, placeholder: Conversation): Relay {
+  /** Gives a trace to the partition `to`. It waits in `placeholder`, with its findings, and leaves with the next commit. */
+  handOver(traceId: string, key: string, to: number, placeholder: Conversation): void {
     const trace = this.#trace(traceId);
-    const conversationVerdicts = this.#passTrace(traceId, placeholder);
-    const { verdicts, verdictSpan, countedSteps, pieces } = trace.record;
-    const hops = trace.record.hops + 1;
-    const { epoch } = this.host.store.partition;
-    trace.update({ key, hops, movedTo: to, closed: true, unconsulted: false, verdicts: [] });
+    const verdicts = this.#passTrace(traceId, placeholder);
+    placeholder.record.verdicts = merge(placeholder.record.verdicts, verdicts);
+    trace.update({ key, movedTo: to, closed: true, unconsulted: false });
     trace.unload();
-    const handover = {
-      trace: { traceId, key, verdicts, verdictSpan, countedSteps, hops, epoch },
-      conversationVerdicts,
-    };
-    return { traceId, to, pieces: [...pieces], handover };
   }
 
   /** Takes over what another partition has published about one of this conversation's traces. */
-  takeOver({ trace: sent, conversationVerdicts }: Handover): void {
+  takeOver(sent: TraceRecord): void {
     const trace = this.#trace(sent.traceId);
-    const { verdicts, verdictSpan, countedSteps = [] } = trace.record;
+    const { verdicts, verdictSpan, countedSteps = [], replaces = [] } = trace.record;
     if (sent.countedSteps) trace.update({ countedSteps: [...new Set([...countedSteps, ...sent.countedSteps])] });
-    trace.update({ movedTo: null, hops: sent.hops, epoch: sent.epoch, verdicts: merge(verdicts, sent.verdicts) });
     if (verdictSpan === 'unsent') trace.update({ verdictSpan: sent.verdictSpan });
-    this.record.verdicts = merge(this.record.verdicts, conversationVerdicts);
+    trace.update({
+      verdicts: merge(verdicts, sent.handover?.verdicts ?? []),
+      replaces: [...replaces, ...(sent.replaces ?? [])],
+    });
+    this.record.verdicts = merge(this.record.verdicts, sent.handover?.conversationVerdicts ?? []);
     this.#advance('touched');
   }
 
   /**
    * Closes the traces that are quiet, grades, publishes, and adds all that changed to `commit`.
-   * Gives the ids of the traces that the conversation has outgrown, which have left memory.
+   * Gives the ids of the traces that it has outgrown or handed over, which have left memory.
    */
   async update(deadlines: Deadlines, commit: PendingCommit): Promise<string[]> {
     const isDue = deadlines.hasPassed(deadlines.wakeMs(this.record, this.#records()));
@@ -352,11 +348,17 @@ export class Conversation {
     const { record } = this;
     const dropped: string[] = [];
     for (const [traceId, trace] of this.#traces) {
+      const isLeaving = trace.record.movedTo !== null;
+      if (isLeaving) {
+        const handover = { verdicts: trace.record.verdicts, conversationVerdicts: record.verdicts };
+        trace.update({ handover, verdicts: [] });
+        record.verdicts = [];
+      }
       if (trace.isUnsaved) changes.traces.push(trace.record);
       trace.isUnsaved = false;
-      if (trace.record.letGo && this.#traces.delete(traceId)) dropped.push(traceId);
+      if ((isLeaving || trace.record.letGo) && this.#traces.delete(traceId)) dropped.push(traceId);
     }
-    const traces = this.#records().filter((trace) => trace.movedTo === null);
+    const traces = this.#records();
     record.wakeMs = deadlines.wakeMs(record, traces);
     const needsRow = traces.length > 0 && (record.summary !== null || record.wakeMs !== null);
     if (needsRow) {

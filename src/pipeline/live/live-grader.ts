@@ -1,5 +1,5 @@
 /**
- * Grades one partition's traffic as it arrives. Pending requests wait to be routed, which makes conversations dirty.
+ * Grades traffic as it arrives. Pending requests wait to be routed, which makes conversations dirty.
  * Those wait in the updater for a tick to update and commit them. Both queues are fair between services.
  *
  * - All work runs under one mutex. Routing and updating take short turns at it.
@@ -13,7 +13,7 @@
 
 import { setImmediate } from 'node:timers/promises';
 import { Deadlines } from '../../../processors/publishing/deadlines.js';
-import type { LiveContext, PartitionStore, StoredRequest } from '../../contracts/partition.js';
+import type { LiveContext, PartitionStore, StoredRequest, Transfer } from '../../contracts/partition.js';
 import { Mutex } from '../../util/mutex.js';
 import { LiveQuotas } from '../quotas/live-quotas.js';
 import { BlindSpotReporter } from './blind-spot-reporter.js';
@@ -87,6 +87,27 @@ export class LiveGrader {
     const routed = this.#requests.add(request);
     void this.#routeWaiting();
     return routed;
+  }
+
+  /** Resolves once these traces, which other nodes have handed over, are in their conversations. */
+  takeOver(transfers: readonly Transfer[]): Promise<void> {
+    return this.#enqueue(async () => {
+      await this.#router.takeOver(transfers, this.context.clock.nowMs());
+      for (const { trace, items } of transfers) {
+        this.#updater.schedule(items[0]?.service ?? '', this.#cache.ofTrace(trace.traceId));
+      }
+    });
+  }
+
+  /** Hands traces over to other partitions, and commits that. `which` is asked while no commit is under way. */
+  handOver(which: () => readonly (readonly [traceId: string, to: number])[]): Promise<void> {
+    return this.#enqueue((deadlines) => {
+      const leaving = which().map(([traceId, to]) => {
+        this.#router.handOver(traceId, to);
+        return this.#cache.ofTrace(traceId);
+      });
+      return this.#updater.updateNow(leaving, deadlines);
+    });
   }
 
   /** Starts the ticks. Every wait counts from now at the earliest, since no span could arrive before. */
@@ -263,11 +284,10 @@ export class LiveGrader {
 
   async #commit({ changes, events }: PendingCommit, updated: readonly Conversation[]): Promise<void> {
     const position = this.#cache.committablePosition;
-    const relays = this.#router.takeRelays();
     const quotas = this.#quotas.takeChanges();
-    const isEmpty = updated.length + relays.length === 0 && !quotas && position === this.#committedPosition;
+    const isEmpty = updated.length === 0 && !quotas && position === this.#committedPosition;
     if (isEmpty || this.#isHalted) return;
-    await this.store.commit({ ...changes, position, quotas }, relays);
+    await this.store.commit({ ...changes, position, quotas });
     this.#committedPosition = position;
     this.context.counters.published(events);
     for (const conversation of updated) this.#cache.evictIfDone(conversation);

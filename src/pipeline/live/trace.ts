@@ -1,6 +1,6 @@
 import type { RunOutline } from '../../../processors/grading/blind-spots.js';
 import type { LiveContext, StoredRequest } from '../../contracts/partition.js';
-import { bytesOf, type Piece, type RequestStore } from '../../contracts/pieces.js';
+import { bytesOf, isLost, type Piece, type RequestStore } from '../../contracts/pieces.js';
 import type { TraceRecord } from '../../contracts/records.js';
 import type { Item } from '../../otlp/batch.js';
 import { type LoadedTrace, loadTrace } from '../rebuild.js';
@@ -10,6 +10,9 @@ const TRACE_BYTES = 3000;
 const SMALL_TRACE_SPANS = 100;
 /** The facts of a smaller trace cannot fill the heap. */
 const LARGE_TRACE_BYTES = 4 * 2 ** 20;
+
+/** How some spans came. With `reopens`, their trace must be graded again even if none of them is new. */
+export type Arrival = Pick<StoredRequest, 'position' | 'receivedMs'> & { readonly reopens?: boolean };
 
 /** One trace in memory: its stored record, and its facts while they are loaded. Only its `Conversation` uses it. */
 export class LiveTrace {
@@ -69,21 +72,22 @@ export class LiveTrace {
   }
 
   /** Keeps the trace's share of a request without reading it. The trace will close when it has gone idle. */
-  addUnread(pieces: readonly Piece[], request: StoredRequest): void {
+  addUnread(pieces: readonly Piece[], request: Arrival): void {
     this.unload();
     this.#addPieces(pieces, request);
     this.update({ lastSpanMs: request.receivedMs, closed: false, letGo: false });
   }
 
   /** Adds the trace's share of a request. Gives true if that calls for grading, which also reopens the trace. */
-  async add(items: readonly Item[], pieces: readonly Piece[], request: StoredRequest): Promise<boolean> {
+  async add(items: readonly Item[], pieces: readonly Piece[], request: Arrival): Promise<boolean> {
     const { record } = this;
     const loaded = record.movedTo === null ? await this.load() : undefined;
     this.#addPieces(pieces, request);
     if (this.#storedBytes !== undefined) for (const { sizeBytes } of items) this.#storedBytes += sizeBytes;
     if (!loaded) return false;
 
-    const hasGrown = this.#addFacts(loaded, items) || request.handover !== undefined;
+    if (request.reopens && pieces.some(isLost)) this.#loaded = { ...loaded, isWhole: false };
+    const hasGrown = this.#addFacts(loaded, items) || request.reopens;
     if (!hasGrown || !loaded.facts.gradable) return false;
     record.lastSpanMs = request.receivedMs;
     record.ended = loaded.facts.ended;
@@ -97,10 +101,10 @@ export class LiveTrace {
     this.isUnsaved = true;
   }
 
-  #addPieces(pieces: readonly Piece[], { position }: StoredRequest): void {
+  #addPieces(pieces: readonly Piece[], { position }: Arrival): void {
     // Repeated spans are listed too, since an erasure must find every copy.
     for (const piece of pieces) this.record.pieces.push(piece);
-    this.record.position = position;
+    this.record.position = Math.max(this.record.position, position);
     this.isUnsaved = true;
   }
 

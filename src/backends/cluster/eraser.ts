@@ -1,0 +1,131 @@
+/**
+ * Erases a conversation from the streams, and then from every node's index. The index goes last, since it leads to the
+ * rest: an erasure that is cut short can be asked for again.
+ *
+ * - It begins once all that was accepted before is in the index, so that no span of it is still on its way.
+ * - The conversation's owner does the work while its grading waits, since it alone may write for that partition.
+ * - A message that others share is rewritten without it. Spans are blanked, so that the others' offsets stay valid.
+ * - No reader misses what a rewritten message held: graders have committed it, a seal names its changes, and each
+ *   exporter that is behind is sent a pointer to the copy.
+ */
+
+import { groupBy } from '../../../processors/util/lists.js';
+import { extentsToErase, isLost, type Piece } from '../../contracts/pieces.js';
+import type { ChangeLists } from '../../contracts/records.js';
+import { blankField, SEALED_TAG } from '../../otlp/blank.js';
+import { storedItems } from '../../otlp/decode.js';
+import type { Clock } from '../../util/clock.js';
+import { Overloaded } from '../../util/errors.js';
+import { retry } from '../../util/retry.js';
+import type { Catalog } from '../storage/catalog.js';
+import { type LogLabel, packChanges, unpackChanges } from './log.js';
+import { OwnerRequests } from './owner-requests.js';
+import { partitionOf } from './partitions.js';
+import type { Replica } from './replica.js';
+import type { Envelope } from './stream.js';
+import type { SpansLabel, Streams } from './streams.js';
+import type { Term } from './term.js';
+
+const TIMEOUT_MS = 120_000;
+const WAIT_MS = 30_000;
+
+interface ErasureContext {
+  readonly streams: Streams;
+  readonly catalog: Catalog;
+  readonly replica: Replica;
+  readonly partitions: number;
+}
+
+function withoutPieces(
+  { label, body }: Envelope<SpansLabel>,
+  pieces: readonly Piece[],
+): Envelope<SpansLabel> | undefined {
+  for (const { offset, length } of extentsToErase(pieces, storedItems(label.signal, body))) {
+    blankField(body.subarray(offset, offset + length));
+    body[offset] = SEALED_TAG;
+  }
+  return storedItems(label.signal, body).length > 0 ? { label, body } : undefined;
+}
+
+/** A notice, or a part of format 1, is about one conversation, and goes whole. */
+function withoutConversation(
+  envelope: Envelope<LogLabel>,
+  key: string,
+  traceIds: ReadonlySet<string>,
+): Envelope<LogLabel> | undefined {
+  if (envelope.label.type !== 'changes') return undefined;
+  const changes = unpackChanges(envelope);
+  const rest: ChangeLists = {
+    ...changes,
+    traces: changes.traces.filter(({ traceId }) => !traceIds.has(traceId)),
+    conversations: changes.conversations.filter(
+      ({ record }) => record.key !== key && !record.summary?.trace_ids.some((traceId) => traceIds.has(traceId)),
+    ),
+    alerts: changes.alerts.filter(({ parent }) => !traceIds.has(parent.traceId)),
+    evaluations: changes.evaluations.filter(({ parent }) => !traceIds.has(parent.traceId)),
+  };
+  return packChanges(rest);
+}
+
+export class Eraser {
+  /** Gives the erasure's sequence number in the log, or null if there was nothing to erase. */
+  readonly #requests: OwnerRequests<string, number | null>;
+
+  constructor(
+    private readonly context: ErasureContext,
+    private readonly clock: Pick<Clock, 'nowMs'>,
+  ) {
+    this.#requests = new OwnerRequests(context.streams.state.broker, 'erasure', TIMEOUT_MS);
+  }
+
+  /** `id` is a conversation id or a trace id. Gives false if there is nothing by that id. */
+  async erase(id: string): Promise<boolean> {
+    const { catalog, replica, partitions } = this.context;
+    const askedMs = this.clock.nowMs();
+    await this.#waitUntil(() => replica.watermark.ms > askedMs);
+    const key = catalog.keyToErase(id);
+    const sequence = key === undefined ? null : await this.#requests.ask(partitionOf(key, partitions), key);
+    if (sequence !== null) await replica.waitFor(sequence, AbortSignal.timeout(WAIT_MS));
+    return sequence !== null;
+  }
+
+  serve({ live, log, holding, signal }: Term): void {
+    const erase = async (key: string): Promise<number | null> =>
+      (await this.#eraseFromStreams(key)) ? log.seal({ erased: key }) : null;
+    this.#requests.serve(
+      holding.partitions,
+      (key) => live.exclusively(Number.POSITIVE_INFINITY, () => erase(key)),
+      signal,
+    );
+  }
+
+  async #eraseFromStreams(key: string): Promise<boolean> {
+    const { catalog, replica, streams } = this.context;
+    const { spans, state } = streams;
+    const traces = catalog.everyTraceOf(key);
+    const pieces = traces.flatMap((trace) => trace.pieces).filter((piece) => !isLost(piece));
+    const byPosition = groupBy(pieces, ([position]) => position);
+    const last = pieces.reduce((latest, [position]) => Math.max(latest, position), 0);
+    await this.#waitUntil(() => replica.position() >= last);
+
+    const consumers = await spans.durableConsumers();
+    const rewriting = (rewrite: () => Promise<void>): Promise<void> => retry(rewrite, AbortSignal.timeout(WAIT_MS));
+    for (const [sequence, own] of byPosition) {
+      const queues = consumers.filter(({ doneUpTo }) => doneUpTo < sequence).map(({ name }) => name);
+      const resend = async (subject: string, { signal }: SpansLabel): Promise<unknown> =>
+        queues.length > 0 && spans.publish(subject, { signal, resend: { sequence, queues } });
+      await rewriting(() => spans.rewrite(sequence, (envelope) => withoutPieces(envelope, own), resend));
+    }
+    const traceIds = new Set(traces.map((trace) => trace.traceId));
+    for (const sequence of replica.mentionsOf([...traceIds])) {
+      await rewriting(() => state.rewrite(sequence, (envelope) => withoutConversation(envelope, key, traceIds)));
+    }
+    return traces.length > 0;
+  }
+
+  #waitUntil(holds: () => boolean): Promise<void> {
+    return this.context.replica.waitUntil(holds, AbortSignal.timeout(WAIT_MS)).catch(() => {
+      throw new Overloaded('unavailable', 'the erasure has to wait for grading, which is behind; ask again');
+    });
+  }
+}

@@ -1,0 +1,126 @@
+/**
+ * One node's writes to the log, for one claim. A commit goes in this order, and a successor finishes what is left:
+ *
+ * 1. the changes, and then the seal;
+ * 2. once the log has accepted the seal, its notices, each with an id that JetStream drops a repeat of;
+ * 3. a seal that says they are posted.
+ *
+ * One write is under way at a time. Each throws if another node has claimed one of the partitions.
+ */
+
+import { groupBy } from '../../../processors/util/lists.js';
+import type { ChangeLists, Changes } from '../../contracts/records.js';
+import { Mutex } from '../../util/mutex.js';
+import { retry } from '../../util/retry.js';
+import { type LogLabel, type Mention, packChanges, type SealContents } from './log.js';
+import type { Replica } from './replica.js';
+import type { Stream } from './stream.js';
+
+const NOTICE_FEEDS = ['alerts', 'evaluations'] as const;
+
+export interface Holding {
+  readonly partitions: readonly number[];
+  /** Whether the conversation with this key is in one of them. */
+  owns(key: string): boolean;
+  /** Whether every one of their leases is still held. */
+  isHeld(): boolean;
+}
+
+export class LogWriter {
+  /** In monotonic time. */
+  sealedMs = 0;
+  readonly #mutex = new Mutex();
+  #epoch = 0;
+  #serial = 0;
+  #position = -1;
+
+  constructor(
+    private readonly holding: Holding,
+    private readonly state: Stream<LogLabel>,
+    private readonly replica: Replica,
+    private readonly stop: AbortSignal,
+  ) {}
+
+  /** Fences off every earlier owner. Afterwards the index has all that they committed, and their notices are posted. */
+  async claim(): Promise<void> {
+    const { replica, holding } = this;
+    this.#epoch = await this.#append({ type: 'claim', partitions: holding.partitions });
+    await replica.waitFor(this.#epoch, this.stop);
+    const owed = new Set(holding.partitions.flatMap((partition) => replica.progress(partition).owed));
+    const posting = [...owed].map(async (at) => this.#post(at, await this.#retry(() => replica.changesAt(at))));
+    await this.seal({ posted: (await Promise.all(posting)).flat() });
+  }
+
+  commit({ position, ...changes }: Changes): Promise<void> {
+    return this.#mutex.run(async () => {
+      this.#position = position;
+      if (Object.values(changes).every((each) => !each || (Array.isArray(each) && each.length === 0))) {
+        return void (await this.#seal({}));
+      }
+      const { label, body } = packChanges(changes);
+      const sequence = await this.#append(label, body);
+      await this.#seal({ parts: [sequence] });
+      const posted = await this.#post(sequence, changes);
+      if (posted.length > 0) await this.#seal({ posted });
+    });
+  }
+
+  /** Resolves, with its sequence number, once this node's index has it. */
+  seal(contents: SealContents, position = -1): Promise<number> {
+    return this.#mutex.run(() => {
+      this.#position = Math.max(this.#position, position);
+      return this.#seal(contents);
+    });
+  }
+
+  async #seal(contents: SealContents): Promise<number> {
+    const { partitions } = this.holding;
+    const [epoch, serial, position] = [this.#epoch, ++this.#serial, this.#position];
+    const sequence = await this.#append({ type: 'seal', partitions, epoch, serial, position, ...contents });
+    await this.replica.waitFor(sequence, this.stop);
+    if (partitions.some((partition) => this.replica.progress(partition).epoch !== epoch)) {
+      throw new Error('another node has claimed one of them');
+    }
+    this.sealedMs = performance.now();
+    return sequence;
+  }
+
+  /** A former owner's partitions may have gone to several nodes, and each posts the notices of its own conversations. */
+  async #post(sequence: number, changes: ChangeLists): Promise<Mention[]> {
+    const { state } = this;
+    const notices = NOTICE_FEEDS.flatMap((feed) =>
+      changes[feed].map((notice, i) => ({ feed, notice, msgID: `${sequence} ${feed} ${i}` })),
+    );
+    if (notices.length === 0) return [];
+    const keys = new Map(
+      changes.conversations.flatMap(
+        ({ record }) => record.summary?.trace_ids.map((id) => [id, record.key] as const) ?? [],
+      ),
+    );
+    const posted: Mention[] = [];
+    // Only the notices of one conversation need to keep their order.
+    const posting = [...groupBy(notices, ({ notice }) => keys.get(notice.parent.traceId))].map(async ([key, own]) => {
+      if (key !== undefined && !this.holding.owns(key)) return;
+      for (const { feed, notice, msgID } of own) {
+        const body = Buffer.from(JSON.stringify(notice));
+        const at = await this.#retry(() => state.publish(state.subject(feed), { type: 'notice' }, body, { msgID }));
+        posted.push([at, notice.parent.traceId]);
+      }
+    });
+    await Promise.all(posting);
+    return posted;
+  }
+
+  #append(label: LogLabel, body?: Buffer): Promise<number> {
+    return this.#retry(() => this.state.publish(this.state.subject('log'), label, body));
+  }
+
+  /** A node that wakes from a pause finds its leases over here, before it has sent anything. */
+  #retry<T>(attempt: () => Promise<T>): Promise<T> {
+    return retry(() => {
+      this.stop.throwIfAborted();
+      if (!this.holding.isHeld()) throw new Error('a lease is over');
+      return attempt();
+    }, this.stop);
+  }
+}

@@ -1,0 +1,8 @@
+import { crc32 } from 'node:zlib';
+
+export const MAX_PARTITIONS = 256;
+
+/** The partition of a conversation's key. A trace that has no conversation id has its own id for a key. */
+export const partitionOf = (key: string, partitions: number): number => crc32(key) % partitions;
+
+export const everyPartition = (partitions: number): number[] => Array.from({ length: partitions }, (_, id) => id);

@@ -1,0 +1,64 @@
+/**
+ * JetStream applies the limits to the streams. Each node then drops from its index what they no longer hold, and the lead
+ * counts what went: closed runs, the first spans of open traces, and what an exporter had yet to send.
+ */
+
+import type { BackendOptions } from '../../contracts/backend.js';
+import { sleep } from '../../util/async.js';
+import { expireBefore, type StorageLimits } from '../storage/expiry.js';
+import type { SharedOutbox } from './shared-outbox.js';
+import type { TermContext } from './term.js';
+
+const EVERY_MS = 2000;
+
+interface Node {
+  readonly queues: SharedOutbox['queues'];
+  isLead(): boolean;
+  /** Resolves once no conversation that began before `position` is in memory. */
+  evictBefore(position: number): Promise<unknown>;
+}
+
+export class Retention {
+  /** Only the lead gives the size of the streams, so that the nodes' metrics add up. */
+  streamBytes = 0;
+  #start: number | undefined;
+
+  constructor(
+    private readonly context: Pick<TermContext, 'streams' | 'catalog' | 'replica'>,
+    private readonly limits: StorageLimits,
+    private readonly options: Pick<BackendOptions, 'log' | 'onExpired' | 'onCut'>,
+    private readonly node: Node,
+  ) {}
+
+  async run(stop: AbortSignal): Promise<void> {
+    do {
+      await this.#follow().catch((error: unknown) =>
+        this.options.log.debug({ err: error }, 'cannot tidy the store just now'),
+      );
+    } while (await sleep(EVERY_MS, stop));
+  }
+
+  async #follow(): Promise<void> {
+    const { streams, catalog, replica } = this.context;
+    const isLead = this.node.isLead();
+    const [spans, state] = await Promise.all([streams.spans.followLimits(isLead), streams.state.followLimits(isLead)]);
+    const reason = spans.isFull ? 'max_size' : 'retention';
+    this.streamBytes = isLead ? spans.bytes + state.bytes : 0;
+    const cut = catalog.countOpenBetween(this.#start ?? spans.first, spans.first);
+    if (isLead && cut > 0) this.options.onCut(cut, reason);
+    this.#start = spans.first;
+
+    const starts = new Map([
+      [streams.spans.name, spans.first],
+      [streams.state.name, state.first],
+    ]);
+    await Promise.all(this.node.queues.map((queue) => queue.measure(isLead, starts)));
+    replica.forgetMentionsBefore(state.first);
+    if (!catalog.hasClosedBefore(spans.first)) return;
+    await this.node.evictBefore(spans.first);
+    const gone = await expireBefore(catalog, spans.first, this.limits);
+    replica.placement.recheck(replica.watermark.committedMs);
+    catalog.database.compact();
+    if (isLead) this.options.onExpired(gone, reason);
+  }
+}
