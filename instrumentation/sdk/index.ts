@@ -6,6 +6,7 @@ import { waitingInProcess } from '../lazy-results.js';
 import { shared } from '../shared.js';
 import { warnOfNewerApi } from './api-copies.js';
 import { onProcessEnd } from './exit.js';
+import { FileProcessor } from './file.js';
 import { ThreadExporter } from './thread-exporter.js';
 
 export interface StartOptions {
@@ -13,6 +14,8 @@ export interface StartOptions {
   readonly service: string;
   readonly version?: string;
   readonly environment?: string;
+  /** Spans are appended to this file, for `trailcheck grade`. They are then sent only if a variable says where. */
+  readonly file?: string | undefined;
   /** How long an exit waits for a receiver that is slow or down. */
   readonly exitTimeoutMs?: number;
 }
@@ -35,10 +38,13 @@ export function start(options: StartOptions): Telemetry {
   return started.telemetry;
 }
 
-function startOnce({ service, version, environment, exitTimeoutMs = 3000 }: StartOptions): Telemetry {
-  const exporters = (env('OTEL_TRACES_EXPORTER') ?? 'otlp').split(',').map((name) => name.trim());
+function startOnce({ service, version, environment, file, exitTimeoutMs = 3000 }: StartOptions): Telemetry {
+  const isSent = !file || env('OTEL_EXPORTER_OTLP_ENDPOINT') || env('OTEL_EXPORTER_OTLP_TRACES_ENDPOINT');
+  const exporters = (env('OTEL_TRACES_EXPORTER') ?? (isSent ? 'otlp' : 'none')).split(',').map((name) => name.trim());
   const isDisabled = env('OTEL_SDK_DISABLED')?.toLowerCase() === 'true';
+  const writer = file && !isDisabled ? new FileProcessor(file) : undefined;
   const otlp = exporters.includes('otlp') && !isDisabled ? startOtlp(exitTimeoutMs) : undefined;
+  const ours = [writer, otlp?.processor].filter((processor) => processor !== undefined);
   const printer = exporters.includes('console')
     ? [new tracing.SimpleSpanProcessor(new tracing.ConsoleSpanExporter())]
     : [];
@@ -47,16 +53,27 @@ function startOnce({ service, version, environment, exitTimeoutMs = 3000 }: Star
   new NodeSDK({
     resource: defaultResource().merge(resourceFromAttributes(names)),
     // Whatever is left unset here, the SDK takes from the environment, and by default it turns everything on.
-    spanProcessors: otlp && [otlp.processor, ...printer],
+    spanProcessors: ours.length > 0 ? [...ours, ...printer] : undefined,
     resourceDetectors: env('OTEL_NODE_RESOURCE_DETECTORS') ? undefined : [envDetector],
     metricReaders: env('OTEL_METRICS_EXPORTER') ? undefined : [],
     logRecordProcessors: env('OTEL_LOGS_EXPORTER') ? undefined : [],
   }).start();
-  if (otlp) warnOfNewerApi();
-  return { flush: otlp?.flush ?? (async () => true) };
+  if (ours.length > 0) {
+    warnOfNewerApi();
+    onProcessEnd((isCertain) => {
+      if (isCertain) for (const giveUp of waitingInProcess) giveUp();
+      otlp?.flushSync();
+    });
+  }
+  return {
+    async flush(): Promise<boolean> {
+      const isWritten = writer?.takeSuccess() ?? true;
+      return ((await otlp?.flush()) ?? true) && isWritten;
+    },
+  };
 }
 
-function startOtlp(exitTimeoutMs: number): Telemetry & { processor: tracing.SpanProcessor } {
+function startOtlp(exitTimeoutMs: number): Telemetry & { processor: tracing.SpanProcessor; flushSync(): void } {
   const exporter = new ThreadExporter();
   // The SDK's default of five seconds would be most of the time from a forbidden call to its alert.
   const delay = env('OTEL_BSP_SCHEDULE_DELAY') ? {} : { scheduledDelayMillis: 500 };
@@ -64,10 +81,9 @@ function startOtlp(exitTimeoutMs: number): Telemetry & { processor: tracing.Span
   // This hands the spans over before it returns. The exporter reports its own failures.
   const handOver = (): Promise<void> => processor.forceFlush().catch(() => {});
 
-  onProcessEnd((isCertain) => {
-    if (isCertain) for (const giveUp of waitingInProcess) giveUp();
+  const flushSync = (): void => {
     handOver();
     exporter.drainSync(exitTimeoutMs);
-  });
-  return { processor, flush: () => handOver().then(() => exporter.drain()) };
+  };
+  return { processor, flushSync, flush: () => handOver().then(() => exporter.drain()) };
 }

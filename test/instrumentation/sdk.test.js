@@ -1,7 +1,9 @@
-import { cpSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { DEFAULT_ASSEMBLY } from '../../processors/model/settings.js';
+import { readTrajectories } from '../../src/ingest/importers/read.js';
 import { scratch } from '../support/scratch.js';
 import { attributeOf } from '../support/spans.js';
 import { startApp, startReceiver } from './app.js';
@@ -90,6 +92,38 @@ describe('start', () => {
     const env = { OTEL_EXPORTER_OTLP_TIMEOUT: '600000' };
     const result = await app('', { env, options: { exitTimeoutMs: 50 }, answer: () => {} });
     expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining('no answer in 50 ms') });
+  });
+});
+
+describe('start with a file', () => {
+  const NOWHERE = { OTEL_EXPORTER_OTLP_ENDPOINT: '' };
+  const linesOf = (file) => readFileSync(file, 'utf8').trimEnd().split('\n');
+
+  it('appends what `grade` reads, from several processes at once, however each ends', async () => {
+    const file = join(scratch().path, 'new folder', 'spans.jsonl');
+    const calls = `const read = tool('read', () => 'x'.repeat(50000));
+      run({ agent: 'a' }, () => { for (let n = 0; n < 40; n++) read({ n }); });`;
+    const endings = ["tool('stream', async function* () {})()", 'process.exit(4)', raise('SIGKILL')];
+    const ends = await Promise.all(endings.map((ending) => app(calls + ending, { env: NOWHERE, options: { file } })));
+    expect(ends.map(({ stderr }) => stderr)).toEqual(['', '', '']);
+    const counts = [];
+    for await (const { steps } of readTrajectories([file], DEFAULT_ASSEMBLY, { onProblem: expect.unreachable }))
+      counts.push(steps.length);
+    expect(counts.sort()).toEqual([1, 1, 1, 1, 40, 40, 40]);
+  });
+
+  it('also sends the spans when a variable says where', async () => {
+    const file = scratch().write('spans.jsonl', 'kept\n');
+    expect((await app('', { options: { file } })).names()).toEqual(['execute_tool lookup']);
+    expect(linesOf(file)).toEqual(['kept', expect.stringContaining('execute_tool lookup')]);
+  });
+
+  it('fails at once if the file cannot be opened, and says when a write fails', async () => {
+    const write = (file) =>
+      app('telemetry.flush().then((whole) => console.log(String(whole)))', { env: NOWHERE, options: { file } });
+    expect(await write(scratch().path)).toMatchObject({ code: 1, stderr: expect.stringContaining('EISDIR') });
+    if (!existsSync('/dev/full')) return;
+    expect(await write('/dev/full')).toMatchObject({ stdout: 'false\n', stderr: expect.stringContaining('ENOSPC') });
   });
 });
 
