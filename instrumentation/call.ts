@@ -15,7 +15,7 @@ export type EffectClass = 'read' | 'write' | 'destructive';
 /** What a layer knows of a tool. */
 export interface ToolSpec {
   readonly name: string;
-  readonly layer: 'tool' | 'framework' | 'mcp';
+  readonly layer: 'tool' | 'framework' | 'mcp' | 'mcp-server';
   readonly spanName: string;
   readonly spanOptions: { readonly kind?: SpanKind; readonly attributes: Attributes };
   readonly effect?: EffectClass;

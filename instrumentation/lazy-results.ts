@@ -49,7 +49,8 @@ class Follower {
   }
 
   add(chunk: unknown): void {
-    safely(() => this.#stream().add(chunk));
+    const { onChunk } = this.recording;
+    safely(() => (onChunk ? onChunk(chunk) : this.#stream().add(chunk)));
   }
 
   endStream(finished: boolean, endMs?: number): void {

@@ -18,6 +18,8 @@ export interface SpanRecording {
   readonly context: Context;
   /** While a lazy result is being read, it adds a function here, which the enclosing run calls when it ends. */
   readonly waiting: Set<() => void> | undefined;
+  /** Takes each chunk of a stream as it is, and then the completion's `chunks` are empty. */
+  readonly onChunk?: (chunk: unknown) => void;
   /** This is called once, and never throws. */
   end(completion: Completion, endMs?: number): void;
 }

@@ -1,6 +1,10 @@
 import { type Context, context, isSpanContextValid, type Span, trace } from '@opentelemetry/api';
 import { captured, message } from './capture.js';
 import { follow } from './follow.js';
+import { noteInput } from './guard/conversations.js';
+import { inScope, isGuardExpected, type RunScope, storedScope } from './guard/scope.js';
+import type { GuardSource } from './guard/types.js';
+import { written } from './guard/values.js';
 import { type Completion, recordError, type SpanRecording } from './recording.js';
 import { isObject, RUN_KEY, safely, tracer } from './shared.js';
 
@@ -13,6 +17,8 @@ export interface RunOptions<Result = unknown> {
   readonly version?: string;
   /** The folder that a coding agent works in. */
   readonly workspace?: string;
+  /** These go on the run's span and to the guard, as in `{ 'tenant.id': 'acme' }`. A nested run inherits them. */
+  readonly attributes?: GuardSource['attributes'];
   /** The evaluation case that this run attempts, and which attempt it is. */
   readonly case?: string | number;
   readonly trial?: number;
@@ -27,6 +33,8 @@ export interface RunState {
   readonly agent: string;
   readonly conversation: string | undefined;
   readonly waiting: Set<() => void>;
+  /** Another copy of this package may have left this out. */
+  readonly options?: RunOptions<never>;
   stepCount: number;
 }
 
@@ -34,6 +42,40 @@ export const runIn = (where: Context): RunState | undefined => where.getValue(RU
 
 /** Runs `fn` as one request to an agent, and records what it returns as the answer. */
 export function run<T>(options: RunOptions<Awaited<T>>, fn: () => T): T {
+  if (!isGuardExpected()) return traceRun(options, fn);
+  const outer = storedScope();
+  const scope = {
+    run: scopeOfRun(options, outer?.run.request || crypto.randomUUID(), outer?.run, outer?.call !== undefined),
+  };
+  safely(() => noteInput(scope.run));
+  return inScope(scope, () => traceRun(options, fn));
+}
+
+/** What a guard is told of a run. A run in a tool, or in another run of its conversation, is a sub-agent. */
+export function scopeOfRun(
+  options: RunOptions<never>,
+  request: string,
+  outer?: Partial<RunScope>,
+  isInTool = false,
+): RunScope {
+  const { agent, version, workspace, input, conversation = outer?.conversation } = options;
+  const attributes = {
+    ...outer?.attributes,
+    ...options.attributes,
+    ...(workspace && { 'trailcheck.workspace': workspace }),
+  };
+  return {
+    request,
+    agent,
+    version,
+    conversation: conversation?.toString() || undefined,
+    attributes: Object.keys(attributes).length > 0 ? attributes : undefined,
+    input: input === undefined || typeof input === 'string' ? input : written(input).text,
+    isDelegated: isInTool || (outer?.request !== undefined && conversation === outer.conversation),
+  };
+}
+
+function traceRun<T>(options: RunOptions<Awaited<T>>, fn: () => T): T {
   const active = context.active();
   const span = safely(() => startSpan(options, active));
   if (!span?.isRecording()) return unrecorded(span, active, fn);
@@ -48,6 +90,7 @@ export function unrecorded<T>(span: Span | undefined, active: Context, fn: () =>
 
 function startSpan<Result>(options: RunOptions<Result>, active: Context): Span {
   const attributes = {
+    ...options.attributes,
     'gen_ai.operation.name': 'invoke_agent',
     'gen_ai.agent.name': options.agent,
     'gen_ai.agent.version': options.version,
@@ -67,6 +110,7 @@ function recordRun<Result>(span: Span, options: RunOptions<Result>, active: Cont
     agent,
     conversation: options.conversation ?? outer?.conversation,
     waiting: new Set(),
+    options,
     stepCount: 0,
   };
   const inputJson = input === undefined ? undefined : captured(input, 'input', agent);

@@ -5,9 +5,11 @@
  * again then, and until it gets through, that conversation's checks fail as the result did.
  */
 
-import { JsonWriter, REDACTED } from '../json-writer.js';
+import { REDACTED } from '../json-writer.js';
 import { Connection, nowMs, RequestFailure } from './connection.js';
-import type { Guard, GuardApproval, GuardCheck, GuardDecision, GuardResult } from './types.js';
+import type { Guard, GuardApproval, GuardCheck, GuardDecision, GuardResult, GuardSource } from './types.js';
+import { messageOf, written } from './values.js';
+import { warn as warnProcess } from './warn.js';
 
 export interface RemoteGuardOptions {
   /** The service's base URL. */
@@ -18,11 +20,12 @@ export interface RemoteGuardOptions {
   readonly onError?: 'deny' | 'allow' | undefined;
   /** How long a check may take. */
   readonly timeoutMs?: number | undefined;
+  /** The agent's service, for requests that name none. */
+  readonly service?: string | undefined;
 }
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-const MAX_VALUE_LENGTH = 16_777_216;
 /** Past this, the oldest results are given up. Their calls stay unanswered, and so never count for another. */
 const MAX_UNDELIVERED_LENGTH = 33_554_432;
 
@@ -39,8 +42,8 @@ interface Outbox {
 }
 
 /** `warn` is told of each failure that no decision shows: a call let through unchecked, or a result that was lost. */
-export function remoteGuard(options: RemoteGuardOptions, warn: (message: string) => void = warnOnce()): Guard {
-  const { url, token, onError = 'deny', timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+export function remoteGuard(options: RemoteGuardOptions, warn: (message: string) => void = warnProcess): Guard {
+  const { url, token, service, onError = 'deny', timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   if (onError !== 'deny' && onError !== 'allow') throw new TypeError("the guard's onError must be 'deny' or 'allow'");
   if (!(timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS)) {
     throw new RangeError(`the guard's timeoutMs must be a number of milliseconds above 0, not ${timeoutMs}`);
@@ -48,6 +51,11 @@ export function remoteGuard(options: RemoteGuardOptions, warn: (message: string)
   const connection = new Connection(url, token);
   const outboxes = new Map<string, Outbox>();
   let undeliveredLength = 0;
+  const wireOf = (call: GuardSource, callId: string): object => ({
+    ...call,
+    service: call.service ?? service,
+    call_id: callId,
+  });
 
   function remove(outbox: Outbox, result: Undelivered): void {
     if (outbox.results.delete(result)) undeliveredLength -= result.body.length;
@@ -98,7 +106,7 @@ export function remoteGuard(options: RemoteGuardOptions, warn: (message: string)
   return {
     async check({ callId, args, ...call }: GuardCheck): Promise<GuardDecision> {
       try {
-        const reply = await ask('check', call.conversation, bodyOf({ ...call, call_id: callId }, 'args', args));
+        const reply = await ask('check', call.conversation, bodyOf(wireOf(call, callId), 'args', args));
         return decisionIn(reply);
       } catch (error) {
         if (onError === 'allow' && isOutage(error)) {
@@ -110,9 +118,10 @@ export function remoteGuard(options: RemoteGuardOptions, warn: (message: string)
       }
     },
 
-    async result({ conversation, callId, result, error }: GuardResult): Promise<void> {
+    async result({ callId, result, error, ...call }: GuardResult): Promise<void> {
+      const { conversation } = call;
       const [key, value] = error === undefined ? ['result', result] : ['error', messageOf(error)];
-      const reference = { conversation, call_id: callId };
+      const reference = wireOf(call, callId);
       const body = bodyOf(reference, key, value);
       makeRoom();
       const outbox = outboxes.get(conversation) ?? { results: new Set(), delivery: Promise.resolve() };
@@ -126,7 +135,7 @@ export function remoteGuard(options: RemoteGuardOptions, warn: (message: string)
 
     async approval({ callId, ...answer }: GuardApproval): Promise<void> {
       try {
-        await ask('approval', answer.conversation, JSON.stringify({ ...answer, call_id: callId }));
+        await ask('approval', answer.conversation, JSON.stringify(wireOf(answer, callId)));
       } catch (error) {
         throw new Error(`the guard did not record the approval: ${messageOf(error)}`);
       }
@@ -136,7 +145,7 @@ export function remoteGuard(options: RemoteGuardOptions, warn: (message: string)
 
 /** A value that JSON cannot hold whole is sent as hidden, so that a rule which reads it cannot pass on a part of it. */
 function bodyOf(fields: object, key: string, value: unknown): string {
-  const writer = new JsonWriter(MAX_VALUE_LENGTH).write(value);
+  const writer = written(value);
   return `${JSON.stringify(fields).slice(0, -1)},"${key}":${writer.whole ? writer.text : `"${REDACTED}"`}}`;
 }
 
@@ -149,19 +158,3 @@ function decisionIn(reply: unknown): GuardDecision {
 }
 
 const isOutage = (error: unknown): boolean => error instanceof RequestFailure && error.isOutage;
-
-function messageOf(error: unknown): string {
-  const message = (error as { message?: unknown } | null)?.message ?? error;
-  return typeof message === 'string' ? message : new JsonWriter(MAX_VALUE_LENGTH).write(message).text;
-}
-
-/** An outage fails every request in the same way, so a warning is not repeated within a minute. */
-function warnOnce(): (message: string) => void {
-  const recent = new Set<string>();
-  return (message) => {
-    if (recent.has(message)) return;
-    recent.add(message);
-    setTimeout(() => recent.delete(message), 60_000).unref();
-    process.emitWarning(message, 'TrailcheckWarning');
-  };
-}

@@ -1,6 +1,16 @@
 /** What an agent asks a guard. The guard in process, the service and the wrappers all speak this. */
 
-interface CallReference {
+/** Where a call comes from. With a result or an approval, this only tells apart tenants that use the same ids. */
+export interface GuardSource {
+  readonly service?: string | undefined;
+  readonly agent?: string | undefined;
+  readonly version?: string | undefined;
+  readonly environment?: string | undefined;
+  /** These are read as the attributes of the call's span are, such as `tenant.id` or `trailcheck.tool.effect`. */
+  readonly attributes?: Readonly<Record<string, string | number | boolean>> | undefined;
+}
+
+interface CallReference extends GuardSource {
   readonly conversation: string;
   readonly callId: string;
 }
@@ -17,12 +27,6 @@ export interface GuardCheck extends CallReference {
   readonly messages?: readonly GuardMessage[] | undefined;
   /** Says which request this is, for rules of trace scope. The wrappers give the OpenTelemetry trace id. */
   readonly trace?: string | undefined;
-  readonly service?: string | undefined;
-  readonly agent?: string | undefined;
-  readonly version?: string | undefined;
-  readonly environment?: string | undefined;
-  /** These are read as the attributes of the call's span are, such as `tenant.id` or `trailcheck.tool.effect`. */
-  readonly attributes?: Readonly<Record<string, string | number | boolean>> | undefined;
 }
 
 export interface GuardResult extends CallReference {

@@ -2,7 +2,8 @@ import { context, type Span, SpanKind, trace } from '@opentelemetry/api';
 import { invoke, type ToolSpec } from '../../call.js';
 import { definitionOf } from '../../schema.js';
 import { isObject, override, safely } from '../../shared.js';
-import { type AdapterOptions, claim } from '../options.js';
+import { type AdapterOptions, addOptions, claim } from '../options.js';
+import { guardedCallTool, withCheck } from './guard-client.js';
 import {
   type CallParams,
   hasRefusal,
@@ -21,6 +22,8 @@ const SPAN = Symbol.for('trailcheck.mcp.span');
 type ClientParams = CallParams & {
   /** Version 1 of `@ai-sdk/mcp` has this name for the arguments. */
   readonly args?: object;
+  /** The AI SDK's client takes these here, and the MCP SDK's as a later parameter. */
+  readonly options?: unknown;
   readonly [SPAN]?: Span;
 };
 
@@ -39,7 +42,8 @@ type OpenCalls = Map<Span, { isRefused: boolean }>;
  * Makes an MCP client's tool calls steps of the enclosing run, with the definitions that the server listed. The client may
  * be the MCP SDK's or the AI SDK's.
  */
-export function traceMcpClient<C extends { listTools: unknown }>(mcpClient: C, options: AdapterOptions = {}): C {
+export function traceMcpClient<C extends { listTools: unknown }>(mcpClient: C, given: AdapterOptions = {}): C {
+  const options = addOptions(mcpClient, given);
   if (!claim(mcpClient)) return mcpClient;
   const client = mcpClient as C & Client;
   const { callTool, listTools }: Client = client;
@@ -58,14 +62,20 @@ export function traceMcpClient<C extends { listTools: unknown }>(mcpClient: C, o
   override(client, 'callTool', (params: ClientParams, ...rest: unknown[]) => {
     safely(() => watchTransport(open, client.transport));
     const spec = { ...mcpSpec(params.name, SpanKind.CLIENT, options), definition: definitions.get(params.name) };
-    return invoke(spec, { args: () => params.arguments ?? params.args ?? {} }, () =>
-      followRounds(open, paramsWithTraceContext(params, context.active()), (sent) =>
+    const send = (allowed: CallParams): unknown =>
+      followRounds(open, paramsWithTraceContext(allowed, context.active()), (sent) =>
         callTool.call(client, sent, ...rest),
-      ),
-    );
+      );
+    return invoke(spec, { args: () => params.arguments ?? params.args ?? {} }, () => {
+      if (!options.guard) return send(params);
+      const signal = [params.options, ...rest].map((each) => isObject(each) && each.signal).find(isSignal);
+      return guardedCallTool(options.guard, spec, { client, params, signal }, send);
+    });
   });
   return mcpClient;
 }
+
+const isSignal = (value: unknown): value is AbortSignal => value instanceof AbortSignal;
 
 async function followRounds(
   open: OpenCalls,
@@ -91,7 +101,7 @@ function watchTransport(open: OpenCalls, transport: Transport | undefined): void
   if (!transport || !claim(transport)) return;
   const { send } = transport;
   override(transport, 'send', (message: RpcMessage, ...rest: unknown[]) =>
-    send.call(transport, safely(() => outgoing(open, message)) ?? message, ...rest),
+    send.call(transport, safely(() => outgoing(open, withCheck(message))) ?? message, ...rest),
   );
 }
 

@@ -13,10 +13,12 @@ export interface CallParams {
   readonly arguments?: object;
   /** A call that was answered with `input_required` is sent again, with these answers to the server's questions. */
   readonly inputResponses?: unknown;
+  readonly requestState?: unknown;
   readonly _meta?: Meta;
 }
 
 export interface RpcMessage {
+  readonly jsonrpc?: string;
   readonly id?: unknown;
   readonly method?: string;
   readonly params?: CallParams & { readonly requestId?: unknown };
@@ -25,6 +27,7 @@ export interface RpcMessage {
 }
 
 export interface Transport {
+  readonly sessionId?: string;
   start(): Promise<void>;
   send(message: RpcMessage, ...rest: unknown[]): Promise<void>;
   onmessage?: (message: RpcMessage, ...rest: unknown[]) => void;

@@ -3,7 +3,8 @@ import { recordCall } from '../../call.js';
 import type { Completion, SpanRecording } from '../../recording.js';
 import { unrecorded } from '../../run.js';
 import { override, safely, tracer } from '../../shared.js';
-import { type AdapterOptions, claim } from '../options.js';
+import { type AdapterOptions, addOptions, claim, isClaimed } from '../options.js';
+import { type GuardedServer, guardTransport, type McpServerOptions } from './guard-server.js';
 import {
   hasRefusal,
   isRefusal,
@@ -15,7 +16,8 @@ import {
   type Transport,
 } from './protocol.js';
 
-interface Server {
+interface Server extends Pick<GuardedServer, 'elicitInput'> {
+  readonly _registeredTools?: ReturnType<GuardedServer['registered']>;
   readonly server?: Server;
   readonly transport?: Transport;
   connect(transport: Transport): Promise<void>;
@@ -33,17 +35,33 @@ interface OpenCall {
 const OPEN_CALL = createContextKey('trailcheck.mcp.call');
 
 /** Records the tool calls that an MCP server answers, in its callers' traces, whenever its tools are registered. */
-export function traceMcpServer<S extends { connect: unknown }>(mcpServer: S, options: AdapterOptions = {}): S {
-  const server = (mcpServer as Server).server ?? (mcpServer as Server);
+export function traceMcpServer<S extends { connect: unknown }>(mcpServer: S, given: McpServerOptions = {}): S {
+  const outer = mcpServer as S & Server;
+  const server: Server = outer.server ?? outer;
+  if (given.guard && server.transport && isClaimed(server) && !addOptions<AdapterOptions>(server, {}).guard) {
+    throw new TypeError(
+      'traceMcpServer: this server is traced and connected already, so give the guard in the first call',
+    );
+  }
+  const options = addOptions(server, given);
+  const guarded: GuardedServer = {
+    elicitInput: (question, settings) => server.elicitInput(question, settings),
+    registered: () => outer._registeredTools,
+  };
+  const watch = (transport: Transport): void => {
+    // The guard comes second for a request, so that it runs in the call's span.
+    if (options.guard) guardTransport(transport, guarded, options);
+    watchTransport(transport, options);
+  };
   if (!claim(server)) return mcpServer;
-  if (server.transport) watchTransport(server.transport, options);
+  if (server.transport) watch(server.transport);
   const { connect } = server;
   override(server, 'connect', (transport: Transport) => {
     const { start } = transport;
     // By `start` the server has set its handlers, and no message has been delivered.
     override(transport, 'start', () => {
       override(transport, 'start', start);
-      watchTransport(transport, options);
+      watch(transport);
       return transport.start();
     });
     return connect.call(server, transport);

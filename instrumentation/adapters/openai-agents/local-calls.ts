@@ -2,26 +2,15 @@
 
 import { failRunningTool, invoke, type ToolSpec, toolSpec } from '../../call.js';
 import { captured } from '../../capture.js';
-import { definitionOf } from '../../schema.js';
+import type { Outcome } from '../../guarded-calls/outcome.js';
 import { isObject, override, safely } from '../../shared.js';
 import { claim, effectOf, isClaimed } from '../options.js';
 import { parsedArguments } from './arguments.js';
 import { currentAgentsSpan, currentOtelSpan, inFrameworkTrace } from './framework-spans.js';
+import { decided, type GuardedAgent } from './guard.js';
 import type { OpenAIAgentOptions } from './options.js';
+import { type RunContext, specOf, type Tool } from './tools.js';
 import { wrapNextCall } from './wrap-next-call.js';
-
-export interface RunContext {
-  isToolApproved(call: { toolName: string; callId: string }): boolean | undefined;
-}
-
-export interface Tool {
-  readonly type: string;
-  readonly name: string;
-  readonly description?: string;
-  readonly parameters?: unknown;
-  readonly shell?: object;
-  readonly editor?: object;
-}
 
 export interface ToolCall {
   readonly callId?: string;
@@ -50,34 +39,64 @@ const outputOf = (result: unknown): unknown => (isObject(result) && result.outpu
 /** For each call that is followed from hook to hook, a function that takes its output. */
 const awaitingEnd = new WeakMap<ToolCall, (output: string) => void>();
 
-export function onToolStart(runContext: RunContext, tool: Tool, call: ToolCall, options: OpenAIAgentOptions): void {
-  // The framework's traces have this one name for every computer tool.
-  const name = tool.type === 'computer' ? 'computer' : tool.name;
+/** How one kind of tool's calls are recorded, refused and reported to a guard. */
+interface Kind extends Partial<ToolSpec> {
+  readonly refuse: (reason: string) => unknown;
+  readonly outcomeOf: (returned: unknown) => Outcome;
+}
+
+export function onToolStart(runContext: RunContext, tool: Tool, call: ToolCall, owner: GuardedAgent): void {
+  const { options } = owner;
   const agentsSpan = currentAgentsSpan();
   const ownSpan = agentsSpan?.spanData.type === 'function' ? agentsSpan : undefined;
   const { callId } = call;
   const isApproved = callId !== undefined && runContext.isToolApproved({ toolName: tool.name, callId });
   const frameworkSpan = ownSpan && currentOtelSpan(options);
-  const record = (more: Partial<ToolSpec>, fn: () => unknown, args = (): unknown => argumentsOf(call)): unknown => {
-    const spec = toolSpec(name, 'framework', { effect: effectOf(options, name), ...more });
-    return invoke(spec, { args, callId, isApproved, frameworkSpan }, fn);
+  const record = (spec: ToolSpec, fn: () => unknown, args = (): unknown => argumentsOf(call)): unknown =>
+    invoke(spec, { args, callId, isApproved, frameworkSpan }, fn);
+  const run = (
+    { refuse, outcomeOf, ...more }: Kind,
+    fn: () => unknown,
+    args = (): unknown => argumentsOf(call),
+  ): unknown => {
+    const spec = specOf(tool, options, more);
+    if (!options.guard) return record(spec, fn, args);
+    const guarded = async (): Promise<unknown> =>
+      (await decided(runContext, owner, tool, spec, args(), callId))?.run(fn, refuse, { outcomeOf });
+    return record(spec, guarded, args);
   };
-  const ofFunction: Partial<ToolSpec> = {
-    definition: definitionOf(name, tool.parameters, tool.description),
-    // The framework turns what a function throws into a result for the model.
-    failureOf: (result) => (ownSpan?.error || isFailureText(result) ? String(result) : undefined),
+  // The framework turns what a function throws into a result for the model.
+  const failureOf = (result: unknown): string | undefined =>
+    ownSpan?.error || isFailureText(result) ? String(result) : undefined;
+  const ofFunction: Kind = {
+    failureOf,
+    refuse: (reason) => reason,
+    outcomeOf: (result) => (failureOf(result) === undefined ? { result } : { error: String(result) }),
   };
-  const ofOutput: Partial<ToolSpec> = { contentOf: (result) => captured(outputOf(result), 'result', name) };
+  const ofOutput = (refuse: Kind['refuse']): Kind => ({
+    contentOf: (result) => captured(outputOf(result), 'result', tool.name),
+    refuse,
+    outcomeOf: (result) => (isFailedPatch(result) ? { error: outputOf(result) } : { result: outputOf(result) }),
+  });
   const edit = EDITOR_METHODS[call.operation?.type ?? ''];
 
   // The hook is not shown a function's arguments when they are invalid.
-  if (wrapNextCall(tool, 'invoke', (fn, [, text]) => record(ofFunction, fn, () => parsedArguments(String(text)))))
+  if (wrapNextCall(tool, 'invoke', (fn, [, text]) => run(ofFunction, fn, () => parsedArguments(String(text))))) return;
+  if (tool.shell && wrapNextCall(tool.shell, 'run', (fn) => run(ofOutput(refuseCommand), fn))) return;
+  if (tool.editor && edit && wrapNextCall(tool.editor, edit, (fn) => run(ofOutput(refusePatch), () => applyPatch(fn))))
     return;
-  if (tool.shell && wrapNextCall(tool.shell, 'run', (fn) => record(ofOutput, fn))) return;
-  if (tool.editor && edit && wrapNextCall(tool.editor, edit, (fn) => record(ofOutput, () => applyPatch(fn)))) return;
+  if (options.guard && tool.type !== 'computer')
+    throw new TypeError(`the guard cannot stop the frozen tool "${tool.name}"`);
   // A computer's call is several calls of its methods, and a frozen object cannot be wrapped.
-  record(tool.type === 'computer' ? OF_COMPUTER : ofFunction, () => new Promise((end) => awaitingEnd.set(call, end)));
+  const spec = specOf(tool, options, tool.type === 'computer' ? OF_COMPUTER : { failureOf });
+  record(spec, () => new Promise((end) => awaitingEnd.set(call, end)));
 }
+
+const refuseCommand = (stderr: string): object => ({
+  output: [{ stdout: '', stderr, outcome: { type: 'exit', exitCode: null } }],
+});
+const refusePatch = (output: string): object => ({ status: 'failed', output });
+const isFailedPatch = (result: unknown): boolean => isObject(result) && result.status === 'failed';
 
 export function onToolEnd(call: ToolCall, output: string): void {
   awaitingEnd.get(call)?.(output);
@@ -98,7 +117,7 @@ const isFailureText = (result: unknown): boolean =>
 /** An editor may return its failure, which the framework's own span does not show. */
 async function applyPatch(edit: () => unknown): Promise<unknown> {
   const result = await edit();
-  if (isObject(result) && result.status === 'failed') safely(() => failRunningTool(String(result.output ?? '')));
+  if (isFailedPatch(result)) safely(() => failRunningTool(String(outputOf(result))));
   return result;
 }
 

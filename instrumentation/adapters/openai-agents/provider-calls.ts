@@ -6,11 +6,11 @@ import type { Completion } from '../../recording.js';
 import { runIn } from '../../run.js';
 import { isObject, override, safely } from '../../shared.js';
 import { expectReply, HostedCalls, hostedCallsOf } from '../hosted-calls.js';
-import { claim, effectOf } from '../options.js';
+import { addOptions, claim, effectOf } from '../options.js';
 import { parsedArguments } from './arguments.js';
 import { inFrameworkTrace } from './framework-spans.js';
 import { observe } from './observe.js';
-import { addOptions, type OpenAIAgentOptions } from './options.js';
+import type { OpenAIAgentOptions } from './options.js';
 
 export interface OfferedTool {
   readonly type: string;

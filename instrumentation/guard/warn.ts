@@ -1,0 +1,10 @@
+const REPEAT_AFTER_MS = 60_000;
+const recent = new Set<string>();
+
+/** An outage or a mistake in the set-up fails every call in the same way, so a warning is not repeated at once. */
+export function warn(message: string): void {
+  if (recent.has(message)) return;
+  recent.add(message);
+  setTimeout(() => recent.delete(message), REPEAT_AFTER_MS).unref();
+  process.emitWarning(message, 'TrailcheckWarning');
+}

@@ -1,0 +1,242 @@
+/**
+ * Takes one tool call through a guard, for every wrapper and adapter: `check`, perhaps a person's `answer`, then `run`.
+ * Only `run` calls the tool, and only if the guard has allowed the arguments that the call has at that moment.
+ */
+
+import type { Attributes, Span } from '@opentelemetry/api';
+import { runningTool, type ToolSpec } from '../call.js';
+import { type Conversation, conversationsOf } from '../guard/conversations.js';
+import { inScope, type RunningCall } from '../guard/scope.js';
+import type { Guard, GuardApproval, GuardDecision, GuardMessage } from '../guard/types.js';
+import { messageOf, written } from '../guard/values.js';
+import { warn } from '../guard/warn.js';
+import { type Ending, type Outcome, reporting } from './outcome.js';
+import { currentScope, type Hints, hear, type Place, placeOf } from './place.js';
+
+export interface CallRequest extends Hints {
+  readonly args: unknown;
+  /** Reads the arguments again, where `args` is only a copy of them. */
+  readonly current?: () => unknown;
+  /** An outer layer may know the same call by these arguments. */
+  readonly alias?: unknown;
+  readonly callId?: string | undefined;
+  /** Says how to give the call a conversation, where a run is not the way. */
+  readonly advice?: string;
+  readonly messages?: readonly GuardMessage[] | undefined;
+}
+
+/** What a person said to a call. */
+export interface Answer extends Pick<GuardApproval, 'decision' | 'approver'> {
+  /** With a refusal, this is passed on to the model. */
+  readonly message?: string | undefined;
+}
+
+/** Asks a person, and gives `undefined` if that cannot be done. */
+export type Ask = (reason: string) => Promise<Answer | undefined>;
+
+type Verdict = Pick<GuardDecision, 'decision' | 'reason'>;
+
+const ALLOWED: Verdict = { decision: 'allow', reason: null };
+const refused = (why: string): Verdict => ({ decision: 'deny', reason: `This call was not run, because ${why}.` });
+const CHANGED = 'its arguments changed after they were checked';
+
+const attributesOf = (span: Span | undefined): Attributes => (span as { attributes?: Attributes })?.attributes ?? {};
+
+export class GuardedCall {
+  readonly callId: string;
+  readonly #place: Place | undefined;
+  readonly #argsJson: string;
+  /** An outer layer has checked this very call, and will report its result. */
+  readonly isChecked: boolean;
+  #verdict = refused('it was not checked');
+
+  constructor(
+    private readonly guard: Guard,
+    private readonly tool: ToolSpec,
+    private readonly request: CallRequest,
+  ) {
+    this.#place = placeOf(request);
+    this.#argsJson = written(request.args).text;
+    const running = currentScope()?.call;
+    const outer = running?.guard === guard && running.tool === tool.name && !running.hasEnded ? running : undefined;
+    this.isChecked = outer !== undefined && this.#joins(outer);
+    if (this.isChecked) this.#verdict = ALLOWED;
+    // A call shares the id of the span that an unguarded layer has made for it, so that they are one step.
+    const outerId = this.isChecked ? outer?.callId : attributesOf(this.#span())['gen_ai.tool.call.id']?.toString();
+    const isTaken = outer !== undefined && !this.isChecked;
+    this.callId = request.callId ?? (isTaken ? undefined : outerId) ?? crypto.randomUUID();
+  }
+
+  get conversation(): string | undefined {
+    return this.#place?.conversation;
+  }
+
+  get isAsked(): boolean {
+    return this.#verdict.decision === 'ask';
+  }
+
+  get reason(): string {
+    return this.#verdict.reason ?? 'This call was refused.';
+  }
+
+  /** This is written for the person who is asked. */
+  get question(): string {
+    return `Allow ${this.tool.name} with ${this.#argsJson}?\n\n${this.#verdict.reason}`;
+  }
+
+  /** Asks the guard, and if it wants a person's word, `ask`. */
+  async decide(ask?: Ask): Promise<void> {
+    await this.check();
+    if (!this.isAsked) return;
+    const answer = await ask?.(this.question);
+    if (answer) await this.answer(answer);
+    if (this.isAsked) await this.refuseUnasked();
+  }
+
+  async check(): Promise<void> {
+    if (this.isChecked) return;
+    const { guard, tool, request } = this;
+    const place = this.#place;
+    if (!place) {
+      const { advice = 'create the guard first, then make them in run({ conversation })' } = request;
+      warn(`guarded calls are refused while they have no conversation: ${advice}`);
+      this.#verdict = refused('the app did not tell the guard which conversation it belongs to');
+      return;
+    }
+    try {
+      const definition = tool.definition?.();
+      const { decision, reason } = await guard.check({
+        ...place.source,
+        conversation: place.conversation,
+        callId: this.callId,
+        tool: tool.name,
+        args: request.args,
+        messages: hear(guard, place, request.messages),
+        trace: place.trace,
+        attributes: {
+          ...place.source.attributes,
+          ...(tool.effect && { 'trailcheck.tool.effect': tool.effect }),
+          ...(definition && { 'gen_ai.tool.definitions': definition }),
+        },
+      });
+      this.#verdict = { decision, reason };
+    } catch (error) {
+      warn(`the guard could not check a call: ${messageOf(error)}`);
+      this.#verdict = refused(`the guard could not check it: ${messageOf(error)}`);
+    }
+  }
+
+  /** Passes a person's answer on. After a yes, the call is checked again. */
+  async answer({ decision, approver, message }: Answer): Promise<void> {
+    await tellAnswer(this.guard, this.#place, this.callId, { decision, approver });
+    if (decision === 'approved') await this.check();
+    else this.#verdict = refused(`a person refused it${message ? `: ${message}` : ''}`);
+  }
+
+  /** The run ends here, to wait for a person. */
+  pause(): void {
+    this.#remember((conversation) => {
+      conversation.isPaused = true;
+      conversation.asked.set(this.callId, this.#argsJson);
+    });
+  }
+
+  /** Goes on after a pause, with the answer that the framework brings. */
+  async resume(answer: Answer): Promise<void> {
+    const asked = this.#remember((conversation) => conversation.asked.get(this.callId));
+    if (asked !== undefined && asked !== this.#argsJson) {
+      this.#verdict = refused(CHANGED);
+      return;
+    }
+    await this.answer(answer);
+    // The guard has only now come to ask if it was the app that paused the call, or if the guard has restarted.
+    if (this.isAsked) await this.answer(answer);
+    if (this.isAsked) this.#verdict = refused('the guard did not record its approval');
+  }
+
+  /** Closes an `ask` that nobody can answer, so that it is not left pending. */
+  async refuseUnasked(advice = 'Nobody could be asked, so the call was not run.'): Promise<void> {
+    this.#verdict = { decision: 'deny', reason: `${this.#verdict.reason} ${advice}` };
+    await tellAnswer(this.guard, this.#place, this.callId, { decision: 'denied' });
+  }
+
+  /** Says that a call which may have been allowed will not run after all, so that it gives its share of a quota back. */
+  async abandon(why: string): Promise<void> {
+    const wasAllowed = this.#verdict.decision === 'allow' && !this.isChecked;
+    this.#verdict = refused(why);
+    if (wasAllowed) await this.#report({ error: this.#verdict.reason });
+  }
+
+  /** Calls `fn`, or else `refuse`, in the tool's span. It waits for nothing first, so a stream is returned at once. */
+  run(fn: () => unknown, refuse: (reason: string) => unknown, ending: Ending = {}): unknown {
+    if (this.isChecked) return fn();
+    if (written(this.request.current?.() ?? this.request.args).text !== this.#argsJson) this.abandon(CHANGED);
+    const { guard, callId, tool } = this;
+    const [place, span] = [this.#place, this.#span()];
+    if (place) span?.setAttribute('gen_ai.conversation.id', place.conversation);
+    if (!attributesOf(span)['gen_ai.tool.call.id']) span?.setAttribute('gen_ai.tool.call.id', callId);
+    if (this.#verdict.decision !== 'allow' || !place) {
+      span?.setAttribute('trailcheck.guard.refused', true);
+      return refuse(this.reason);
+    }
+    const layers = new Set([tool.layer]);
+    const call: RunningCall = { guard, callId, tool: tool.name, argsJson: this.#argsJson, layers, hasEnded: false };
+    const request = place.run.request || (place.trace ?? '');
+    const run = { ...place.run, request, conversation: place.conversation, isDelegated: true };
+    return reporting(
+      () => inScope({ run, call }, fn),
+      ending,
+      async (outcome) => {
+        call.hasEnded = true;
+        if (outcome) await this.#report(outcome);
+      },
+    );
+  }
+
+  #joins(outer: RunningCall): boolean {
+    const { tool, request } = this;
+    const isSame =
+      outer.argsJson === this.#argsJson || ('alias' in request && outer.argsJson === written(request.alias).text);
+    if (!isSame || outer.layers.has(tool.layer)) return false;
+    outer.layers.add(tool.layer);
+    return true;
+  }
+
+  #span(): Span | undefined {
+    const running = runningTool();
+    return running?.name === this.tool.name ? running.span : undefined;
+  }
+
+  #remember<T>(change: (conversation: Conversation) => T): T | undefined {
+    const place = this.#place;
+    return place && conversationsOf(this.guard).update(place.conversation, place.run, change);
+  }
+
+  async #report(outcome: Outcome): Promise<void> {
+    const [place, { callId }] = [this.#place, this];
+    try {
+      this.#remember(({ asked }) => asked.delete(callId));
+      if (place) await this.guard.result({ ...place.source, conversation: place.conversation, callId, ...outcome });
+    } catch (error) {
+      warn(`the guard was not told a call's result: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** Never rejects. An approval that is lost shows when the call is checked again. */
+export async function tellAnswer(
+  guard: Guard,
+  place: Place | undefined,
+  callId: string,
+  answer: Pick<GuardApproval, 'decision' | 'approver'>,
+): Promise<void> {
+  if (!place) return;
+  const { source, conversation, run } = place;
+  if (answer.decision === 'denied')
+    conversationsOf(guard).update(conversation, run, ({ asked }) => asked.delete(callId));
+  try {
+    await guard.approval({ ...source, conversation, callId, ...answer });
+  } catch (error) {
+    warn(`the guard was not told a person's answer: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,26 @@
+import { conversationsOf } from '../guard/conversations.js';
+import type { Guard } from '../guard/types.js';
+import { warn } from '../guard/warn.js';
+
+export interface GuardOption {
+  /** This is asked before each call, and may refuse it. */
+  readonly guard?: Guard | undefined;
+}
+
+/** Checks the option when a wrapper is made, and starts to keep track of conversations for its guard. */
+export function acceptGuard({ guard }: GuardOption): void {
+  if (guard === undefined) return;
+  if (typeof guard?.check !== 'function') throw new TypeError('guard must be what `await createGuard(…)` gives');
+  conversationsOf(guard);
+}
+
+const unguarded = new Set<string>();
+
+export function warnUnguarded(tool: string, why: string): void {
+  if (unguarded.has(tool)) return;
+  unguarded.add(tool);
+  warn(`the guard cannot stop the tool "${tool}", because ${why}`);
+}
+
+export const isGeneratorFunction = (fn: object): boolean =>
+  /GeneratorFunction$/.test(Reflect.get(fn, Symbol.toStringTag));

@@ -1,0 +1,74 @@
+/** Works out which conversation and request a call belongs to. */
+
+import { type Attributes, context, isSpanContextValid, type Span, trace } from '@opentelemetry/api';
+import { conversationsOf } from '../guard/conversations.js';
+import { type RunScope, type Scope, storedScope } from '../guard/scope.js';
+import type { Guard, GuardCheck, GuardMessage, GuardSource } from '../guard/types.js';
+import { warn } from '../guard/warn.js';
+import { runIn, scopeOfRun } from '../run.js';
+import { tracer } from '../shared.js';
+
+export interface Place {
+  readonly run: RunScope;
+  readonly conversation: string;
+  readonly trace: string | undefined;
+  readonly source: GuardSource;
+}
+
+/** What a framework knows by itself. An enclosing run knows better. */
+export interface Hints {
+  readonly conversation?: string | undefined;
+  readonly agent?: string | undefined;
+  /** A span of the call's trace, where that is not the active one. */
+  readonly span?: Span | undefined;
+}
+
+const NO_RUN: RunScope = { request: '', isDelegated: false };
+
+/** A run that began before the process had a guard is not in the storage, but is known if it is being traced. */
+export function currentScope(): Scope | undefined {
+  const stored = storedScope();
+  const run = stored ? undefined : runIn(context.active());
+  return run?.options ? { run: scopeOfRun(run.options, run.id, { conversation: run.conversation }) } : stored;
+}
+
+function traceIdOf(span: Span | undefined): string | undefined {
+  const spanContext = span?.spanContext();
+  return spanContext && isSpanContextValid(spanContext) ? spanContext.traceId : undefined;
+}
+
+/** Gives `undefined` if nothing says whose call this is. */
+export function placeOf(hints: Hints = {}): Place | undefined {
+  const run = currentScope()?.run ?? NO_RUN;
+  // Outside a run, the active span may be the call's own, in a trace that holds nothing else.
+  const request =
+    traceIdOf(hints.span) ?? (run.request ? (traceIdOf(trace.getActiveSpan()) ?? run.request) : undefined);
+  const named = run.conversation ?? hints.conversation;
+  const conversation = named ?? (run.request ? request : undefined);
+  if (conversation === undefined) return undefined;
+  if (named === undefined) {
+    warn('a guarded run has no conversation, so the guard knows nothing of earlier runs: give run() a conversation');
+  }
+  // The API has no way to the resource, and a span that was sampled out has none.
+  const resource = (tracer() as { _resource?: { attributes: Attributes } })._resource?.attributes;
+  const text = (key: string): string | undefined => resource?.[key]?.toString();
+  const source = {
+    service: text('service.name'),
+    agent: hints.agent ?? run.agent,
+    version: run.version ?? text('service.version'),
+    environment: text('deployment.environment.name'),
+    attributes: run.attributes,
+  };
+  return { run, conversation, trace: request, source };
+}
+
+/** Takes in what the model was given, and returns all the conversation's messages so far. */
+export function hear(guard: Guard, place: Place, seen: readonly GuardMessage[] = []): GuardCheck['messages'] {
+  const { input, request, isDelegated } = place.run;
+  const needsInput = input !== undefined && !seen.some(({ role }) => role === 'user');
+  const said: readonly GuardMessage[] = needsInput ? [...seen, { role: 'user', content: input }] : seen;
+  return conversationsOf(guard).update(place.conversation, place.run, (conversation) => {
+    if (!isDelegated) conversation.hear(said, request);
+    return conversation.messages.length > 0 ? conversation.messages : undefined;
+  });
+}
