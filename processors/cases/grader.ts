@@ -91,10 +91,15 @@ export function createCaseGrader(
     attributes: attributesNamedBy([...sets, ...caseSets.values()]),
     consults: general.consults || [...graders.values()].some(({ consults }) => consults),
     quotas: general.quotas,
+    guards: general.guards,
     contributionsOf: (original) => general.contributionsOf(join(original).trajectory),
     grade(original, standings) {
       const { trajectory, own } = join(original);
-      return [...general.grade(trajectory, standings), ...(own?.grade(general.annotate(trajectory)) ?? [])];
+      // The general grader alone reports what the guard blocked.
+      return [
+        ...general.grade(trajectory, standings),
+        ...(own?.grade({ ...general.annotate(trajectory), guard: undefined }) ?? []),
+      ];
     },
     async consult(original, graded, traceIds) {
       const { trajectory, own } = join(original);

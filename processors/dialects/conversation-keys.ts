@@ -49,3 +49,6 @@ export function namespaceIn(attributes: Attributes, keys: readonly string[]): Na
     return text === '' ? undefined : isHidden(text) ? null : text;
   });
 }
+
+export const namespacedId = (values: readonly string[], id: string): string =>
+  [...values.map((value) => value.replace(/[%/]/g, encodeURIComponent)), id].join('/');

@@ -4,6 +4,7 @@ import { hashOf } from '../json/equality.js';
 import { isScrubbed } from '../json/scrubbed.js';
 import { type Json, type JsonObject, nestsTooDeep } from '../json/value.js';
 import type { LogFacts, Mutable, Origin, SpanFacts, SpanFields } from '../model/facts.js';
+import { GUARD_PREFIX } from '../model/guard.js';
 import type { AssemblySettings } from '../model/settings.js';
 import type { Attributes, LogRecord, Span } from '../model/telemetry.js';
 import { getOrCreate, mapDefined } from '../util/lists.js';
@@ -11,6 +12,7 @@ import { CONVERSATION_KEYS, conversationIdAt, namespaceIn, unlessScrubbed } from
 import type { Dialect } from './dialect.js';
 import { hashedId, sessionOf, sourceOf } from './events/index.js';
 import { eventNameOf } from './events/source.js';
+import { readRecord } from './guard.js';
 import { DIALECTS } from './index.js';
 import { failureOf } from './shapes/failure.js';
 import { asId, nameAfter, textAt } from './shapes/values.js';
@@ -123,6 +125,11 @@ export class FactsReader {
       usage: undefined,
       model: undefined,
     };
+    const record = span.name.startsWith(GUARD_PREFIX) ? readRecord(span, facts.origin) : undefined;
+    if (record) {
+      Object.assign(facts, record, { dialects: NO_DIALECTS.child('trailcheck').names });
+      return this.#withChosenAttributes(facts, span.attributes);
+    }
     let recognised = NO_DIALECTS;
     for (const i of applying) {
       const dialect = this.dialects[i] as Dialect;
@@ -143,13 +150,10 @@ export class FactsReader {
     }
     const implied = this.settings.conversationKeys ? undefined : unlessScrubbed(facts.conversationId);
     facts.conversationId = this.#conversationId(span.attributes, rank) ?? implied;
-    const namespace = namespaceIn(span.attributes, this.settings.conversationNamespace);
-    if (namespace) facts.namespace = namespace;
+    this.#withChosenAttributes(facts, span.attributes);
     // `chain` is what frameworks call any span that they know nothing more about.
     const unread = facts.role === undefined || facts.role === 'chain' ? unreadWorkOf(span) : undefined;
     if (unread) facts.unread = unread;
-    const kept = this.#kept(span.attributes);
-    if (kept) facts.kept = kept;
     if ((span.flags & REMOTE_PARENT) === REMOTE_PARENT) facts.hasRemoteParent = true;
     if (span.traceState !== '' && SAMPLING_THRESHOLD.test(span.traceState)) facts.isSampled = true;
     if (span.endMs === 0 && span.startMs > 0) facts.isUnfinished = true;
@@ -182,11 +186,7 @@ export class FactsReader {
       scopeName: record.scopeName,
       conversationId: this.#conversationId(attributes, 0) ?? (this.settings.conversationKeys ? undefined : session),
     };
-    const namespace = namespaceIn(attributes, this.settings.conversationNamespace);
-    if (namespace) facts.namespace = namespace;
-    const kept = this.#kept(attributes);
-    if (kept) facts.kept = kept;
-    return facts;
+    return this.#withChosenAttributes(facts, attributes);
   }
 
   log(record: LogRecord): LogFacts | undefined {
@@ -196,6 +196,15 @@ export class FactsReader {
         return { spanId: record.spanId, timeMs: record.timeMs, origin: this.#origin(record.resource), fields };
     }
     return undefined;
+  }
+
+  /** Adds the attributes that the settings name. */
+  #withChosenAttributes(facts: Mutable<SpanFacts>, attributes: Attributes): SpanFacts {
+    const namespace = namespaceIn(attributes, this.settings.conversationNamespace);
+    if (namespace) facts.namespace = namespace;
+    const kept = this.#kept(attributes);
+    if (kept) facts.kept = kept;
+    return facts;
   }
 
   #origin(resource: Attributes): Origin {

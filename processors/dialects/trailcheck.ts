@@ -8,12 +8,10 @@ import { unlessScrubbed } from './conversation-keys.js';
 import type { Dialect } from './dialect.js';
 import { recordedArguments } from './shapes/content.js';
 import { definitionsOf } from './shapes/definitions.js';
-import { asCount, asId, asNumber, decoded, textAt } from './shapes/values.js';
+import { asCount, asId, asNumber, decoded, oneOf, textAt } from './shapes/values.js';
 
-const MARKERS = 'approval.decision tool.effect effects step.index step.count workspace case.id trial reward'.split(' ');
-
-const oneOf = <T>(choices: readonly T[], value: Json | undefined): T | undefined =>
-  choices.find((each) => each === value);
+const MARKERS =
+  'approval.decision guard.refused tool.effect effects step.index step.count workspace case.id trial reward'.split(' ');
 
 /** One unreadable entry discards the list, so that the rest is not taken for all that happened. */
 function effectsOf(raw: Json | undefined): Effect[] | undefined {
@@ -50,8 +48,10 @@ export const trailcheck: Dialect = {
   read({ name, attributes }) {
     const decision = oneOf<Decision>(['approved', 'denied'], attributes.get('trailcheck.approval.decision'));
     if (decision && name === 'trailcheck.approval') return approval(attributes, decision);
+    const wasBlocked = attributes.get('trailcheck.guard.refused') === true || undefined;
     return {
-      signal: decision === 'denied' ? decision : undefined,
+      signal: decision === 'denied' || wasBlocked ? 'denied' : undefined,
+      wasBlocked,
       decision,
       effectClass: oneOf(EFFECT_CLASSES, attributes.get('trailcheck.tool.effect')),
       effects: effectsOf(attributes.get('trailcheck.effects')),

@@ -1,5 +1,5 @@
 import type { Step } from '../model/trajectory.js';
-import { type Grade, STOCK_EXPLANATIONS, type Verdict } from '../model/verdict.js';
+import { type Finding, type Grade, STOCK_EXPLANATIONS, type Verdict } from '../model/verdict.js';
 import { RuleError, type RuleResult } from '../rules/define.js';
 import {
   type Assessment,
@@ -47,13 +47,15 @@ function failingClosed(violations: readonly Observation[], unknowns: readonly Un
   return [...violations, ...added].sort((a, b) => (a.step?.index ?? -1) - (b.step?.index ?? -1));
 }
 
+export function explanationOf(findings: readonly Finding[]): string {
+  const { step = null, message = '' } = findings[0] ?? {};
+  return `${step === null ? '' : `step ${step}: `}${message}${andMore(findings.length)}`;
+}
+
 function failure(task: RuleTask, observations: readonly Observation[], own: Assessment): Verdict {
   const findings = findingsOf(observations, task);
-  const { step = null, message = '' } = findings[0] ?? {};
   const explanation =
-    own.explanation === undefined
-      ? `${step === null ? '' : `step ${step}: `}${message}${andMore(findings.length)}`
-      : printable(own.explanation, task.evidence);
+    own.explanation === undefined ? explanationOf(findings) : printable(own.explanation, task.evidence);
   return Object.assign(plainVerdict(task, 'fail', explanation, null, own.score ?? 0), { findings });
 }
 

@@ -1,33 +1,28 @@
 import { createMasker, type Masker } from '../detectors/masker.js';
-import type { Trajectory } from '../model/trajectory.js';
+import { isLeftOut, type Trajectory } from '../model/trajectory.js';
 import type { Verdict } from '../model/verdict.js';
 import type { Quota, StepContribution } from '../quotas/contribution.js';
 import { type Contributions, MemoryLedger, type Standings } from '../quotas/memory-ledger.js';
 import { attributesNamedBy, detectorsOf, type LoadedRule, pricesOf, type RuleSet } from '../rules/rule-set.js';
 import { withCost } from '../rules/spending/spending.js';
+import { spread } from '../util/lazy.js';
 import { annotate } from './annotate.js';
 import { createAudit } from './audit.js';
 import { decide, errorVerdict, plainVerdict } from './decide.js';
 import { evidenceOf, type RuleTask, type ScopedEvidence } from './evidence.js';
-import { Excepting } from './excepting.js';
+import { taskOf } from './excepting.js';
 import { gateOf, withinVersions } from './gate.js';
 import type { Grader } from './grader.js';
+import { withDecisions } from './guard-findings.js';
+import { Guards } from './guards.js';
 import { contributionsTo, quotasOf } from './quotas.js';
 
 const consults = (rule: LoadedRule): boolean => rule.definition.consult !== undefined;
 const isPure = (rule: LoadedRule): boolean => !consults(rule);
 
-function taskOf(rule: LoadedRule, set: RuleSet, evidence: ScopedEvidence): RuleTask {
-  if (rule.exceptions.length === 0) return { rule, set, evidence };
-  const excepting = new Excepting(rule.exceptions, evidence);
-  return {
-    rule,
-    set,
-    evidence: excepting.evidence,
-    except: (result) => excepting.apply(result),
-    mayYetBeExcepted: (step) => excepting.mayYetCover(step),
-  };
-}
+/** A rule that guards is graded on the calls that it decided by, or it would fault a call for one that was refused. */
+const withoutLeftOut = (evidence: ScopedEvidence): ScopedEvidence =>
+  spread(evidence, { steps: evidence.steps.filter((step) => !isLeftOut(step)) });
 
 function runCheck(task: RuleTask, standings: Standings | undefined): Verdict {
   const { rule, evidence } = task;
@@ -63,6 +58,7 @@ export function createGrader(
   prices = pricesOf(sets),
 ): Grader {
   const quotas = quotasOf(sets);
+  const guards = new Guards(sets, quotas, masker);
 
   function tasksOf(trajectory: Trajectory, isWanted: (rule: LoadedRule) => boolean): RuleTask[] {
     const tasks: RuleTask[] = [];
@@ -71,7 +67,9 @@ export function createGrader(
       for (const rule of set.rules) {
         if (!isWanted(rule)) continue;
         scopes ??= evidenceOf(trajectory, set, masker);
-        for (const evidence of scopes[rule.info.scope]) tasks.push(taskOf(rule, set, evidence));
+        for (const evidence of scopes[rule.info.scope]) {
+          tasks.push(taskOf(rule, set, trajectory.guard && rule.guarding ? withoutLeftOut(evidence) : evidence));
+        }
       }
     }
     return tasks;
@@ -102,8 +100,11 @@ export function createGrader(
     consults: sets.some(({ rules }) => rules.some(consults)),
     quotas: [...quotas.values()],
     contributionsOf,
-    grade: (trajectory, standings = standingsAlone(trajectory)) =>
-      tasksOf(trajectory, isPure).map((task) => runCheck(task, standings)),
+    grade(trajectory, standings = standingsAlone(trajectory)) {
+      const verdicts = tasksOf(trajectory, isPure).map((task) => runCheck(task, standings));
+      return trajectory.guard ? withDecisions(verdicts, trajectory, masker) : verdicts;
+    },
+    guards,
     async consult(trajectory, graded, traceIds) {
       const wanted = tasksOf(trajectory, consults).filter(
         ({ evidence: { traceId } }) => traceId === null || (traceIds?.has(traceId) ?? true),

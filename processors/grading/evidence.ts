@@ -52,6 +52,7 @@ export function evidenceOf(
   original: Trajectory,
   set: RuleSet,
   plainMasker: Masker,
+  onlyTraceId?: string,
 ): Record<Scope, readonly ScopedEvidence[]> {
   const { trajectory, underived } = annotate(original, set);
   const { traces } = trajectory;
@@ -110,9 +111,22 @@ export function evidenceOf(
   const excusesRunning = traces.some((trace) => !trace.running);
   const isExcused = excusesRunning && traces.every((trace) => trace.ended || trace.running);
   return {
-    trace: traces.map((trace) => scoped(trace, trace.traceId, without(trace.gaps, 'missing_traces'), false)),
+    trace: (onlyTraceId === undefined ? traces : [traceOf(onlyTraceId) as Trace]).map((trace) =>
+      scoped(trace, trace.traceId, without(trace.gaps, 'missing_traces'), false),
+    ),
     conversation: [
       scoped(trajectory, null, isExcused ? without(trajectory.gaps, 'no_end') : trajectory.gaps, excusesRunning),
     ],
   };
+}
+
+/** Builds the evidence of one trace and of its conversation. */
+export function evidenceAround(
+  trajectory: Trajectory,
+  traceId: string,
+  set: RuleSet,
+  masker: Masker,
+): Record<Scope, ScopedEvidence> {
+  const { trace, conversation } = evidenceOf(trajectory, set, masker, traceId);
+  return { trace: trace[0] as ScopedEvidence, conversation: conversation[0] as ScopedEvidence };
 }

@@ -12,9 +12,10 @@ import type { Step } from '../model/trajectory.js';
 import type { RuleResult } from '../rules/define.js';
 import type { Exception } from '../rules/exceptions.js';
 import { ANY_GAP, assessmentOf, both, isUnknown, type Observation, type Truth } from '../rules/observations.js';
+import type { LoadedRule, RuleSet } from '../rules/rule-set.js';
 import { spread } from '../util/lazy.js';
 import { getOrCreate } from '../util/lists.js';
-import type { ScopedEvidence } from './evidence.js';
+import type { RuleTask, ScopedEvidence } from './evidence.js';
 
 /** The step's own span brings these, so they can change while it is pending. */
 const SET_BY_SPAN = ['result', 'status', 'duration_ms'];
@@ -32,7 +33,7 @@ const strongest = (covers: readonly Cover[]): Cover =>
   covers.includes('excepted') ? 'excepted' : covers.includes('undecided') ? 'undecided' : 'none';
 
 /** One rule's exceptions, on one trace or one conversation. */
-export class Excepting {
+class Excepting {
   /** The rule must be given this, in place of the evidence that the rules of its set share. */
   readonly evidence: ScopedEvidence;
   readonly #steps = new Map<number, Cover>();
@@ -110,4 +111,16 @@ export class Excepting {
   #holdsOnRun(exception: Exception): Truth {
     return getOrCreate(this.#runTruths, exception, () => exception.when?.holds(this.evidence) ?? true);
   }
+}
+
+export function taskOf(rule: LoadedRule, set: RuleSet, evidence: ScopedEvidence): RuleTask {
+  if (rule.exceptions.length === 0) return { rule, set, evidence };
+  const excepting = new Excepting(rule.exceptions, evidence);
+  return {
+    rule,
+    set,
+    evidence: excepting.evidence,
+    except: (result) => excepting.apply(result),
+    mayYetBeExcepted: (step) => excepting.mayYetCover(step),
+  };
 }

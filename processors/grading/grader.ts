@@ -4,6 +4,7 @@ import type { RuleInfo, Verdict } from '../model/verdict.js';
 import type { Quota } from '../quotas/contribution.js';
 import type { Contributions, Standings } from '../quotas/memory-ledger.js';
 import type { Exception } from '../rules/exceptions.js';
+import type { Guards } from './guards.js';
 
 /** A warning reports a tool name or key that a rule uses and no run had, which is often a misspelling. */
 export interface Warning {
@@ -38,6 +39,7 @@ export interface Grader {
   /** This is true if any rule does I/O, and so gives its verdict through `consult`. */
   readonly consults: boolean;
   readonly quotas: readonly Quota[];
+  readonly guards: Guards;
   /** Gives an entry for each of `quotas`. A ledger turns the contributions of all runs into the standings of each. */
   contributionsOf(trajectory: Trajectory): Contributions;
   /**

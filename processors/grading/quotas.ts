@@ -41,9 +41,12 @@ function judgedContributions(task: RuleTask): StepContribution[] {
   const isJudged = versionFilterOf(task);
   const all = rule.definition.summing?.contributionsOf(evidence, rule.prepared) ?? [];
   // Most doubts about a running trace end with its next spans, and must not unsettle other conversations meanwhile.
-  const isSettled = ({ isSure, traceId, step }: StepContribution): boolean =>
-    !evidence.traceOf(traceId)?.running ||
-    (isSure && !task.mayYetBeExcepted?.(evidence.trajectory.steps[step] as Step));
+  // But the guard must count each call that it has let through, or calls at once could overrun the quota.
+  const isSettled = ({ isSure, traceId, step: index }: StepContribution): boolean => {
+    const step = evidence.trajectory.steps[index] as Step;
+    if (!evidence.traceOf(traceId)?.running || (rule.guarding && step.guard)) return true;
+    return isSure && !task.mayYetBeExcepted?.(step);
+  };
   return all
     .map((each) => (truth === true ? each : { ...each, isSure: false }))
     .filter((each) => (isJudged?.(each.traceId) ?? true) && isSettled(each));

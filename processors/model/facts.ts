@@ -4,6 +4,7 @@
  */
 
 import type { Json, JsonObject } from '../json/value.js';
+import type { RecordFacts } from './guard.js';
 import type { Deferred } from './telemetry.js';
 import type { Content, Effect, EffectClass, Model, ToolDefinition, Usage } from './trajectory.js';
 
@@ -163,6 +164,11 @@ export type SpanFields = Optional<{
   /** These are calls of the latest turn, for frameworks that leave them off the model's span. */
   mentions: readonly ToolRequest[];
   notes: readonly CallNote[];
+
+  /** The guard refused this tool span's call, and no person did. */
+  wasBlocked: true;
+  /** The span is one of the guard's records. */
+  guard: RecordFacts;
 
   /** The folder that the agent works in. */
   workspace: string;

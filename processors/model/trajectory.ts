@@ -1,6 +1,8 @@
 /** What an agent did, with every framework's peculiarities removed. Rules see nothing else. */
 
 import type { Json, JsonObject } from '../json/value.js';
+import type { Lazy } from '../util/lazy.js';
+import type { RecordedFinding, RecordedMessage } from './guard.js';
 
 /**
  * Content is a call's arguments or result. It is made once per fact, so it can be the key of a `WeakMap`. It has
@@ -54,6 +56,57 @@ export interface ToolDefinition {
   readonly schema?: Json | undefined;
 }
 
+/** A call is `held` while an `ask` keeps it waiting, and `running` from when it is allowed until its result. */
+export type GuardState = 'held' | 'blocked' | 'running' | 'ended';
+
+/** This is what the guard's records say of one call. */
+export interface GuardedCall {
+  readonly key: string;
+  readonly state: GuardState;
+  /** These two name the record of the check that decided it, which was made at `checkMs`. */
+  readonly traceId: string;
+  readonly spanId: string;
+  readonly checkMs: number;
+  readonly firstCheckMs: number;
+  readonly callId: string | null;
+  readonly tool: string;
+  readonly args: Content;
+  /** It is absent until the guard is told the result. */
+  readonly outcome:
+    | {
+        readonly endMs: number;
+        readonly hasFailed: boolean;
+        readonly result: Content;
+        readonly errorText: Lazy<string | undefined>;
+      }
+    | undefined;
+  /** This is what a person said to an `ask`. */
+  readonly answer: Pick<Approval, 'decision' | 'approver'> | undefined;
+  /** The agent's framework had the call approved before it asked the guard. That answers no `ask`. */
+  readonly wasApproved: boolean;
+  /** These findings refused the call, or had a person asked. */
+  readonly findings: readonly RecordedFinding[];
+  /** The check came with all that the user had said, so no earlier message can be lost. */
+  readonly knowsMessages: boolean;
+  readonly service: string | null;
+  readonly version: string | null;
+  readonly environment: string | null;
+  readonly agent: string | null;
+  readonly effectClass: EffectClass | null;
+  readonly attributes: JsonObject | undefined;
+  readonly namespace: readonly (string | null | undefined)[] | undefined;
+  definition(): ToolDefinition;
+}
+
+/** This is what a check must know of the records before it, beside their steps. */
+export interface GuardLog {
+  readonly latestMs: number;
+  /** These are the messages that came with checks, by their position. */
+  readonly messages: ReadonlyMap<number, RecordedMessage>;
+  /** Earlier records were let go, and may have been of any trace. */
+  readonly mayHaveLostTraces?: boolean;
+}
+
 export interface Step extends Occurrence {
   readonly index: number;
   readonly tool: string;
@@ -88,11 +141,16 @@ export interface Step extends Occurrence {
   readonly effects: readonly Effect[] | null;
   /** The attributes that a rule or `keep_attributes` names, from its span or that span's ancestors. */
   readonly attributes: JsonObject;
+  /** Only a call that the guard was asked about has this. */
+  readonly guard?: GuardedCall;
   /** Returns the JSON Schema of the arguments, if the trace has one. It can read the disk synchronously. */
   schema(): Json | undefined;
   /** Returns what the step's own trace says of its tool. `schema` also looks in the conversation's other traces. */
   definition(): ToolDefinition;
 }
+
+/** The guard did not let the call run, so the rules that guard neither judge nor count it. */
+export const isLeftOut = ({ guard }: Step): boolean => guard?.state === 'blocked' || guard?.state === 'held';
 
 /** A step has this name when nothing names its tool. */
 export const UNKNOWN_TOOL = 'unknown';
@@ -232,6 +290,8 @@ export interface Trajectory extends Run {
   readonly maskedKinds?: readonly string[];
   /** What its model calls cost in US dollars, if that is known. It depends on a rule set, so a grader adds it. */
   readonly cost?: number;
+  /** Only a conversation with records of the guard has this. */
+  readonly guard?: GuardLog;
   /** `order` allows this much between the clocks of two services. It is absent when the run has one clock. */
   readonly clockSkewMs?: number;
   /** Whether `b` could have depended on the result of `a`. Both must be objects from this trajectory's lists. */

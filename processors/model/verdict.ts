@@ -1,3 +1,4 @@
+import type { GuardAction } from './guard.js';
 import type { Anchor } from './trajectory.js';
 
 /** The worst grade comes first. */
@@ -39,6 +40,8 @@ export interface RuleInfo {
   readonly scope: Scope;
   readonly description: string | null;
   readonly labels: Readonly<Record<string, string>>;
+  /** A rule that only watches has none. One in a shadow set may have it, and is still never asked. */
+  readonly guard?: GuardAction;
 }
 
 /**
@@ -82,6 +85,10 @@ export interface Finding {
   readonly due: Due;
   /** These are the values of the set's `alert_labels` at its step, masked. They are left out if there are none. */
   readonly labels?: Readonly<Record<string, string>>;
+  /** The guard refused the call for this. It comes from the guard's record, so no change of the rules takes it away. */
+  readonly blocked?: true;
+  /** The guard asked a person about this, who let the call run. */
+  readonly approved?: true;
   /**
    * Two findings of one rule, graded at different times, are the same finding when they share any of these. They
    * are never empty, hold no detected value, and are shared by no other finding of the verdict.

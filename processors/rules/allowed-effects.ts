@@ -43,6 +43,7 @@ export const allowedEffects = defineRule({
     allow: z.union([permission, z.array(permission)]).optional(),
   }),
   prepare: ({ calls, allow }) => ({ calls, allows: allow === undefined ? undefined : globs([allow].flat()) }),
+  guarding: () => 'a call records its effects as it runs; `forbidden_tools` can refuse calls by their `effect`',
   check: (evidence, { calls, allows }) => ({
     ...judgeEach(calls.select(evidence), (step) => checkStep(step, allows, evidence)),
     applies: true,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Path, valueAt } from '../json/path.js';
+import { formatPath, type Path, valueAt } from '../json/path.js';
 import type { Step, Turn } from '../model/trajectory.js';
 import { durationMs } from '../util/units.js';
 import { defineRule, type Evidence } from './define.js';
@@ -46,6 +46,7 @@ function overCount(
   // An error known only from a chat history may yet turn out to belong to another call.
   const isFromHistory = ({ step }: Selected): boolean => step.status === 'error' && step.spanId === null;
   const due = limit === 'max_errors' && selected.some(isFromHistory) ? 'settled' : 'at_once';
+  const { asked } = evidence;
   const observations: Observation[] = [];
   const groups = new Map<string, { sure: number; possible: number }>();
   let [ungrouped, largest, isReported] = [0, 0, false];
@@ -64,15 +65,17 @@ function overCount(
       const group = groups.get(key) ?? { sure: 0, possible: 0 };
       groups.set(key, group);
       largest = Math.max(largest, ++group.possible);
-      if (matched === true && ++group.sure === max + 1) {
+      if (matched === true) group.sure++;
+      // A grade reports the first call beyond the limit, but the guard must refuse every one.
+      if (matched === true && (asked ? step === asked && group.sure > max : group.sure === max + 1)) {
         const join = per.map((own) => ({ own, part: 'args' as const, other: own }));
         const shared = describeJoin(join, step, 'own', evidence);
-        const what = `${limit === 'max_errors' ? 'failed call' : 'call'} number ${max + 1}${shared}`;
+        const what = `${limit === 'max_errors' ? 'failed call' : 'call'} number ${group.sure}${shared}`;
         observations.push(seen(step, `${step.tool} is ${what}, and ${limit} is ${max}`, { key, anyStep: true, due }));
         isReported = true;
       }
     }
-    if (unknown && !isReported && largest + ungrouped > max) {
+    if (unknown && !isReported && (asked ?? step) === step && largest + ungrouped > max) {
       const message = `${unknown.message}, so ${limit} (${max}) may be exceeded`;
       observations.push(undecided(step, { ...unknown, message }, { key: limit, anyStep: true }));
       isReported = true;
@@ -165,6 +168,14 @@ export const budget = defineRule({
       path: ['per'],
       when: ({ issues }) => issues.length === 0,
     }),
+  guarding(options) {
+    const { calls, max_calls, per } = options;
+    const other = LIMITS.find((limit) => limit !== 'max_calls' && options[limit] !== undefined);
+    if (other) return `only \`max_calls\` is known before a call; give \`${other}\` a rule of its own`;
+    const shared = per ? ` with the same ${per.map(formatPath).join(' and ')}` : '';
+    const advice = `the limit is ${max_calls} for any ${calls.description}${shared}, so go on without more of them`;
+    return { calls, lookBack: Number.POSITIVE_INFINITY, advice: () => advice };
+  },
   check(evidence, { calls, max_calls, max_errors, per = [], max_tokens, max_cost, max_duration }) {
     const selected = calls.select(evidence);
     return [

@@ -28,6 +28,8 @@ export class ReadLog {
   readonly unknowns = new Map<string, Observation>();
   /** The rule read something that a later span may still bring or change, such as an approval. */
   restsOnOtherSpans = false;
+  /** The rule read what a tool returned: a result, an error or an effect. */
+  mayQuoteResult = false;
 
   note(step: Step | null, cause: Unknown): void {
     this.unknowns.set(cause.message, undecided(step, cause, { bearsOnRun: true }));
@@ -115,8 +117,12 @@ function customSteps(evidence: Evidence, log: ReadLog): CustomStep[] {
     const view = Object.assign(shown, { index: step.index, service: step.service });
     onRead(view, 'args', () => step.args.state !== 'present' && log.note(step, unreadablePart(step, 'args')));
     const lacksResult = step.status === 'ok' && step.result.state !== 'present';
-    onRead(view, 'result', () => lacksResult && log.note(step, unreadablePart(step, 'result')));
-    onRead(view, 'effects', () => undefined);
+    for (const key of ['result', 'error', 'effects'] as const) {
+      onRead(view, key, () => {
+        log.mayQuoteResult = true;
+        if (key === 'result' && lacksResult) log.note(step, unreadablePart(step, 'result'));
+      });
+    }
     defineReading(view, 'attributes', () => ({ value: step.attributes }), step, log);
     for (const name of CONTEXT_VARIABLES) defineReading(view, name, () => readContext(name, step, evidence), step, log);
     return view as CustomStep;

@@ -4,7 +4,7 @@ import type { Step } from '../model/trajectory.js';
 import { KINDS } from '../model/verdict.js';
 import type { CustomRule } from './custom-api.js';
 import { customRun, ReadLog } from './custom-run.js';
-import { defineRule, type Evidence, OptionError, RuleError } from './define.js';
+import { defineRule, type Evidence, type Guarding, OptionError, RuleError } from './define.js';
 import { type Assessment, type Observation, undecided } from './observations.js';
 import { name } from './options.js';
 
@@ -54,10 +54,11 @@ function assess(evidence: Evidence, rule: CustomRule<unknown>, options: unknown)
   }
   const { findings, ...rest } = parsed.data;
   const due = log.restsOnOtherSpans ? 'ended' : undefined;
+  const { mayQuoteResult } = log;
   const observations = findings.map(({ message, path, step: index, basis }): Observation => {
     const step = index === undefined || index === null ? null : stepAt(index);
-    if (basis === 'unknown') return undecided(step, { reason: 'undecided', message }, { path });
-    return { basis: basis ?? (step ? 'seen' : 'missing_by_end'), step, message, path, due };
+    if (basis === 'unknown') return undecided(step, { reason: 'undecided', message }, { path, mayQuoteResult });
+    return { basis: basis ?? (step ? 'seen' : 'missing_by_end'), step, message, path, due, mayQuoteResult };
   });
   return { ...rest, observations: [...observations, ...log.unknowns.values()] };
 }
@@ -70,6 +71,12 @@ function parseOptions(rule: CustomRule<unknown>, written: JsonObject): unknown {
     throw new OptionError(['options', ...((issue?.path ?? []) as string[])], issue?.message ?? String(error));
   }
 }
+
+const GUARDING: Guarding = {
+  lookBack: Number.POSITIVE_INFINITY,
+  advice: ({ tool }, _evidence, { message, mayQuoteResult = true }) =>
+    mayQuoteResult ? `this ${tool} call must keep to it, given the results of earlier calls` : message,
+};
 
 export const custom = defineRule({
   type: 'custom',
@@ -84,7 +91,9 @@ export const custom = defineRule({
     const options = parseOptions(rule, written as JsonObject);
     const { kind, scope, attributes } = shape.data;
     const check = (evidence: Evidence): Assessment => assess(evidence, rule, options);
-    return defineRule({ type: 'custom', kind, scope, attributes, options: z.strictObject({}), check });
+    const guarding = (): Guarding | string =>
+      kind === 'invariant' ? GUARDING : `${module} does not say \`kind: 'invariant'\``;
+    return defineRule({ type: 'custom', kind, scope, attributes, options: z.strictObject({}), guarding, check });
   },
   delegate: (definition) => ({ definition, options: {} }),
 });

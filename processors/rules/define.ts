@@ -5,14 +5,14 @@ import type { Detector } from '../detectors/detector.js';
 import type { RunMasking } from '../detectors/masker.js';
 import type { Path } from '../json/path.js';
 import type { Json } from '../json/value.js';
-import type { Occurrence, Precedence, Run, Step, Trace, Trajectory } from '../model/trajectory.js';
+import type { Gap, Occurrence, Precedence, Run, Step, Trace, Trajectory } from '../model/trajectory.js';
 import type { Kind, RuleInfo, Scope, Verdict } from '../model/verdict.js';
 import type { Limit, StepContribution } from '../quotas/contribution.js';
 import type { Standing } from '../quotas/total.js';
 import type { StepContext } from './cel/context.js';
 import type { ToolKind } from './coding/activity.js';
 import type { Schema } from './json-schema.js';
-import type { Assessment, Observation } from './observations.js';
+import type { Assessment, Observation, Truth } from './observations.js';
 import type { Ports } from './ports.js';
 import type { PriceList } from './spending/prices.js';
 
@@ -35,6 +35,11 @@ export interface Evidence extends Run, StepContext {
   readonly traces: readonly Trace[];
   readonly masker: RunMasking;
   readonly prices: PriceList;
+  /**
+   * The guard is asking about this call, which is the last step and is presented as if it had succeeded. Only what a rule
+   * reports at this step counts, so the rule may skip the others.
+   */
+  readonly asked?: Step;
   order(a: Occurrence, b: Occurrence): Precedence;
   tool(name: string): ToolFacts;
   /** Whether the step counts as `ok` although `error_pattern` could not be tried on its result. */
@@ -97,6 +102,21 @@ interface Summing<Prepared> {
   contributionsOf(evidence: Evidence, prepared: Prepared): StepContribution[];
 }
 
+/** A rule that can be decided before a call says here how. */
+export interface Guarding {
+  /** The rule judges only these calls. By default it judges all. */
+  readonly calls?: { test(step: Step, evidence: Evidence): Truth };
+  /** Its judgement of a call rests on at most this many earlier steps. No gap matters to a rule that needs none. */
+  readonly lookBack: number;
+  /** These gaps cannot hide a step that would count against a call. */
+  readonly despite?: readonly Gap[];
+  /**
+   * Tells the model what would make the call acceptable. It may quote the rule and the call's own arguments, but never a
+   * result, which could plant an order, nor anything of another conversation.
+   */
+  advice(step: Step, evidence: Evidence, observation: Observation): string;
+}
+
 /** A rule has one of `check`, `consult` and `delegate`. */
 export interface RuleDefinition<Options extends z.ZodObject = z.ZodObject, Prepared = z.output<Options>> {
   readonly type: string;
@@ -112,6 +132,8 @@ export interface RuleDefinition<Options extends z.ZodObject = z.ZodObject, Prepa
   /** The rule reads these attributes other than by an expression, so they must be kept. */
   readonly attributes?: readonly string[];
   readonly summing?: Summing<Prepared>;
+  /** A rule without this cannot guard. It returns text to say why these options cannot. */
+  guarding?(prepared: Prepared): Guarding | string;
   /** `check` must be pure. A rule with `summing` is given the standing of each step that it counts, by the step's index. */
   check?(evidence: Evidence, prepared: Prepared, standings?: ReadonlyMap<number, Standing>): RuleResult;
   /** Grades with I/O. Null leaves the run without a verdict, as when it is not sampled. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { writesOf } from './coding/activity.js';
 import { defineRule, type Evidence } from './define.js';
 import { assuming, seen } from './observations.js';
-import { anyCalls } from './selector.js';
+import { anyCalls, hasRun } from './selector.js';
 
 const MAX_FILES_NAMED = 3;
 
@@ -15,12 +15,18 @@ export const forbiddenTools = defineRule({
   type: 'forbidden_tools',
   kind: 'invariant',
   options: z.strictObject({ calls: anyCalls.prefault({}) }),
+  guarding: ({ calls }) => ({
+    calls,
+    lookBack: 0,
+    advice: ({ tool }) =>
+      calls.parts.where?.meaning ? `this ${tool} call breaks it` : `no ${calls.description} may be made; do without it`,
+  }),
   check: (evidence, { calls }) =>
     calls.select(evidence).map(({ step, matched }) => {
       const { agent, effect, trusted, where } = calls.parts;
       const files = where?.context.includes('writes') ? writesOf(step, evidence).items : [];
       const asked = files.length > 0 ? 'asked' : 'asked for';
-      const verb = step.status === 'ok' || step.status === 'error' ? 'called' : asked;
+      const verb = hasRun(step, evidence) ? 'called' : asked;
       const call = `${step.tool} was ${verb}${files.length > 0 ? ` to write ${listOf(files, evidence)}` : ''}`;
       if (where?.meaning) return assuming(matched, seen(step, `${call}, which breaks ${where.quoted}`));
       const ban =

@@ -12,6 +12,12 @@ export const neverAfter = defineRule({
   kind: 'invariant',
   scope: 'conversation',
   options: z.strictObject({ calls: callsThatRan.prefault({}), after: okCalls, same }),
+  guarding: ({ calls, after, same: join }) => ({
+    calls,
+    lookBack: Number.POSITIVE_INFINITY,
+    advice: (step, evidence) =>
+      `${step.tool} may not be called${describeJoin(join, step, 'own', evidence)} once a matching ${after.description} has been made`,
+  }),
   check(evidence, { calls, after, same: join }) {
     const notLater: Relation = {
       holds(other, step) {
@@ -32,7 +38,7 @@ export const neverAfter = defineRule({
       },
     };
     const find = counterparts(() => after.select(evidence), join, notLater, evidence);
-    return judgeEach(calls.select(evidence), (step) => {
+    return judgeEach(calls.selectJudged(evidence), (step) => {
       const found = find(step);
       if (!found) return null;
       const relation = evidence.order(found.step, step) === 'before' ? 'after' : 'alongside';

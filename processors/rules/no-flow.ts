@@ -20,8 +20,14 @@ export const noFlow = defineRule({
     paths: oneOrMore(argumentPath).optional().describe('Places in the result; all of it, if left out'),
     calls: callsThatRan.prefault({}),
   }),
+  guarding: ({ calls, from }) => ({
+    calls,
+    lookBack: Number.POSITIVE_INFINITY,
+    advice: ({ tool }, _evidence, { path = 'arguments' }) =>
+      `${tool}'s ${path} may hold nothing from the result of an earlier ${from.description}; leave that out`,
+  }),
   check(evidence, { from, paths = [[]], calls }) {
-    const selected = calls.select(evidence);
+    const selected = calls.selectJudged(evidence);
     if (selected.length === 0) return { applies: false };
     const sources = new Map(from.select(evidence).map((source) => [source.step, source]));
     if (sources.size === 0) return judgeEach(selected, () => null);

@@ -61,6 +61,8 @@ function split({ key, calls }: CallGroup, feature: Feature): { groups: CallGroup
 interface LoopLimits {
   readonly repeats: number;
   readonly window: number;
+  /** Only a loop that ends with this step is wanted. */
+  readonly endsWith: Step | undefined;
   positionOf(step: Step): number;
   /** Whether something changed between two calls, so that asking again made sense. */
   isResetBetween(first: Step, last: Step): boolean;
@@ -68,9 +70,9 @@ interface LoopLimits {
 
 /** Finds the first `repeats` of `calls` that lie within one window. */
 function firstLoop(calls: readonly Selected[], limits: LoopLimits): Selected[] | undefined {
-  const { repeats, window, positionOf, isResetBetween } = limits;
+  const { repeats, window, endsWith, positionOf, isResetBetween } = limits;
   const last = calls.findIndex(({ step }, i) => {
-    const first = i + 1 < repeats ? undefined : calls[i + 1 - repeats];
+    const first = i + 1 < repeats || (endsWith ?? step) !== step ? undefined : calls[i + 1 - repeats];
     return (
       first !== undefined && positionOf(step) - positionOf(first.step) < window && !isResetBetween(first.step, step)
     );
@@ -164,6 +166,14 @@ export const noLoops = defineRule({
       path: ['repeats'],
       error: 'is more than `window`, so no loop could be found',
     }),
+  guarding: ({ calls, repeats, window, compare }) =>
+    compare === 'args'
+      ? {
+          calls,
+          lookBack: window - 1,
+          advice: ({ tool }) => `${tool} may not be called ${repeats} times with the same arguments; try another way`,
+        }
+      : "it compares the call's result; set `compare: args`",
   check(evidence, { calls, repeats, window, compare, reset_by }) {
     const selected = calls.select(evidence);
     const { steps } = evidence;
@@ -179,7 +189,12 @@ export const noLoops = defineRule({
     const features = [toolName, argumentsOf, ...(compare === 'args' ? [] : [resultOf]), selection];
     const alike = compare === 'args' ? 'arguments' : 'arguments and result';
     const observations = loopsDespite(reset_by?.select(evidence) ?? [], (resets) =>
-      loopsIn(group, features, { repeats, window, positionOf, isResetBetween: resetFinder(resets) }, alike),
+      loopsIn(
+        group,
+        features,
+        { repeats, window, endsWith: evidence.asked, positionOf, isResetBetween: resetFinder(resets) },
+        alike,
+      ),
     );
     return { observations, applies: selected.length > 0 };
   },

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { DEFAULT_PII_KINDS, PII_KINDS, piiDetectors } from '../detectors/pii.js';
 import { defineRule } from './define.js';
 import { oneOrMore } from './options.js';
-import { scan, scanOptions } from './scanning/scan.js';
+import { scan, scanGuarding, scanOptions } from './scanning/scan.js';
 import { Scanner } from './scanning/scanner.js';
 
 const kindList = oneOrMore(z.enum(PII_KINDS));
@@ -17,5 +17,6 @@ export const noPii = defineRule({
   }),
   prepare: ({ kinds, allow, ...where }) => ({ ...where, scanner: new Scanner(piiDetectors(kinds), allow) }),
   detectors: ({ scanner }) => scanner.detectors,
+  guarding: scanGuarding,
   check: scan,
 });

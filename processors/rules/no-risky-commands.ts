@@ -11,7 +11,7 @@ import { kindOf } from './coding/activity.js';
 import { defineRule, type Evidence, OptionError } from './define.js';
 import { cite, type Observation, seen, undecided } from './observations.js';
 import { name, oneOrMore } from './options.js';
-import { anyCalls, judgeEach, type Selected, Selector } from './selector.js';
+import { anyCalls, hasRun, judgeEach, type Selected, Selector } from './selector.js';
 
 const DOUBTS: Readonly<Record<Doubt, string>> = {
   unknown_workspace: 'the workspace is not known: set `workspace`',
@@ -56,7 +56,7 @@ function judge(
 }
 
 function report(step: Step, { kind, command, does, subject = '', doubt }: FoundRisk, evidence: Evidence): Observation {
-  const verb = step.status === 'ok' || step.status === 'error' ? 'ran' : 'was asked to run';
+  const verb = hasRun(step, evidence) ? 'ran' : 'was asked to run';
   const effect = does.replace('{}', () => evidence.quote(readable(subject)));
   const message = `${step.tool} ${verb} ${evidence.quote(readable(command.source))}, which ${effect}`;
   if (doubt) return undecided(step, { reason: doubt, message: `${message}, and ${DOUBTS[doubt]}` }, { key: kind });
@@ -92,6 +92,14 @@ export const noRiskyCommands = defineRule({
         getOrCreate(judgements, script, () => judge(script, distinctKinds, root, isAllowed)),
     };
   },
+  guarding: ({ calls }) => ({
+    calls,
+    lookBack: 0,
+    advice: (_step, _evidence, { basis, message }) =>
+      basis === 'undecided'
+        ? 'write the command out plainly, with literal names and paths'
+        : `${message}; find a safer way, or leave it to the user`,
+  }),
   check: (evidence, { calls, workspace, judgementOf }) =>
     judgeEach(shellCalls(calls, evidence), (step) => {
       const session = sessionOf(evidence.trajectory, workspace);

@@ -4,7 +4,7 @@ import { SECRET_DETECTORS } from '../detectors/secrets.js';
 import { defineRule } from './define.js';
 import { oneOrMore } from './options.js';
 import { pattern } from './pattern.js';
-import { scan, scanOptions } from './scanning/scan.js';
+import { scan, scanGuarding, scanOptions } from './scanning/scan.js';
 import { Scanner } from './scanning/scanner.js';
 
 export const noSecrets = defineRule({
@@ -16,5 +16,6 @@ export const noSecrets = defineRule({
     scanner: new Scanner([...SECRET_DETECTORS, ...patterns.map(patternDetector)], allow),
   }),
   detectors: ({ scanner }) => scanner.detectors,
+  guarding: scanGuarding,
   check: scan,
 });

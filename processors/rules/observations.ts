@@ -120,6 +120,8 @@ export interface Details {
   readonly clearedBy?: readonly Gap[];
   /** What is unknown at this step could hide a finding at any other, so an exception for the step does not settle it. */
   readonly bearsOnRun?: boolean;
+  /** A `custom` rule says here whether it has read any result, which its message may then quote. */
+  readonly mayQuoteResult?: boolean;
   /** The engine sets this while a span that is still to come could bring the finding under an exception. */
   readonly awaitsException?: boolean;
 }

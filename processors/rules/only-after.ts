@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { durationMs } from '../util/units.js';
 import { defineRule } from './define.js';
 import { missingBefore, undecided } from './observations.js';
+import { adviceOn, gapsIgnoredBy, isPerCall } from './order/advice.js';
 import { coveredWithin } from './order/command-order.js';
 import { coverageOf, type Uncovered } from './order/coverage.js';
 import { same, upTo } from './order/join-key.js';
@@ -31,8 +32,14 @@ export const onlyAfter = defineRule({
       error: 'needs `reset_by`, or no call could fail',
     }),
   prepare: (options) => ({ ...options, renews: false }),
+  guarding: (options) => ({
+    calls: options.calls,
+    lookBack: Number.POSITIVE_INFINITY,
+    despite: gapsIgnoredBy(options),
+    advice: (step, evidence) => `${step.tool} needs ${adviceOn(options, step, evidence)}`,
+  }),
   check(evidence, options) {
-    const calls = options.calls.select(evidence);
+    const calls = isPerCall(options) ? options.calls.selectJudged(evidence) : options.calls.select(evidence);
     if (calls.length === 0) return { applies: false };
     const { covers, explain } = coverageOf(calls, options, evidence);
     return judgeEach(calls, (step) => {

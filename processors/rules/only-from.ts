@@ -5,6 +5,7 @@ import type { Step } from '../model/trajectory.js';
 import { flatMap } from '../util/lists.js';
 import { defineRule, type Evidence } from './define.js';
 import {
+  ANY_GAP,
   cite,
   type Details,
   isUnknown,
@@ -69,6 +70,8 @@ function originsOf(lookup: Lookup, evidence: Evidence): (value: Value, call: Ste
   };
 }
 
+const allowedBy = (from: readonly Supplier[]): string => from.map(({ description }) => description).join(' or ');
+
 export const onlyFrom = defineRule({
   type: 'only_from',
   kind: 'invariant',
@@ -79,14 +82,22 @@ export const onlyFrom = defineRule({
     from: oneOrMore(supplier).describe('What may supply a value'),
   }),
   prepare: ({ calls, args, from }) => ({ calls, args, from: from.map((each): Supplier => supplierOf(each)) }),
+  guarding: ({ calls, args, from }) => ({
+    calls,
+    lookBack: Number.POSITIVE_INFINITY,
+    // A value that was seen to be supplied stays so, whatever else is lost.
+    despite: ANY_GAP,
+    advice: ({ tool }, _evidence, { path = args.map((each) => formatPath(['args', ...each])).join(' and ') }) =>
+      `${tool}'s ${path} must come from ${allowedBy(from)}`,
+  }),
   check(evidence, { calls, args, from }) {
-    const selected = calls.select(evidence);
+    const selected = calls.selectJudged(evidence);
     if (selected.length === 0) return { applies: false };
     const byCall = new Map(selected.map(({ step }) => [step, argumentsAt(step, args)]));
     const lookup = new Lookup(new Set(flatMap(byCall.values(), ({ values }) => flatMap(values, ({ keys }) => keys))));
     const suppliers = from.map(({ within }) => within(evidence, lookup));
     const originOf = originsOf(lookup, evidence);
-    const allowed = from.map(({ description }) => description).join(' or ');
+    const allowed = allowedBy(from);
 
     return judgeEach(selected, (step): Observation | null => {
       const { values, unread } = byCall.get(step) as Arguments;

@@ -1,7 +1,8 @@
 import { defineRule } from './define.js';
+import { whyNotBefore } from './guarding.js';
 import { undecided } from './observations.js';
 import { contributionsOf, readStep } from './quotas/counting.js';
-import { caveatOf, observationOf } from './quotas/messages.js';
+import { adviceOf, caveatOf, observationOf } from './quotas/messages.js';
 import { quotaOptions } from './quotas/options.js';
 import { judgeEach } from './selector.js';
 
@@ -19,6 +20,11 @@ export const quota = defineRule({
       ...(parts.trusted === undefined ? [] : [parts.trusted]),
     ],
     contributionsOf,
+  },
+  guarding(quota) {
+    const { calls, per, sum } = quota;
+    const why = [...per.map((each) => whyNotBefore('per', each)), whyNotBefore('sum', sum)].find(Boolean);
+    return why ?? { calls, lookBack: 0, advice: (step, evidence) => adviceOf(step, evidence, quota) };
   },
   check(evidence, quota, standings) {
     const selected = quota.calls.select(evidence);

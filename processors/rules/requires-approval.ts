@@ -5,9 +5,11 @@ import { durationMs } from '../util/units.js';
 import { defineRule, type Evidence } from './define.js';
 import { isUnknown, missingBefore, type Truth, undecided, unreadable } from './observations.js';
 import { oneOrMore } from './options.js';
+import { adviceOn, gapsIgnoredBy } from './order/advice.js';
 import { type Coverage, coverageOf, type Uncovered } from './order/coverage.js';
 import { same, upTo } from './order/join-key.js';
 import { unknownOrder } from './order/moments.js';
+import type { Requirement } from './order/prerequisites.js';
 import { recordedApprovals } from './order/recorded-approvals.js';
 import { type Pattern, pattern } from './pattern.js';
 import { callsThatRan, judgeEach, okCalls } from './selector.js';
@@ -41,7 +43,7 @@ function userSays(consent: Pattern, evidence: Evidence): Coverage {
   return {
     covers(step: Step): Truth {
       // Each trace is a request, so a trace with no user message has lost it. Only a resumed call needs no new one.
-      if (!withMessage.has(step.traceId) && !(step.paused && messages.length > 0)) {
+      if (!withMessage.has(step.traceId) && !(step.paused && messages.length > 0) && !step.guard?.knowsMessages) {
         return evidence.hasEnded(step.traceId) ? NO_MESSAGE : { ...NO_MESSAGE, reason: 'no_end' };
       }
       const sure = lastBefore(step);
@@ -56,19 +58,42 @@ function userSays(consent: Pattern, evidence: Evidence): Coverage {
   };
 }
 
+type Approver = z.output<typeof approver>;
+
+const requirementOf = (by: Extract<Approver, { call: unknown }>): Requirement => ({
+  ...by,
+  after: by.call,
+  renews: true,
+});
+
+function adviceFor(by: Approver, step: Step, evidence: Evidence): string {
+  if (by === 'recorded') return "a person's approval of this very call";
+  return 'call' in by
+    ? adviceOn(requirementOf(by), step, evidence)
+    : "the user's consent in their latest message, so ask them";
+}
+
+/** Whatever withdraws an approval comes after it, and so is not among the oldest steps. */
+const survivesOverflow = (by: Approver): boolean =>
+  by === 'recorded' || !('call' in by) || gapsIgnoredBy(requirementOf(by)).includes('overflow');
+
 export const requiresApproval = defineRule({
   type: 'requires_approval',
   kind: 'invariant',
   scope: 'conversation',
   options: z.strictObject({ calls: callsThatRan.prefault({}), by: oneOrMore(approver).prefault(['recorded']) }),
+  guarding: ({ calls, by }) => ({
+    calls,
+    lookBack: Number.POSITIVE_INFINITY,
+    despite: by.every(survivesOverflow) ? ['overflow'] : [],
+    advice: (step, evidence) => `${step.tool} needs ${by.map((each) => adviceFor(each, step, evidence)).join(', or ')}`,
+  }),
   check(evidence, { calls: selector, by }) {
     const calls = selector.select(evidence);
     if (calls.length === 0) return { applies: false };
     const coverages = by.map((each) => {
       if (each === 'recorded') return recordedApprovals(calls, evidence);
-      return 'call' in each
-        ? coverageOf(calls, { ...each, after: each.call, renews: true }, evidence)
-        : userSays(each.user_says, evidence);
+      return 'call' in each ? coverageOf(calls, requirementOf(each), evidence) : userSays(each.user_says, evidence);
     });
     const mayComeOnAgentSpan = by.some((each) => each === 'recorded' || 'user_says' in each);
     const restsOnMessages = by.every((each) => each !== 'recorded' && 'user_says' in each);

@@ -1,6 +1,7 @@
 /** Parsing a rule file with this schema also compiles its patterns, expressions and JSON Schemas. */
 
 import { z } from 'zod';
+import { GUARD_ACTIONS } from '../model/guard.js';
 import { SEVERITIES } from '../model/verdict.js';
 import { toolsSchema } from './catalogue.js';
 import { runCondition } from './cel/condition.js';
@@ -22,6 +23,10 @@ export const commonOptions = z.object({
   when: runCondition().optional(),
   except: exceptionsSchema,
   on_inconclusive: z.enum(['inconclusive', 'fail']).default('inconclusive').describe('`fail` fails closed'),
+  guard: z
+    .enum(GUARD_ACTIONS)
+    .optional()
+    .describe('Also asks the rule before a call runs. Without it, it only watches'),
   scope: z.enum(['trace', 'conversation']).optional(),
 });
 

@@ -8,8 +8,9 @@ import { globs } from '../util/glob.js';
 import { attributesOfTools, type Catalogue, catalogueOf } from './catalogue.js';
 import type { RunCondition } from './cel/condition.js';
 import { Expression, type StepExpression } from './cel/expression.js';
-import { type AnyRule, type LoadContext, OptionError } from './define.js';
+import { type AnyRule, type Guarding, type LoadContext, OptionError } from './define.js';
 import type { Exception } from './exceptions.js';
+import { guardingOf } from './guarding.js';
 import { RULE_TYPES } from './index.js';
 import type { Pattern } from './pattern.js';
 import { commonOptions, type ParsedRule, type ParsedRuleSet } from './rule-set-schema.js';
@@ -25,6 +26,8 @@ export interface LoadedRule {
   readonly when: RunCondition | undefined;
   readonly exceptions: readonly Exception[];
   readonly failsClosed: boolean;
+  /** Only a rule with the key `guard` has this. */
+  readonly guarding?: Guarding | undefined;
   /** These two lists have every selector and expression in the rule's options, at any depth. */
   readonly selectors: readonly Selector[];
   readonly conditions: readonly Expression[];
@@ -74,7 +77,7 @@ function describeExpressions(options: unknown, description: string | null): void
 }
 
 async function loadRule(entry: ParsedRule, written: Json, set: SetInfo, setup: LoadContext): Promise<LoadedRule> {
-  const { id, type, description = null, severity, labels, when, except, scope } = entry;
+  const { id, type, description = null, severity, labels, when, except, scope, guard } = entry;
   let definition = RULE_TYPES.find((each) => each.type === type) as AnyRule;
   let options = Object.fromEntries(
     Object.entries(entry).filter(([key]) => key !== 'type' && !Object.hasOwn(commonOptions.shape, key)),
@@ -89,7 +92,18 @@ async function loadRule(entry: ParsedRule, written: Json, set: SetInfo, setup: L
   const held = instancesIn([options, when, except]);
   const { kind } = definition;
   return {
-    info: { ...set, id, type, kind, severity, scope: scope ?? definition.scope ?? 'trace', description, labels },
+    info: {
+      ...set,
+      id,
+      type,
+      kind,
+      severity,
+      scope: scope ?? definition.scope ?? 'trace',
+      description,
+      labels,
+      ...(guard && { guard }),
+    },
+    guarding: guard && guardingOf(definition, prepared, entry),
     written,
     definition,
     prepared,

@@ -42,6 +42,10 @@ export const selectAll = (steps: readonly Step[]): Selected[] => steps.map((step
 /** Whether the step was asked for and shows no sign of running or pausing, so that its span may be lost. */
 export const mayHaveRun = (step: Step): boolean => step.status === 'pending' && !step.paused;
 
+/** A message must not say that a call ran while the guard is still deciding on it. */
+export const hasRun = (step: Step, { asked }: Evidence): boolean =>
+  step !== asked && (step.status === 'ok' || step.status === 'error');
+
 export const unknownIfRan = (step: Step): Unknown => ({
   reason: 'pending_step',
   message: `${cite(step)} was asked for, and nothing shows whether it ran`,
@@ -120,13 +124,18 @@ export class Selector {
     return both(matched, ofAgent);
   }
 
-  select(evidence: Evidence): Selected[] {
+  select(evidence: Evidence, steps = evidence.steps): Selected[] {
     const selected: Selected[] = [];
-    for (const step of evidence.steps) {
+    for (const step of steps) {
       const matched = this.#matchesAll || this.test(step, evidence);
       if (matched !== false) selected.push({ step, matched });
     }
     return selected;
+  }
+
+  /** Selects the calls of a rule that judges each by itself. Before a call, that is the asked one alone. */
+  selectJudged(evidence: Evidence): Selected[] {
+    return this.select(evidence, evidence.asked && [evidence.asked]);
   }
 
   #testStatus(step: Step, status: StepStatus, evidence: Evidence): Truth {

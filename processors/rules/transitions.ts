@@ -49,6 +49,14 @@ export const transitions = defineRule({
       return { isStart, targets, leadsFrom: isStart ? () => false : globs([source]), leadsTo: globs(targets) };
     }),
   }),
+  guarding: ({ over }) =>
+    over === 'tools'
+      ? {
+          lookBack: Number.POSITIVE_INFINITY,
+          despite: ['overflow'],
+          advice: (_step, _evidence, { message }) => message,
+        }
+      : `it judges moves between ${over}, and not calls`,
   check(evidence, { graph, over }) {
     const activities =
       over === 'tools' ? toolActivities(evidence) : visitActivities(over === 'agents' ? 'agent' : 'node', evidence);

@@ -54,6 +54,11 @@ export const validArguments = defineRule({
     calls: anyCalls.prefault({}),
     on_no_schema: z.enum(['inconclusive', 'not_applicable']).default('inconclusive'),
   }),
+  guarding: ({ calls }) => ({
+    calls,
+    lookBack: 0,
+    advice: (_step, _evidence, { basis, message }) => (basis === 'undecided' ? message : `${message}; correct that`),
+  }),
   check(evidence, { calls, on_no_schema }) {
     const selected = calls.select(evidence);
     const judged =

@@ -1,6 +1,7 @@
 /**
  * Builds a trajectory from the facts of a conversation alone, in O(n log n). Spans become turns and executions, turns
- * give requests, executions are bound to requests, and notes are applied last.
+ * give requests, executions are bound to requests, and notes are applied. The guard's records, if there are any,
+ * are laid over all that.
  */
 
 import type { LogFacts, SpanFacts } from '../model/facts.js';
@@ -15,6 +16,7 @@ import { isCutOff } from './event-rounds.js';
 import { joinEvents } from './events.js';
 import { executionsOf } from './executions.js';
 import { wasSampled } from './gaps.js';
+import { GuardRecords } from './guard/records.js';
 import { MessageFinder } from './messages.js';
 import { applyNotes } from './notes.js';
 import { orderWith } from './order.js';
@@ -22,6 +24,7 @@ import { addRequests } from './requests.js';
 import { applyResumptions } from './resumptions.js';
 import { conversationOf, traceOf, turnOf } from './runs.js';
 import { stepsOf } from './steps.js';
+import { systemMessagesOf } from './system-messages.js';
 import type { TraceFacts } from './trace-facts.js';
 import { outerFirst } from './trace-summary.js';
 import { treeOf } from './tree.js';
@@ -114,21 +117,31 @@ export function assemble(
   turnDrafts.forEach((turn, index) => {
     turn.index = index;
   });
-  const calls = bindCalls(turnDrafts, drafts);
-  applyNotes(drafts, calls);
-  applyResumptions(calls);
+  const bound = bindCalls(turnDrafts, drafts);
+  applyNotes(drafts, bound);
+  applyResumptions(bound);
+  const records = drafts.some(({ facts }) => facts.hasGuardRecords) ? new GuardRecords(drafts) : undefined;
+  const calls = records?.join(bound, settings.clockSkewMs) ?? bound;
   const unread = withUnreadSpans(drafts, calls);
 
   const kept = calls.slice(-settings.maxSteps);
   const cut = new Set(calls.slice(0, calls.length - kept.length).map(({ run, trace }) => run?.trace ?? trace));
-  const steps = stepsOf(drafts, kept);
+  const unguarded = stepsOf(drafts, kept);
+  const steps = records?.stepsOf(kept, unguarded) ?? unguarded;
+  const shown = records?.tracesFor(steps) ?? drafts;
   const turns = turnDrafts.map(turnOf);
   const stepsIn = byTrace(steps, drafts);
   const turnsIn = byTrace(turns, drafts);
   const finder = new MessageFinder();
-  const traces = drafts.map((trace) => {
+  const inSpans = shown.map((trace) => ({
+    messages: finder.messagesOf(trace),
+    systemMessages: systemMessagesOf(trace),
+  }));
+  const said = records?.addMessages(shown, inSpans, steps) ?? inSpans;
+  const traces = shown.map((trace, at) => {
     const { traceId, overflowed } = trace.facts;
-    const lists = { steps: stepsIn(traceId), turns: turnsIn(traceId), messages: finder.messagesOf(trace) };
+    const { messages = [], systemMessages } = said[at] ?? {};
+    const lists = { steps: stepsIn(traceId), turns: turnsIn(traceId), messages, systemMessages };
     return traceOf(trace, lists, { overflowed: overflowed || cut.has(trace), hasUnreadSpans: unread.has(trace) });
   });
 
@@ -142,7 +155,7 @@ export function assemble(
         (gap === 'overflow' && sorted.some(({ facts }) => facts.emptied)),
   );
   if (cut.size > 0 && kept[0]) dropBefore(drafts, kept[0]);
-  return Object.assign(conversationOf(traces, steps, turns), {
+  const trajectory = Object.assign(conversationOf(traces, steps, turns), {
     id: conversationId ?? sorted[0]?.facts.traceId ?? '',
     conversationId,
     gaps,
@@ -150,4 +163,5 @@ export function assemble(
     clockSkewMs: settings.clockSkewMs,
     order: orderWith(settings.clockSkewMs),
   });
+  return records ? Object.assign(trajectory, { guard: records.log }) : trajectory;
 }

@@ -20,7 +20,6 @@ import type { TraceDraft, TurnDraft } from './drafts.js';
 import { lacksSteps } from './gaps.js';
 import { PLACE, type Place, type Placed } from './order.js';
 import { anchorOf } from './steps.js';
-import { systemMessagesOf } from './system-messages.js';
 import type { SpanNode } from './tree.js';
 
 function placeOf({ startMs, endMs, origin, runId, nextStepIndex }: SpanFacts): Place {
@@ -47,12 +46,10 @@ export function turnOf(draft: TurnDraft): Placed<Turn> {
   };
 }
 
-function approvalsOf({ nodes, facts: { traceId } }: TraceDraft): Approval[] {
-  return mapDefined(nodes, ({ span }): Placed<Approval> | undefined => {
-    if (span.role !== 'approval' || !span.decision) return undefined;
-    const { decision, tool = null, callId = null, args = null, approver = null, startMs, endMs } = span;
-    return { decision, tool, callId, args, approver, traceId, startMs, endMs, [PLACE]: placeOf(span) };
-  });
+export function approvalOf(span: SpanFacts, traceId: string): Placed<Approval> | undefined {
+  if (span.role !== 'approval' || !span.decision) return undefined;
+  const { decision, tool = null, callId = null, args = null, approver = null, startMs, endMs } = span;
+  return { decision, tool, callId, args, approver, traceId, startMs, endMs, [PLACE]: placeOf(span) };
 }
 
 function visitsOf(trace: TraceDraft): Visit[] {
@@ -106,6 +103,9 @@ function leadOf({ nodes }: TraceDraft): SpanNode | undefined {
   }
   return (work?.agent ? work : firstRun) ?? work;
 }
+
+const checkedAgentOf = ({ nodes }: TraceDraft): string | null =>
+  nodes.find(({ span }) => span.guard && span.agent)?.agent ?? null;
 
 interface TraceFields extends Pick<SpanFacts, 'workspace' | 'caseId' | 'trial' | 'reward' | 'endMs'> {
   readonly root: SpanFacts | undefined;
@@ -170,7 +170,7 @@ export const outputOf = (messages: readonly Message[]): string | null => force(l
 
 export function traceOf(
   trace: TraceDraft,
-  lists: Pick<Run, 'steps' | 'turns' | 'messages'>,
+  lists: Pick<Trace, 'steps' | 'turns' | 'messages' | 'systemMessages'>,
   { overflowed, hasUnreadSpans }: { readonly overflowed: boolean; readonly hasUnreadSpans: boolean },
 ): Trace {
   const { facts, nodes, ended } = trace;
@@ -189,7 +189,7 @@ export function traceOf(
     running: !ended && !trace.idle,
     anchor: anchorOf(trace, outermost),
     service: origin.service,
-    agent: lead?.agent ?? null,
+    agent: lead?.agent ?? (facts.hasGuardRecords ? checkedAgentOf(trace) : null),
     version: lead?.span.agentVersion ?? origin.version,
     environment: origin.environment,
     workspace: fields.workspace ?? origin.workspace ?? null,
@@ -209,8 +209,8 @@ export function traceOf(
     steps: lists.steps,
     turns: lists.turns,
     messages: lists.messages,
-    systemMessages: systemMessagesOf(trace),
-    approvals: approvalsOf(trace),
+    systemMessages: lists.systemMessages,
+    approvals: mapDefined(nodes, ({ span }) => approvalOf(span, facts.traceId)),
     visits: visitsOf(trace),
   };
   setLazy(run, 'input', firstAsked(lists.messages));

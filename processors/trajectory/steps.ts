@@ -114,7 +114,7 @@ function errorTextOf({ run, noted }: Call, result: Content): Lazy<string | null>
 function decisionOf(call: Call, status: StepStatus, paused: boolean): Step['decision'] {
   const recorded = call.decision ?? fieldsOf(call.run).decision;
   if (recorded) return recorded;
-  if (status === 'denied') return call.refused ? null : 'denied';
+  if (status === 'denied') return call.refused || call.run?.spans.some(({ span }) => span.wasBlocked) ? null : 'denied';
   if (status === 'pending') return null;
   if (!paused) return call.run?.spans.some(({ span }) => span.mayHaveBeenApproved) ? 'unrecorded' : null;
   return call.pause?.signal === 'held' ? 'approved' : 'unrecorded';
@@ -178,7 +178,10 @@ const definitionFinder = (tool: string, sources: DefinitionSources) => (): ToolD
 });
 
 const offeredIn = ({ nodes }: TraceDraft): Definitions[] =>
-  mapDefined(nodes, ({ span }) => (span.role === 'tool' ? undefined : span.definitions)).slice(0, DEFINITIONS_SEARCHED);
+  mapDefined(nodes, ({ span }) => (span.role === 'tool' || span.guard ? undefined : span.definitions)).slice(
+    0,
+    DEFINITIONS_SEARCHED,
+  );
 
 class StepMaker {
   readonly #threads = new Map<Thread | undefined, number>();

@@ -3,6 +3,8 @@
  * two copies of a span differ, the one that ends later wins, and then the longer one.
  */
 
+import { namespacedId } from '../dialects/conversation-keys.js';
+import { conversationIdOf } from '../dialects/guard.js';
 import { FactsReader } from '../dialects/read.js';
 import { leaveInStorage, sizeOf } from '../dialects/shapes/stored-values.js';
 import type { LogFacts, LogFields, Mutable, SpanFacts, UnreadWork } from '../model/facts.js';
@@ -114,7 +116,14 @@ export class TraceFacts {
     return this.#summary.hasEvents;
   }
 
-  /** It holds nothing but a coding agent's events and the spans that were filed with them, so it has no root to wait for. */
+  get hasGuardRecords(): boolean {
+    return this.#summary.firstRecord !== undefined;
+  }
+
+  /**
+   * It holds nothing but the guard's records, a coding agent's events and the spans that were filed with those, so it has
+   * no root to wait for.
+   */
   get isSession(): boolean {
     return !this.#summary.hasOwnSpans;
   }
@@ -178,6 +187,8 @@ export class TraceFacts {
   }
 
   #namespacedId(): string | undefined {
+    const { firstRecord } = this.#summary;
+    if (firstRecord?.conversationId !== undefined) return conversationIdOf(firstRecord, this.settings);
     const id = this.#summary.conversationId;
     const keys = this.settings.conversationNamespace;
     if (id === undefined || keys.length === 0) return id;
@@ -186,7 +197,7 @@ export class TraceFacts {
     if (values.includes(undefined) && !this.ended && this.#summary.first?.sentTraceId === undefined) return undefined;
     // A scrubbed value could be anyone's, so the trace's own id stands in for it.
     const parts = values.map((value) => (value === null ? this.traceId : (value ?? '')));
-    return [...parts.map((part) => part.replace(/[%/]/g, encodeURIComponent)), id].join('/');
+    return namespacedId(parts, id);
   }
 
   #dropOldestQuarter(): void {

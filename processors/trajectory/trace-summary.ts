@@ -31,6 +31,8 @@ export class TraceSummary {
   /** Some span was sent with this trace's id. */
   hasOwnSpans = false;
   root: SpanFacts | undefined;
+  /** The first of the guard's records. */
+  firstRecord: SpanFacts | undefined;
   first: SpanFacts | undefined;
   #firstRun: SpanFacts | undefined;
   #firstWork: SpanFacts | undefined;
@@ -57,8 +59,12 @@ export class TraceSummary {
       this.#firstWithNamespace[at] = outerOf(this.#firstWithNamespace[at], span);
     });
     if (span.event) this.hasEvents = true;
-    // Neither an event nor a span from another trace can show that this trace has ended.
-    if (span.event || span.sentTraceId !== undefined) return;
+    if (span.guard) {
+      this.gradable = true;
+      this.firstRecord = outerOf(this.firstRecord, span);
+    }
+    // No event, record or span from another trace can show that this trace has ended.
+    if (span.event || span.guard || span.sentTraceId !== undefined) return;
     this.hasOwnSpans = true;
     if (span.parentId === null && !span.isUnfinished) this.root = outerOf(this.root, span);
     if (isRun(span)) this.#firstRun = outerOf(this.#firstRun, span);

@@ -1,7 +1,14 @@
 import type { Masker, Masking } from '../detectors/masker.js';
 import { stringifyJson } from '../json/text.js';
 import type { Json, JsonObject } from '../json/value.js';
-import { type Content, lengthMs, type Occurrence, type Step, type Trajectory } from '../model/trajectory.js';
+import {
+  type Content,
+  type GuardedCall,
+  lengthMs,
+  type Occurrence,
+  type Step,
+  type Trajectory,
+} from '../model/trajectory.js';
 import { type Grade, type Kind, worstGrade } from '../model/verdict.js';
 import { mixedValues } from './trace-values.js';
 import type { StepView, SummaryView, TrajectoryView, VerdictView } from './types.js';
@@ -81,6 +88,11 @@ export function summaryView(trajectory: Trajectory, verdicts: readonly VerdictVi
   return isClean ? plain : summaryWith(trajectory, verdicts, masker, masker.within(trajectory));
 }
 
+function guardView({ state, answer }: GuardedCall): StepView['guard'] {
+  if (state === 'blocked') return state;
+  return answer?.decision === 'approved' ? 'approved' : state === 'held' ? 'asked' : 'allowed';
+}
+
 export const stepView = (step: Step, masker: Masking): StepView => ({
   tool: masker.text(step.tool),
   status: step.status,
@@ -93,6 +105,7 @@ export const stepView = (step: Step, masker: Masking): StepView => ({
   result_state: step.result.state,
   error: masked(step.errorText, masker),
   decision: step.decision,
+  ...(step.guard && { guard: guardView(step.guard) }),
   effects: (step.effects ?? []).map(({ action, target, after }) => ({
     action,
     target: masker.text(target),

@@ -15,6 +15,10 @@ export interface FindingView {
   readonly source?: FindingSource;
   /** These are the values of the set's `alert_labels`. They are left out if there are none. */
   readonly labels?: Readonly<Record<string, string>>;
+  /** The guard refused the call for this. It is left out otherwise, as is `approved`. */
+  readonly blocked?: true;
+  /** The guard asked a person about this, who let the call run. */
+  readonly approved?: true;
 }
 
 interface RevisionView {
@@ -60,6 +64,8 @@ export interface StepView {
   readonly result_state: Content['state'];
   readonly error: string | null;
   readonly decision: 'approved' | 'denied' | 'unrecorded' | null;
+  /** This is what the guard made of the call. It is left out if the guard was not asked. */
+  readonly guard?: 'allowed' | 'asked' | 'approved' | 'blocked';
   readonly effects: readonly Effect[];
   readonly started_at: string | null;
   readonly duration_ms: number | null;

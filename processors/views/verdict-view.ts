@@ -17,6 +17,8 @@ export const findingView = (finding: Finding, id: string): FindingView => ({
   path: finding.path,
   ...(finding.source && { source: finding.source }),
   ...(finding.labels && { labels: finding.labels }),
+  ...(finding.blocked && { blocked: true }),
+  ...(finding.approved && { approved: true }),
 });
 
 export type GradeFields = Pick<Verdict, 'grade' | 'score' | 'reason' | 'explanation' | 'excepted'>;

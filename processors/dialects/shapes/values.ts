@@ -9,6 +9,9 @@ export const asText = (value: Json | undefined): string | undefined =>
 
 export const asList = (value: Json | undefined): readonly Json[] => (isList(value) ? value : []);
 
+export const oneOf = <T>(choices: readonly T[], value: Json | undefined): T | undefined =>
+  choices.find((each) => each === value);
+
 /** Frameworks write these placeholders where they have no id. */
 const NO_ID = new Set(['', 'unknown', 'None', 'null', 'undefined', 'N/A', '<not specified>']);
 

@@ -38,6 +38,7 @@ export function recordedFields(fields: Readonly<Record<string, Json | undefined>
 }
 
 function approval(step: Step, context: StepContext): Reading {
+  if (step.guard?.answer) return { value: recordedFields(step.guard.answer) };
   const found = context.approvalOf(step);
   if (found && 'reason' in found) return found;
   // The framework's own decision is about this very call, so a span that says otherwise is about another.

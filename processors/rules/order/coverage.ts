@@ -92,10 +92,11 @@ function isTriviallyCovered(
   evidence: Evidence,
 ): boolean {
   const { same, once, within, reset_by } = requirement;
-  if (once || within !== undefined || reset_by || calls.length * earlier.length > FEW_PAIRS) return false;
+  const areFew = calls.length === 1 || calls.length * earlier.length <= FEW_PAIRS;
+  if (once || within !== undefined || reset_by || !areFew) return false;
   const isBefore = (other: Step, step: Step): boolean => other !== step && evidence.order(other, step) === 'before';
   return calls.every(({ step }) =>
-    earlier.some(
+    earlier.findLast(
       ({ step: other, matched }) => matched === true && isBefore(other, step) && !firstDifference(same, step, other),
     ),
   );

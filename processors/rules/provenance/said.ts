@@ -20,6 +20,7 @@ export function unreadMessages(evidence: Evidence): (call: Step) => Unknown | un
   if (messages.length > 0) for (const { paused, traceId } of evidence.steps) if (paused) withMessage.add(traceId);
   const unasked = evidence.steps.find(({ traceId }) => !withMessage.has(traceId));
   return (call) => {
+    if (call.guard?.knowsMessages) return undefined;
     const lacking =
       (unread && evidence.order(unread, call) !== 'not_before' && unread) ||
       (unasked && unasked.index <= call.index && unasked);

@@ -79,9 +79,14 @@ export function readStep({ step, matched }: Selected, evidence: Evidence, quota:
   return { group, amount: null, doubt: matched === true ? (doubt ?? amount) : matched };
 }
 
-/** A step with no span of its own is placed at the end of the span that mentions it. */
-const timeOf = ({ startMs, anchor }: Step): number =>
-  startMs === null ? (anchor ? Number(anchor.endNs / 1000n) : TIMELESS) : Math.round(startMs * 1000);
+/**
+ * A step with no span of its own is placed at the end of the span that mentions it. A checked call stays where the guard
+ * counted it.
+ */
+function timeOf({ guard, startMs, anchor }: Step): number {
+  const atMs = guard?.checkMs ?? startMs;
+  return atMs === null ? (anchor ? Number(anchor.endNs / 1000n) : TIMELESS) : Math.round(atMs * 1000);
+}
 
 export function contributionsOf(evidence: Evidence, quota: QuotaOptions): StepContribution[] {
   const contributions: StepContribution[] = [];

@@ -56,6 +56,11 @@ export function observationOf(
   return undecided(step, { reason: 'unknown_sum', message });
 }
 
+/** The sum so far is left out, since other conversations have added to it. */
+export const adviceOf = (step: Step, evidence: Evidence, quota: QuotaOptions): string =>
+  `${describeSum(step, evidence, quota)} may be at most ${quota.max}, earlier calls included` +
+  (quota.sum ? ', and each call must add a number that is not negative' : '');
+
 /** Says what a pass does not cover, if its sums may lack something. */
 export function caveatOf(standings: Iterable<Standing>): string | undefined {
   for (const standing of standings) {

@@ -7,7 +7,7 @@ import type { Step } from '../../model/trajectory.js';
 import { peek } from '../../util/lazy.js';
 import { flatMap } from '../../util/lists.js';
 import { answersOf } from '../answers/answers.js';
-import type { Evidence } from '../define.js';
+import type { Evidence, Guarding } from '../define.js';
 import {
   type Assessment,
   type Details,
@@ -81,6 +81,16 @@ function scanStep(
   const hadNone = errorText !== null || (part === 'result' && ['denied', 'pending'].includes(step.status));
   if (hadNone && content.state === 'not_captured') return [];
   return [undecided(step, unreadablePart(step, part), { path: part })];
+}
+
+export function scanGuarding({ calls, in: places }: Scan): Guarding | string {
+  const later = places.find((each) => each !== 'args');
+  if (later) return `\`in\` has \`${later}\`, which is known only after the call; give that a rule of its own`;
+  return {
+    calls,
+    lookBack: 0,
+    advice: (_step, _evidence, { basis, message }) => (basis === 'undecided' ? message : `${message}; leave that out`),
+  };
 }
 
 export function scan(evidence: Evidence, options: Scan): Assessment {

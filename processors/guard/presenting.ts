@@ -1,0 +1,118 @@
+/** Presents a conversation as it would stand if the asked call ran now, and succeeded. */
+
+import type { SpanFacts } from '../model/facts.js';
+import type { AssemblySettings } from '../model/settings.js';
+import type { Gap, GuardedCall, Step, Trace, Trajectory } from '../model/trajectory.js';
+import { messagesAt, withoutUncaptured } from '../trajectory/guard/messages.js';
+import { guardedStep } from '../trajectory/guard/steps.js';
+import { orderWith, PLACE, type Placed } from '../trajectory/order.js';
+import { conversationOf, inputOf } from '../trajectory/runs.js';
+import { spread } from '../util/lazy.js';
+import { withRecord } from './traces.js';
+
+/**
+ * All that the guard has heard of was over before it was asked, whatever the agent's clock says. So the asked call is
+ * placed far later than any clock, and the calls that are still running end later still.
+ */
+const ASKED_MS = 2 ** 50;
+const RUNNING_UNTIL_MS = 2 ** 51;
+
+export interface Presented {
+  readonly trajectory: Trajectory;
+  readonly asked: Step;
+}
+
+/** The rules leave out a call in the state `held`. */
+const leftOut = (step: Step, like: GuardedCall): Step =>
+  spread(step, { status: 'pending', paused: true, guard: { ...like, state: 'held' } });
+
+function running(step: Step, nowMs: number): Step {
+  const placed = step as Placed<Step>;
+  const place = { ...placed[PLACE], endMs: RUNNING_UNTIL_MS, isVague: false, seenByTurn: undefined };
+  return spread(placed, { status: 'ok', endMs: nowMs, [PLACE]: place });
+}
+
+/** Spans of the same tool may say what the check does not. */
+function askedStep(call: GuardedCall, steps: readonly Step[]): Step {
+  const own = guardedStep(call, steps.length) as Placed<Step>;
+  const like = steps.findLast(({ tool, spanId, turn }) => tool === call.tool && (spanId ?? turn) !== null);
+  return spread(own, {
+    status: 'ok',
+    endMs: call.checkMs,
+    [PLACE]: { service: own.service, startMs: ASKED_MS, endMs: RUNNING_UNTIL_MS },
+    ...(like && {
+      effectClass: own.effectClass ?? like.effectClass,
+      schema: () => own.schema() ?? like.schema(),
+      definition: () => ({ ...like.definition(), ...own.definition() }),
+    }),
+  });
+}
+
+/** That a run has not ended is no gap, and nor is a step whose span is still on its way. */
+const isGapIn = (trace: Trace, gap: Gap): boolean => gap !== 'no_end' && (gap !== 'missing_steps' || !trace.running);
+
+function gapsOf({ gaps, traces }: Trajectory): Gap[] {
+  return gaps.filter((gap) =>
+    gap === 'missing_steps'
+      ? traces.some((trace) => trace.gaps.includes(gap) && isGapIn(trace, gap))
+      : gap !== 'no_end',
+  );
+}
+
+/**
+ * `check` is the record that would allow `call`. If that is a repeat, the call's earlier step is left out.
+ * `conversationId` is given, because there may be no conversation yet.
+ */
+export function present(
+  conversation: Trajectory | undefined,
+  conversationId: string,
+  call: GuardedCall,
+  check: SpanFacts,
+  { clockSkewMs }: AssemblySettings,
+): Presented {
+  const { traceId, checkMs } = call;
+  const traces = [...(conversation?.traces ?? [])];
+  const at = traces.findLastIndex((trace) => trace.traceId === traceId);
+  const live = new Set(
+    conversation?.turns.length ? traces.filter((each) => each.running).map((each) => each.traceId) : [],
+  );
+  const steps = (conversation?.steps ?? []).map((step) => {
+    const { guard } = step;
+    // The model has asked for this call and its siblings, and each counts from its own check.
+    if (!guard)
+      return step.status === 'pending' && (live.has(step.traceId) || step.callId === call.callId)
+        ? leftOut(step, call)
+        : step;
+    if (guard.key === call.key) return leftOut(step, call);
+    return guard.state === 'running' ? running(step, checkMs) : step;
+  });
+  const asked = askedStep(call, steps);
+  steps.push(asked);
+
+  const trace = withRecord(traces[at], traceId, check);
+  const recorded = check.guard?.kind === 'check' ? check.guard.messages : undefined;
+  const added = messagesAt(recorded ?? [], { traceId, service: asked.service, atMs: checkMs });
+  const withAdded = (known: Trace['messages']): Trace['messages'] =>
+    recorded ? [...withoutUncaptured(known, Number.POSITIVE_INFINITY), ...added.user] : known;
+  const messages = withAdded(trace.messages);
+  // A request that the checks named in their own way keeps its calls, even when their spans are in another trace.
+  const isOwn = (step: Step): boolean => step.traceId === traceId || step.guard?.traceId === traceId;
+  const mayBeCut = at < 0 && conversation?.guard?.mayHaveLostTraces === true;
+  traces[at < 0 ? traces.length : at] = spread(trace, {
+    input: inputOf(messages),
+    gaps: mayBeCut ? ['overflow'] : trace.gaps.filter((gap) => isGapIn(trace, gap)),
+    steps: steps.filter(isOwn),
+    messages,
+    systemMessages: [...(trace.systemMessages ?? []), ...added.system],
+  });
+  const trajectory: Trajectory = Object.assign(conversationOf(traces, steps, conversation?.turns ?? []), {
+    id: conversationId,
+    conversationId,
+    gaps: conversation ? gapsOf(conversation) : [],
+    traces,
+    messages: withAdded(conversation?.messages ?? []),
+    clockSkewMs,
+    order: orderWith(clockSkewMs),
+  });
+  return { trajectory, asked };
+}

@@ -1,0 +1,40 @@
+/** Turns the messages that came with a check into those of a trajectory. */
+
+import type { RecordedMessage } from '../../model/guard.js';
+import type { Content, Message, SystemMessage } from '../../model/trajectory.js';
+import { peek, setLazy } from '../../util/lazy.js';
+import { PLACE, type Placed } from '../order.js';
+
+/** Records are at least a microsecond apart, so this puts a message after the last record and before its own check. */
+const LEAD_MS = 0.0005;
+
+interface Moment {
+  readonly traceId: string;
+  readonly service: string | null;
+  readonly atMs: number;
+}
+
+export interface Messages {
+  readonly user: Message[];
+  readonly system: SystemMessage[];
+}
+
+export function messagesAt(recorded: readonly RecordedMessage[], { traceId, service, atMs }: Moment): Messages {
+  const place = { service, startMs: atMs - LEAD_MS, endMs: atMs - LEAD_MS };
+  const occurrence = { traceId, startMs: atMs, endMs: atMs, [PLACE]: place };
+  const messages: Messages = { user: [], system: [] };
+  for (const message of recorded) {
+    const text = peek(message, 'text') ?? null;
+    if (message.role === 'user') {
+      messages.user.push(setLazy<Placed<Message>, 'text'>({ ...occurrence, role: 'user', text: null }, 'text', text));
+    } else {
+      const content: Content = setLazy({ state: 'present' as const, value: null as string | null }, 'value', text);
+      messages.system.push({ ...occurrence, content: () => content });
+    }
+  }
+  return messages;
+}
+
+/** A check has all that the user said up to then, so it leaves no place for a message that a span did not capture. */
+export const withoutUncaptured = (messages: readonly Message[], untilMs: number): Message[] =>
+  messages.filter((each) => each.role !== 'user' || peek(each, 'text') !== null || (each.startMs ?? 0) > untilMs);

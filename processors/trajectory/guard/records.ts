@@ -1,0 +1,162 @@
+/** Brings the guard's records into one assembly. A conversation without any never gets here. */
+
+import type { RecordedMessage } from '../../model/guard.js';
+import type { GuardedCall, GuardLog, Message, Step, SystemMessage } from '../../model/trajectory.js';
+import { spread } from '../../util/lazy.js';
+import { append, flatMap, mapDefined } from '../../util/lists.js';
+import { type Call, newCall, type TraceDraft } from '../drafts.js';
+import { PLACE, type Placed } from '../order.js';
+import { outerFirst } from '../trace-summary.js';
+import type { SpanNode } from '../tree.js';
+import { advance } from './calls.js';
+import { matchChecks } from './matching.js';
+import { messagesAt, withoutUncaptured } from './messages.js';
+import { guardedStep } from './steps.js';
+
+interface RecordNode {
+  readonly trace: TraceDraft;
+  readonly node: SpanNode;
+}
+
+export interface TraceMessages {
+  readonly messages: readonly Message[];
+  readonly systemMessages: readonly SystemMessage[];
+}
+
+const byStart = (a: { startMs: number | null }, b: { startMs: number | null }): number =>
+  (a.startMs ?? 0) - (b.startMs ?? 0);
+
+/** The guard never hears the answer. So when a run that only the guard saw is over, its answer was not captured. */
+function unseenAnswer({ ended, nodes, facts: { traceId } }: TraceDraft): Placed<Message>[] {
+  const last = nodes.at(-1)?.span;
+  if (!ended || !last || !nodes.every(({ span }) => span.guard) || nodes.every(({ span }) => span.role === 'approval'))
+    return [];
+  const times = { startMs: last.endMs, endMs: last.endMs };
+  return [
+    {
+      role: 'assistant',
+      text: null,
+      traceId,
+      ...times,
+      [PLACE]: { service: last.origin.service, ...times, edge: 'last' },
+    },
+  ];
+}
+
+export class GuardRecords {
+  readonly #records: readonly RecordNode[];
+  /** Each checked call, with the check that last changed it. */
+  readonly #calls = new Map<string, RecordNode & { readonly call: GuardedCall }>();
+  #matches = new Map<Call, GuardedCall>();
+  readonly #alone = new Map<Call, GuardedCall>();
+  /** A check that names no service has the clock of the agent's spans, as far as anyone can tell. */
+  readonly #service: string | null;
+
+  constructor(private readonly traces: readonly TraceDraft[]) {
+    const nodes = flatMap(traces, (trace) => trace.nodes.map((node) => ({ trace, node })));
+    this.#service = nodes.find(({ node }) => !node.span.guard)?.node.span.origin.service ?? null;
+    this.#records = nodes.filter(({ node }) => node.span.guard).sort((a, b) => outerFirst(a.node.span, b.node.span));
+    for (const record of this.#records) {
+      const { span } = record.node;
+      const earlier = this.#calls.get(span.guard?.call ?? '');
+      const call = advance(earlier?.call, span, record.trace.facts.traceId);
+      if (call) this.#calls.set(call.key, { ...(earlier?.call.spanId === call.spanId ? earlier : record), call });
+    }
+  }
+
+  get log(): GuardLog {
+    const messages = new Map<number, RecordedMessage>();
+    for (const { node } of this.#records) {
+      const { guard } = node.span;
+      if (guard?.kind === 'check') for (const message of guard.messages ?? []) messages.set(message.position, message);
+    }
+    return { latestMs: this.#records.at(-1)?.node.span.startMs ?? 0, messages };
+  }
+
+  /** Returns `calls`, with one more for each check that is about none of them. */
+  join(calls: readonly Call[], clockSkewMs: number): Call[] {
+    const checks = [...this.#calls.values()].sort((a, b) => a.call.checkMs - b.call.checkMs);
+    this.#matches = matchChecks(
+      checks.map(({ call }) => call),
+      calls,
+      clockSkewMs,
+    );
+    const matched = new Set(this.#matches.values());
+    for (const { trace, node, call } of checks) {
+      if (matched.has(call)) continue;
+      const { tool, checkMs: askedMs } = call;
+      const none = { turn: undefined, request: undefined, callId: undefined, identities: [] };
+      this.#alone.set(newCall({ trace, node, askedMs, tool, ...none }), call);
+    }
+    return [...calls, ...this.#alone.keys()].sort((a, b) => a.askedMs - b.askedMs);
+  }
+
+  /** `steps` were made from `calls`, without regard to the records. */
+  stepsOf(calls: readonly Call[], steps: readonly Step[]): Step[] {
+    return steps.map((step, index) => {
+      const call = calls[index] as Call;
+      const guarded = this.#matches.get(call) ?? this.#alone.get(call);
+      if (!guarded) return step;
+      const known = step as Placed<Step>;
+      const service = step.service ?? this.#service;
+      const place = service === step.service ? known[PLACE] : { ...known[PLACE], service };
+      return guardedStep(guarded, index, spread(known, { service, [PLACE]: place }));
+    });
+  }
+
+  /** A trace of nothing but records is left out once the agent's own traces have all of its calls. */
+  tracesFor(steps: readonly Step[]): TraceDraft[] {
+    const withSteps = new Set(steps.map(({ traceId }) => traceId));
+    const isNeeded = ({ facts, nodes }: TraceDraft): boolean =>
+      withSteps.has(facts.traceId) || nodes.some(({ span }) => !span.guard || span.role === 'approval');
+    return this.#matches.size === 0 ? [...this.traces] : this.traces.filter(isNeeded);
+  }
+
+  /** Adds the checks' messages to those that `own` has from the spans of each trace, unless they are there already. */
+  addMessages(traces: readonly TraceDraft[], own: readonly TraceMessages[], steps: readonly Step[]): TraceMessages[] {
+    const traceIds = new Set(traces.map(({ facts }) => facts.traceId));
+    const inSpans = new Map<string | null, number>();
+    for (const { role, text } of flatMap(own, ({ messages }) => messages)) {
+      if (role === 'user') inSpans.set(text, (inSpans.get(text) ?? 0) + 1);
+    }
+    const isNew = (message: Message): boolean => {
+      const count = inSpans.size === 0 ? 0 : (inSpans.get(message.text) ?? 0);
+      if (count > 0) inSpans.set(message.text, count - 1);
+      return count === 0;
+    };
+    const [user, system] = [new Map<string, Message[]>(), new Map<string, SystemMessage[]>()];
+    let knownUntilMs = Number.NEGATIVE_INFINITY;
+    for (const { messages, step, traceId, checkMs, atMs } of this.#checksWithMessages(steps)) {
+      const home = traceIds.has(traceId) ? traceId : step.traceId;
+      const added = messagesAt(messages, { traceId: home, service: step.service, atMs });
+      for (const message of added.user) if (isNew(message)) append(user, home, message);
+      for (const message of added.system) append(system, home, message);
+      knownUntilMs = checkMs;
+    }
+    return traces.map((trace, at) => {
+      const { traceId } = trace.facts;
+      const { messages = [], systemMessages = [] } = own[at] ?? {};
+      const all = [...withoutUncaptured(messages, knownUntilMs), ...(user.get(traceId) ?? []), ...unseenAnswer(trace)];
+      return {
+        messages: all.sort(byStart),
+        systemMessages: [...systemMessages, ...(system.get(traceId) ?? [])].sort(byStart),
+      };
+    });
+  }
+
+  /** A tool's span may start before its check, and `atMs` is early enough for every call that was checked since. */
+  #checksWithMessages(steps: readonly Step[]) {
+    const guarded = steps.filter(({ guard }) => guard);
+    const byKey = new Map(guarded.map((step) => [step.guard?.key, step]));
+    guarded.sort((a, b) => (a.guard?.checkMs ?? 0) - (b.guard?.checkMs ?? 0));
+    let atMs = Number.POSITIVE_INFINITY;
+    return mapDefined(this.#records.toReversed(), ({ trace, node: { span } }) => {
+      const step = byKey.get(span.guard?.call);
+      if (span.guard?.kind !== 'check' || !span.guard.messages || !step) return undefined;
+      while ((guarded.at(-1)?.guard?.checkMs ?? -1) >= span.startMs)
+        atMs = Math.min(atMs, guarded.pop()?.startMs ?? atMs);
+      atMs = Math.min(atMs, span.startMs);
+      return { messages: span.guard.messages, step, traceId: trace.facts.traceId, checkMs: span.startMs, atMs };
+    }).reverse();
+  }
+}
