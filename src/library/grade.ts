@@ -1,9 +1,7 @@
-import { stringifyJson } from '../../processors/json/text.js';
 import { type Summary, wasGiven } from '../../processors/statistics/totals.js';
 import type { TrajectoryView } from '../../processors/views/types.js';
 import { readSources } from '../ingest/importers/read.js';
-import { Document } from '../loading/documents/document.js';
-import { loadSetup } from '../loading/setup.js';
+import { loadSetup, ruleSourcesOf } from '../loading/setup.js';
 import { gradeBatch, totalsFor, warningsOf } from '../pipeline/offline.js';
 import { prettyReport } from '../read/reports/pretty.js';
 import { PLAIN, safeLine } from '../read/reports/terminal.js';
@@ -38,11 +36,7 @@ export interface Grader {
 
 /** Loads rules once, to grade many inputs. Rejects with an error that names each mistake in them. */
 export async function createGrader({ rules = [], cases = [], config }: GradeOptions = {}): Promise<Grader> {
-  const sets: (string | object)[] = [rules].flat();
-  const documents = sets
-    .filter((set) => typeof set !== 'string')
-    .map((set, i) => new Document(i === 0 ? 'rules' : `rules-${i + 1}`, stringifyJson(set, 2)));
-  const files = sets.filter((set) => typeof set === 'string');
+  const { files, documents } = ruleSourcesOf(rules);
   const { assembly, grader } = await loadSetup({ config, rules: files, cases: [cases].flat() }, documents);
   const onProblem = (message: string): never => {
     throw new UserError(safeLine(grader.masker.text(message)));

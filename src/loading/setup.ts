@@ -1,7 +1,8 @@
 import type { Grader } from '../../processors/grading/grader.js';
 import { keepingAttributes } from '../../processors/grading/kept-attributes.js';
+import { stringifyJson } from '../../processors/json/text.js';
 import { type AssemblySettings, DEFAULT_ASSEMBLY } from '../../processors/model/settings.js';
-import type { Document } from './documents/document.js';
+import { Document } from './documents/document.js';
 import { loadGrader } from './rules/load.js';
 
 export interface SetupOptions {
@@ -13,6 +14,15 @@ export interface SetupOptions {
 export interface Setup {
   readonly assembly: AssemblySettings;
   readonly grader: Grader;
+}
+
+/** A program may give a rule set as an object, wherever it may name a file. */
+export function ruleSourcesOf(rules: string | object): { files: string[]; documents: Document[] } {
+  const sets: (string | object)[] = [rules].flat();
+  const documents = sets
+    .filter((set) => typeof set !== 'string')
+    .map((set, i) => new Document(i === 0 ? 'rules' : `rules-${i + 1}`, stringifyJson(set, 2)));
+  return { files: sets.filter((set) => typeof set === 'string'), documents };
 }
 
 /** Rules or cases that are given directly replace those of the config. */
