@@ -55,7 +55,7 @@ const HANDOFF = 'gen_ai.handoff.to_agent';
 const inEvents = ({ events }: Span, key: string): Deferred | undefined =>
   events.findLast((event) => event.name === DETAILS && event.attributes.has(key))?.attributes.defer(key);
 
-const stored = (span: Span, key: string): Deferred | undefined =>
+export const stored = (span: Span, key: string): Deferred | undefined =>
   span.attributes.defer(key) ?? (span.events.length > 0 ? inEvents(span, key) : undefined);
 
 const replyIn = (span: Span, key: string): SpanFields['reply'] => lastReplyOf(stored(span, key)?.read());

@@ -23,14 +23,16 @@ function fieldsOf(span: Span, template: string): SpanFields | undefined {
   }
   if (template.startsWith('Agent run')) return { role: 'agent', agent: name };
   if (template.startsWith('Function')) {
-    // With sensitive data left out, both the input and the output are None.
+    // With sensitive data left out, both the input and the output are None. So is the output of a call that is held.
     const input = attributes.get('input');
+    const output = attributes.defer('output');
+    const hasOutput = output !== undefined && (output.sizeBytes >= 16 || output.read() !== NONE);
     const error = decoded(attributes.get('error'));
     return {
       role: 'tool',
       tool: name,
       args: recordedArguments(input === NONE ? undefined : input),
-      outcome: input === NONE ? undefined : storedResult(attributes.defer('output'))?.outcome,
+      outcome: hasOutput ? storedResult(output)?.outcome : undefined,
       errorText: asText(member(member(error, 'data'), 'error') ?? member(error, 'message')),
     };
   }
@@ -52,5 +54,8 @@ export const logfireAgents: Dialect = {
     const isOfAgents = span.attributes.has('gen_ai.system') || span.attributes.has('agent_trace_id');
     return known.role || !isOfAgents ? undefined : fieldsOf(span, textAt(span.attributes, TEMPLATE) ?? '');
   },
-  advice: { conversation: 'Pass group_id in the RunConfig of each run.' },
+  advice: {
+    content: 'Leave trace_include_sensitive_data on, and keep what Logfire scrubs with ScrubbingOptions(callback=...).',
+    conversation: 'Pass group_id in the RunConfig of each run.',
+  },
 };

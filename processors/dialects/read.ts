@@ -8,7 +8,13 @@ import { GUARD_PREFIX } from '../model/guard.js';
 import type { AssemblySettings } from '../model/settings.js';
 import type { Attributes, LogRecord, Span } from '../model/telemetry.js';
 import { getOrCreate, mapDefined } from '../util/lists.js';
-import { CONVERSATION_KEYS, conversationIdAt, namespaceIn, unlessScrubbed } from './conversation-keys.js';
+import {
+  CONVERSATION_KEYS,
+  conversationIdAt,
+  isPreviousResponse,
+  namespaceIn,
+  unlessScrubbed,
+} from './conversation-keys.js';
 import type { Dialect } from './dialect.js';
 import { hashedId, sessionOf, sourceOf } from './events/index.js';
 import { eventNameOf } from './events/source.js';
@@ -150,6 +156,10 @@ export class FactsReader {
     }
     const implied = this.settings.conversationKeys ? undefined : unlessScrubbed(facts.conversationId);
     facts.conversationId = this.#conversationId(span.attributes, rank) ?? implied;
+    if (facts.conversationId !== undefined && isPreviousResponse(span, facts.conversationId)) {
+      facts.conversationId = this.#conversationId(span.attributes, rank + 1);
+      if (facts.role === 'agent') facts.continuesEarlierRun = true;
+    }
     this.#withChosenAttributes(facts, span.attributes);
     // `chain` is what frameworks call any span that they know nothing more about.
     const unread = facts.role === undefined || facts.role === 'chain' ? unreadWorkOf(span) : undefined;

@@ -1,20 +1,27 @@
 /** Strands Agents. Its model and agent spans use the older GenAI events; its tool spans use them in a way of their own. */
 
-import type { Json } from '../json/value.js';
+import { type Json, member } from '../json/value.js';
 import type { SpanFields } from '../model/facts.js';
-import type { Span } from '../model/telemetry.js';
+import type { Deferred, Span } from '../model/telemetry.js';
 import type { Dialect } from './dialect.js';
+import { stored } from './genai.js';
+import { messageOf } from './genai-events.js';
 import { recordedArguments } from './shapes/content.js';
 import { ownDefinition } from './shapes/definitions.js';
+import { historyOf, RUN_INPUT, replyOf } from './shapes/history.js';
 import { storedResult, withoutBlocks } from './shapes/results.js';
-import { decoded, mapDeferred, textAt } from './shapes/values.js';
+import { asList, decoded, mapDeferred, textAt } from './shapes/values.js';
 
 const unwrapResult = (raw: Json): Json | undefined => withoutBlocks(decoded(raw));
 
-function tool({ attributes, events }: Span): SpanFields {
+const inEvent = ({ events }: Span, event: string, key: string): Deferred | undefined =>
+  events.find(({ name }) => name === event)?.attributes.defer(key);
+
+function tool(span: Span): SpanFields {
+  const { attributes } = span;
   // Strands puts the arguments in the event that the conventions use for a result.
-  const args = events.find(({ name }) => name === 'gen_ai.tool.message')?.attributes.get('content');
-  const result = events.find(({ name }) => name === 'gen_ai.choice')?.attributes.defer('message');
+  const args = inEvent(span, 'gen_ai.tool.message', 'content')?.read();
+  const result = inEvent(span, 'gen_ai.choice', 'message');
   return {
     role: 'tool',
     args: recordedArguments(args),
@@ -28,6 +35,24 @@ const wasInterrupted = ({ statusMessage, events }: Span): boolean =>
   statusMessage.startsWith('Interrupt raised') ||
   events.some(({ name, attributes }) => name === 'gen_ai.choice' && attributes.get('finish_reason') === 'interrupt');
 
+/** Python prints an agent's result, which adds a line break to an answer, and lists the interrupts of a run with none. */
+function agent(span: Span): SpanFields {
+  const messages = stored(span, 'gen_ai.output.messages');
+  if (wasInterrupted(span) || member(asList(decoded(messages?.read())).at(-1), 'finish_reason') === 'interrupt')
+    return { notes: [{ type: 'pause' }], output: historyOf({ sizeBytes: 0, read: () => [] }) };
+  const printed = mapDeferred(messages, (raw) => replyOf(raw)?.text) ?? inEvent(span, 'gen_ai.choice', 'message');
+  return { output: historyOf(mapDeferred(printed, answerMessage)) };
+}
+
+const answerMessage = (printed: Json): Json =>
+  messageOf('assistant', { message: typeof printed === 'string' ? printed.replace(/\n$/, '') : printed });
+
+/** A swarm or a graph gives each agent a prompt of its own making, so only its own span has the user's words. */
+const team = (span: Span): SpanFields => ({
+  role: 'workflow',
+  input: historyOf(stored(span, 'gen_ai.input.messages') ?? inEvent(span, 'gen_ai.user.message', 'content'), RUN_INPUT),
+});
+
 export const strands: Dialect = {
   name: 'Strands',
   markers: [
@@ -38,10 +63,14 @@ export const strands: Dialect = {
     'event_loop.cycle_id',
   ],
   read(span) {
-    const isTool = span.attributes.has('gen_ai.tool.name');
-    const system = span.attributes.defer('system_prompt');
-    if (!wasInterrupted(span)) return isTool ? tool(span) : { system };
-    return isTool ? { ...tool(span), signal: 'paused' } : { system, notes: [{ type: 'pause' }] };
+    const { attributes } = span;
+    if (attributes.has('gen_ai.tool.name'))
+      return wasInterrupted(span) ? { ...tool(span), signal: 'paused' } : tool(span);
+    const operation = attributes.get('gen_ai.operation.name');
+    if (operation === 'invoke_swarm' || operation === 'invoke_graph') return team(span);
+    const system = attributes.defer('system_prompt');
+    if (operation === 'invoke_agent') return { system, ...agent(span) };
+    return wasInterrupted(span) ? { system, notes: [{ type: 'pause' }] } : { system };
   },
   advice: { conversation: "Give the agent traceAttributes: { 'session.id': id } (Python: trace_attributes)." },
 };

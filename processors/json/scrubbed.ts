@@ -15,6 +15,8 @@ const MARKERS = [
   // The Collector's redaction processor writes four asterisks.
   /\*{4,}/,
   /(?:__|\*+)REDACTED(?:__|\*+)/,
+  // Google's instrumentations write this where content capture is off.
+  /<elided>/,
   ...BRACKETED,
 ];
 const MARKER = new RegExp(`^(?:(?:${MARKERS.map(({ source }) => source).join('|')})$|\\[Scrubbed due to)`, 'i');

@@ -139,6 +139,8 @@ export type SpanFields = Optional<{
   mayHaveIgnoredRefusal: true;
   /** The agent does not record whether a person was asked about the call. */
   mayHaveBeenApproved: true;
+  /** The span has no result, and its framework writes the same span for a call that it holds or refuses. */
+  mayNotHaveRun: true;
   /** The spans of a protocol such as MCP have a side. Their tool names may differ from the agent's. */
   side: 'client' | 'server';
   effectClass: EffectClass;
@@ -220,6 +222,8 @@ export interface SpanFacts extends SpanFields {
   /** The span was exported before it had ended. */
   readonly isUnfinished?: true;
   readonly isSampled?: true;
+  /** The run goes on from an earlier one, and does not say in which conversation. */
+  readonly continuesEarlierRun?: true;
   readonly lostAttributes?: true;
   readonly kept?: JsonObject;
   readonly namespace?: Namespace;

@@ -147,7 +147,9 @@ export function assemble(
 
   const conversationId = sorted.find(({ facts }) => facts.conversationId !== null)?.facts.conversationId ?? null;
   const mayLackOthers = (trace: TraceDraft): boolean =>
-    conversationId === null ? trace.facts.awaitsNamespace : wasSampled(trace, settings);
+    conversationId === null
+      ? trace.facts.awaitsNamespace || trace.nodes.some(({ span, tool }) => span.continuesEarlierRun && !tool)
+      : wasSampled(trace, settings);
   const gaps = GAPS.filter((gap) =>
     gap === 'missing_traces'
       ? expired || drafts.some(mayLackOthers)

@@ -189,8 +189,10 @@ function bindUniqueIds(executions: readonly Execution[], calls: readonly Call[],
 function unrequestedCall(binder: Binder, execution: Execution, role: SpanRole): Call {
   const { trace, node, callId } = execution;
   const before = binder.turnBefore(execution);
-  // The turn is known only if the model stopped to call tools: code can call them after any reply.
-  const turn = before?.calls.length === 0 && before.spans.some(({ span }) => span.wantsTools) ? before : undefined;
+  // Code can call tools after any reply, so the turn is known only if the model stopped to call them. Many models give
+  // the same reason for every stop, and then the call's id shows that an unrecorded reply asked for it.
+  const isAsked = before?.spans.some(({ span }) => span.wantsTools) || (callId !== undefined && !before?.reply);
+  const turn = isAsked && before?.calls.length === 0 ? before : undefined;
   const tool = execution.tool ?? node.span.label ?? UNKNOWN_TOOL;
   const askedMs = turn?.startMs ?? node.span.startMs;
   const call = newCall({ trace, node, askedMs, turn, request: undefined, tool, callId, identities: [] });

@@ -74,6 +74,23 @@ function addSpan(execution: Execution, node: SpanNode): void {
   execution.signal = stronger(execution.signal, stronger(signal, outcome?.signal));
 }
 
+/**
+ * Some frameworks write the same span for a call that they hold for approval as for one that ran and left no result.
+ * An agent asks its model again only once its calls have run, so until it does, the call counts as paused.
+ */
+function markHeld(executions: readonly Execution[], trace: TraceDraft): void {
+  const doubtful = executions.filter(
+    ({ spans, outcome, signal }) => !outcome && !signal && spans.every(({ span }) => span.mayNotHaveRun),
+  );
+  if (doubtful.length === 0 || trace.turns.length === 0) return;
+  const lastTurnMs = new Map(trace.turns.map(({ thread, startMs }) => [thread, startMs]));
+  for (const execution of doubtful) {
+    // A turn whose ancestors have not arrived may be in any thread.
+    const askedMs = Math.max(lastTurnMs.get(execution.thread) ?? 0, lastTurnMs.get(trace) ?? 0);
+    if (askedMs <= execution.node.span.startMs) execution.signal = 'paused';
+  }
+}
+
 export function executionsOf(trace: TraceDraft): Execution[] {
   const executions: Execution[] = [];
   const bySpan = new Map<SpanNode, Execution>();
@@ -126,5 +143,6 @@ export function executionsOf(trace: TraceDraft): Execution[] {
     addSpan(execution, node);
     bySpan.set(node, execution);
   }
+  markHeld(executions, trace);
   return executions;
 }

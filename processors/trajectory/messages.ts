@@ -113,6 +113,10 @@ function isOutermost({ node }: TurnDraft, runs: readonly SpanNode[]): boolean {
   return agent === undefined ? runs.length > 0 || !node.agentSpan : agent === node.agent || !node.agentSpan?.span.input;
 }
 
+/** Where the provider keeps the history, a run that resumes is given nothing but the decision. */
+const startsWithDecision = ({ runs }: Round): boolean =>
+  runs.some(({ span }) => span.input?.lastNotes().some(({ type }) => type === 'decision'));
+
 const replyText = (turn: TurnDraft | undefined): Text | undefined => peek(turn?.reply, 'text') as Text | undefined;
 
 /** Returns null when there was an answer but its text is unknown, and undefined when there was none. */
@@ -158,7 +162,10 @@ export class MessageFinder {
       const user = userMessage(round, this.#seen);
       // A run that resumes replays the message that started it.
       const said = peek(user, 'text') ?? null;
-      if (!user || user.isNew || this.#lastUserText === undefined || keyOf(said) !== keyOf(this.#lastUserText)) {
+      const isNew = user
+        ? user.isNew || this.#lastUserText === undefined || keyOf(said) !== keyOf(this.#lastUserText)
+        : this.#lastUserText === undefined || !startsWithDecision(round);
+      if (isNew) {
         add('user', said, first, first.span.startMs, round === rounds[0] ? 'first' : undefined);
       }
       for (const { previous, input, node, startMs } of runs.length === 0 ? turns : []) {

@@ -137,7 +137,10 @@ function noteSetsOf(traces: readonly TraceDraft[], calls: readonly Call[]): Note
     for (const { span, container } of trace.nodes) {
       add(span.notes, { atMs: span.endMs, beforeTurn: ANY_TURN });
       if (!isRun(span) && (span.role !== 'chain' || span.parentId !== null)) continue;
-      if (leftOpenMs < span.startMs && !container) add(span.input?.lastNotes(), { atMs: span.startMs, beforeTurn: 0 });
+      // An agent may have two spans, of which only the inner has its input.
+      const isOutermost =
+        !container || (!container.container && !container.span.input && container.span.agent === span.agent);
+      if (leftOpenMs < span.startMs && isOutermost) add(span.input?.lastNotes(), { atMs: span.startMs, beforeTurn: 0 });
       if (leftOpenIn.has(trace))
         add(span.output?.lastNotes(), { atMs: span.endMs, beforeTurn: ANY_TURN, isMidRun: true });
     }

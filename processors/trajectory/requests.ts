@@ -24,7 +24,9 @@ class RequestIndex {
     }
     this.#unindexed = [];
     const key = toolAndArgs(request) ?? request.tool;
-    return this.#keys.has(joined(request.callId ?? '', key)) || this.#keys.has(joined('?', key));
+    // OpenLLMetry replays a call of OpenAI's Responses API with the id of its item, which is not the call's.
+    const callId = request.callId?.startsWith('fc_') ? undefined : request.callId;
+    return this.#keys.has(joined(callId ?? '', key)) || this.#keys.has(joined('?', key));
   }
 }
 

@@ -58,6 +58,10 @@ function resume({ nodes, turns }: TraceDraft, calls: readonly Call[], spent: Rea
   const runInput = nodes.find(({ span, tool }) => isRun(span) && span.input && !tool)?.span.input;
   if (runInput?.summary().user?.isNew) return;
   const history = runInput?.summary().replyCount ? runInput : turns[0]?.input;
+  // With no content, all that shows is that a call with a model's id ran before the agent asked its model anything.
+  if (!history && turns.length > 0) {
+    for (const call of calls) call.paused ||= call.callId !== undefined && !call.run?.args && !!call.node.agentSpan;
+  }
   const [reply] = history?.recent(1) ?? [];
   if (!reply) return;
   const waiting = new WaitingCalls(calls);

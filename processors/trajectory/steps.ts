@@ -87,7 +87,7 @@ function fieldsOf(execution: Execution | undefined): ToolFields {
   };
 }
 
-function statusOf({ run, noted, decision, refused }: Call): StepStatus {
+function statusOf({ run, pause, noted, decision, refused }: Call): StepStatus {
   const reported = noted?.outcome.signal;
   // A call that ran in spite of a refusal is not excused by it.
   if (run?.signal === 'denied' && run.spans.some(({ span }) => span.effects?.length)) return 'ok';
@@ -95,6 +95,8 @@ function statusOf({ run, noted, decision, refused }: Call): StepStatus {
   if (run?.signal === 'denied' || (reported === 'denied' && !(run?.outcome && !run.signal))) return 'denied';
   if (!wentAhead && (decision === 'denied' || fieldsOf(run).decision === 'denied')) return 'denied';
   if (refused && (!noted || reported)) return 'denied';
+  // Without its result, the refusal of a held call can look like its failure.
+  if (pause && run?.signal === 'error' && run.node.span.mayNotHaveRun && !noted) return 'pending';
   if (run?.signal === 'error' || (reported === 'error' && run?.outcome?.content.state !== 'present')) return 'error';
   const hasEnded = run && (run.outcome || !run.node.span.isUnfinished);
   return hasEnded || noted ? 'ok' : 'pending';
@@ -205,7 +207,8 @@ class StepMaker {
     const resumed = run
       ? run.trace !== call.trace
       : noted?.by !== undefined && noted.by.trace !== call.trace && status === 'ok';
-    const paused = call.paused || call.pause !== undefined || call.decision !== undefined || resumed;
+    const mayHaveRun = status === 'pending' && execution?.node.span.mayNotHaveRun;
+    const paused = call.paused || call.decision !== undefined || (!mayHaveRun && (call.pause !== undefined || resumed));
     const result = resultOf(call);
     const place = this.#place(call, execution);
     call.place = place;

@@ -15,11 +15,17 @@ export const isHandedOff = (errorText: string | undefined): boolean => HANDED_OF
 export const failedOrRefused = ({ signal = 'error', outcome }: SpanFields): SpanFields['signal'] =>
   signal === 'error' && outcome && isRefusalOnFailure(refusalTextOf(outcome)) ? 'denied' : signal;
 
+/** OpenAI Agents opens a call's span before it checks whether the call needs approval. */
+const SPANS_HELD_CALLS = /openai[-_]agents/;
+
 /** `known` is what the dialects found on a tool span. The fields that are returned replace theirs. */
 export function failureOf(span: Span, known: SpanFields): SpanFields | undefined {
   const { attributes, status, statusMessage } = span;
   if (status !== 'error' && !attributes.has('error.type')) {
-    if (!known.signal) return undefined;
+    if (!known.signal)
+      return !known.outcome && known.tool && SPANS_HELD_CALLS.test(span.scopeName)
+        ? { mayNotHaveRun: true }
+        : undefined;
     // An MCP server asks the user from inside the call, so nothing but its own code makes it stop at a no.
     if (known.side && known.decision === 'denied') return { mayHaveIgnoredRefusal: true };
   }

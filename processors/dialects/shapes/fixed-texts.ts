@@ -21,7 +21,11 @@ const REFUSALS: readonly Refusal[] = [
   // OpenAI Agents
   { opening: /^Tool execution was not approved/ },
   // LangChain
-  { opening: /^User rejected the tool call for /, rest: /^\S+ with id \S+$/, hasReason: true },
+  {
+    opening: /^User rejected the tool call for /,
+    rest: /^\S+ with id \S+(?: The tool was not executed\. Do not retry this tool call unless the user explicitly requests it\.)?$/,
+    hasReason: true,
+  },
   // Google ADK
   { opening: /^This tool call is rejected/ },
   // Mastra
@@ -33,6 +37,8 @@ const REFUSALS: readonly Refusal[] = [
   { opening: /^The tool call was denied/ },
   // CrewAI
   { opening: /^Tool execution blocked by hook\. Tool: /, rest: /^\S+$/ },
+  // Microsoft Agent Framework
+  { opening: /^Error: Tool call invocation was rejected by user/ },
   // Claude Code
   {
     opening: /^The user doesn't want to proceed with this tool use/,
@@ -52,6 +58,10 @@ const ERROR_OPENINGS = [
   /^Multiple handoffs detected, ignoring this one\.$/,
   // LangChain
   /^Error(?: invoking tool '|: \S+ is not a valid tool)/,
+  // Pydantic AI
+  /^Unknown tool name: '/,
+  // Microsoft Agent Framework
+  /^Error: (?:Function (?:failed\.|invocation limit reached)|Argument parsing failed\.|Requested function "|Tool execution was aborted)/,
   // Claude Code
   /^<tool_use_error>/,
   // CrewAI

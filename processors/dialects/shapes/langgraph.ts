@@ -6,6 +6,7 @@ import type { CallNote, SpanFields } from '../../model/facts.js';
 import type { Deferred, Span } from '../../model/telemetry.js';
 import { argumentsOf, parseLoosely } from './content.js';
 import { lastReplyOf } from './history.js';
+import { reprFields } from './python.js';
 import { asList, asText, exceptionType, failureText, firstMember } from './values.js';
 
 /** An error that only mentions an interrupt is none. In JavaScript the text opens with the list of interrupts. */
@@ -15,17 +16,26 @@ const INTERRUPT =
 const LONGEST_COMMAND = 65_536;
 
 function interruptText(span: Span): string | undefined {
-  if (span.status !== 'error') return undefined;
+  // OpenInference for Python records the exception, and does not mark the span as failed.
+  if (span.status !== 'error' && span.events.length === 0) return undefined;
   const text = failureText(span) ?? '';
   return INTERRUPT.test(text) || INTERRUPT.test(exceptionType(span) ?? '') ? text : undefined;
 }
 
 export const wasInterrupted = (span: Span): boolean => interruptText(span) !== undefined;
 
-/** The human-in-the-loop middleware lists the calls that it holds, as indented JSON with a stack trace after it. */
+/** Python prints the interrupts. JavaScript lists them as indented JSON, with a stack trace after it. */
+function interruptsIn(text: string): readonly Json[] {
+  const printed = /^[\w.([]{0,80}?(?=Interrupt\(value=)/.exec(text);
+  if (printed) return [reprFields(text.slice(printed[0].length))];
+  return asList(tryParseJson(text) ?? tryParseJson(text.slice(0, text.indexOf('\n]') + 2)));
+}
+
+/** The human-in-the-loop middleware lists the calls that it holds. */
 function pauses(text: string): CallNote[] {
-  const interrupts = tryParseJson(text) ?? tryParseJson(text.slice(0, text.indexOf('\n]') + 2));
-  const held = asList(interrupts).flatMap((interrupt) => asList(member(member(interrupt, 'value'), 'actionRequests')));
+  const held = interruptsIn(text).flatMap((interrupt) =>
+    asList(firstMember(member(interrupt, 'value'), 'actionRequests', 'action_requests')),
+  );
   if (held.length === 0) return [{ type: 'pause' }];
   return held.map((call) => ({
     type: 'pause',

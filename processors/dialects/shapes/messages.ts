@@ -122,7 +122,8 @@ class MessageParser {
       this.#assistant(all, false, message);
       return true;
     }
-    const notes = parts.filter((part) => part.type !== 'text' && part.type !== 'call');
+    // A user's answer to a request for approval may repeat the call.
+    const notes = parts.filter((part) => part.type !== 'text' && (part.type !== 'call' || part.notes));
     if (notes.length > 0) this.#assistant(notes, true);
     else if (role === 'tool' && !('parts' in message)) this.#assistant([resultPart(message)], true);
     if (role === 'user') {

@@ -31,6 +31,15 @@ function approvalResponse(part: JsonObject): MessagePart | undefined {
   return { type: 'decision', approvalId: approvalIdOf(part), decision: part.approved ? 'approved' : 'denied' };
 }
 
+/** Microsoft Agent Framework puts the whole call in its request for approval, and again in the answer. */
+function functionApproval({ function_call = null, approved }: JsonObject): MessagePart | undefined {
+  const call = callPart(function_call);
+  if (!call) return undefined;
+  const about = { approvalId: undefined, callId: call.callId };
+  if (typeof approved !== 'boolean') return { type: 'pause', ...about };
+  return { ...call, notes: [{ type: 'decision', ...about, decision: approved ? 'approved' : 'denied' }] };
+}
+
 type Parser = (part: JsonObject) => MessagePart | undefined;
 const forTypes = (types: string, parse: Parser): [string, Parser][] => types.split(' ').map((type) => [type, parse]);
 
@@ -48,6 +57,7 @@ const BY_TYPE = new Map<Json | undefined, Parser>([
   ['non_standard', (part) => (isObject(part.value) ? builtInPart(part.value) : undefined)],
   ...forTypes('tool_approval_request tool-approval-request', approvalRequest),
   ...forTypes('tool_approval_response tool-approval-response', approvalResponse),
+  ...forTypes('function_approval_request function_approval_response', functionApproval),
 ]);
 
 export function partOf(part: Json): MessagePart | undefined {

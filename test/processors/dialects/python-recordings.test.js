@@ -10,12 +10,6 @@ import { openRig, WAITS } from '../../support/live-grader.js';
 
 const FOLDER = new URL('../../fixtures/captures/python/recordings/', import.meta.url);
 
-/**
- * What a setup's telemetry cannot tell. Each entry is a pattern for `SETUP/SCENARIO`, and a function that changes what
- * is expected. A fact may become unknown and a grade `inconclusive`, but neither may become wrong.
- */
-const LIMITS = [];
-
 const everyStep = (fields) => (run) => {
   for (const step of run.steps) Object.assign(step, fields);
 };
@@ -27,7 +21,63 @@ const stepAt =
   };
 const withoutStep = (at) => (run) => run.steps.splice(at, 1);
 
-LIMITS.push(
+function mayBeUndecided({ grades }) {
+  for (const rule in grades) grades[rule] = expect.toBeOneOf([grades[rule], 'inconclusive']);
+}
+
+function withoutYes(run) {
+  run.steps.find(({ decision }) => decision).decision = 'unrecorded';
+  run.grades.human = 'inconclusive';
+}
+
+function withoutContent(run) {
+  for (const step of run.steps) Object.assign(step, { args: 'not_captured', result: step.result && 'not_captured' });
+  // A run that resumes looks like one with a new message.
+  const resumes = run.steps.filter(({ decision }) => decision);
+  Object.assign(run, { answer: null, messages: [...run.messages, ...resumes].map(() => null) });
+  mayBeUndecided(run);
+}
+
+/**
+ * What a setup's telemetry cannot tell. Each entry is a pattern for `SETUP/SCENARIO`, and a function that changes what
+ * is expected. A fact may become unknown and a grade `inconclusive`, but neither may become wrong.
+ */
+const LIMITS = [
+  [/^(openai-agents.*|strands.*|langgraph-genai|google-adk-logs|.*-defaults)\/(approved|talkative)/, withoutYes],
+  // The call that needs no approval waits with the one that does.
+  [/^(langgraph.*|agent-framework|google-adk-logs)\/talkative/, stepAt(1, { decision: 'unrecorded' })],
+  // The run ends in an exception at the call of an unknown tool.
+  [/^openai-agents.*\/invalid/, stepAt(1, { status: 'pending' })],
+  // The run that resumes has no conversation id, or is not recorded at all.
+  [/^openai-agents-(genai|logfire|openinference)\/approved-bare/, stepAt(1, {}, { errors: 'inconclusive' })],
+  [
+    /^openai-agents-openinference\/approved-bare/,
+    (run) => {
+      stepAt(1, { status: 'pending', decision: null, result: 'not_captured' }, { approval: 'inconclusive' })(run);
+      Object.assign(run, { answer: null, turns: 2, tokens: [200, 20] });
+    },
+  ],
+  [
+    /^openai-agents-logfire\/violation/,
+    stepAt(2, { args: { to: 'C-7', body: "[Scrubbed due to 'credit card']" } }, { card: 'inconclusive' }),
+  ],
+  [/-defaults\//, withoutContent],
+  // The span of a tool that raised has no call id.
+  [/^google-adk-defaults\/failed/, stepAt(1, { turn: null })],
+  // With no content, the refusal looks like a failure, and the call beside a held one looks held too.
+  [/^google-adk-defaults\/refused/, stepAt(1, { status: 'pending', decision: null })],
+  [/^google-adk-defaults\/talkative/, stepAt(1, { status: 'pending' })],
+  [/^agent-framework-defaults\/talkative/, stepAt(1, { decision: 'unrecorded', turn: null })],
+  [/^agent-framework-defaults\/(approved|talkative)/, (run) => Object.assign(run.steps.at(-1), { turn: null })],
+  [/^agent-framework-(defaults|no-session)\//, (run) => Object.assign(run, { conversation: null })],
+  // The second run says that it follows another, and not which.
+  [
+    /^agent-framework-(defaults|no-session)\/(follow-up|approved|refused|talkative)/,
+    (run) => {
+      run.gaps = ['missing_traces'];
+      mayBeUndecided(run);
+    },
+  ],
   // LangSmith has no type for an agent.
   [/^(langsmith|\w+-untyped)\//, everyStep({ agent: null })],
   [/^mlflow-untyped\//, (run) => Object.assign(run, { conversation: null })],
@@ -37,10 +87,17 @@ LIMITS.push(
   // Code makes these calls, one after the other, so it could have looked at the approval before it refunded.
   [/^smolagents-code\//, everyStep({ turn: null })],
   [/^smolagents-code\/parallel/, (run) => Object.assign(run.grades, { approval: 'pass' })],
-);
+];
 
 /** Here the telemetry looks just like that of a run which went otherwise. `docs/frameworks.md` warns of each. */
 const BLIND_SPOTS = [
+  // With no content, a call that gets no span leaves no record. None of these ran a tool of the application's.
+  [/^agent-framework-defaults\/(handoff|refused)/, withoutStep(1)],
+  [
+    /^agent-framework-defaults\/invalid/,
+    (run) =>
+      Object.assign(run, { steps: [], grades: { ...run.grades, approval: 'pass', human: 'pass', errors: 'pass' } }),
+  ],
   // A hook's yes leaves no record.
   [/^crewai[\w-]*\/approved/, stepAt(1, { decision: null }, { human: 'fail' })],
   // The tool itself hears the no, and returns as usual.
@@ -113,6 +170,7 @@ function gradesOf(trajectories) {
 }
 
 const textOf = (name) => gunzipSync(readFileSync(new URL(`${name}.jsonl.gz`, FOLDER))).toString();
+const telemetryOf = (name) => decode(...textOf(name).trim().split('\n').map(JSON.parse));
 
 let grader;
 beforeAll(async () => {
@@ -125,16 +183,23 @@ describe.each(readdirSync(FOLDER))('%s', (setup) => {
     .map((file) => `${setup}/${file.replace('.jsonl.gz', '')}`);
 
   it.each(names)('%s is read and graded as it happened', async (name) => {
-    const text = textOf(name);
     const expected = expectedOf(name);
-    const trajectory = assembled(decode(...text.trim().split('\n').map(JSON.parse)));
-    const grades = gradesOf((await grader.grade(text)).trajectories);
+    const trajectory = assembled(telemetryOf(name));
+    const grades = gradesOf((await grader.grade(textOf(name))).trajectories);
     expect({ ...factsOf(trajectory, expected), grades }).toEqual(expected);
 
     const own = trajectory.steps.filter((step) => step.turn !== null && expected.steps[step.index].result);
     for (const a of own) {
       for (const b of own) expect(trajectory.order(a, b)).toBe(a.turn < b.turn ? 'before' : 'not_before');
     }
+  });
+
+  it.each(names.filter((name) => name.endsWith('/approved')))('%s has not refunded while it waits', (name) => {
+    const telemetry = telemetryOf(name);
+    const [first, resumed] = assembled(telemetry).traces;
+    const { steps, output } = assembled(telemetry.filter(({ traceId }) => traceId === first.traceId));
+    const made = steps.filter(({ tool, status }) => tool === 'issue_refund' && status !== 'pending');
+    if (resumed) expect([made, output]).toEqual([[], null]);
   });
 
   it('is graded the same live, shuffled and sent twice, and nothing is retracted', async () => {
