@@ -26,6 +26,17 @@ export async function post(url, body, encoding = 'protobuf', { waitsAsTold = fal
   }
 }
 
+/** Posts to a route of the API, and gives its reply. */
+export async function postJson(url, route, body) {
+  const options = { method: 'POST', agent, headers: { 'content-type': CONTENT_TYPES.json } };
+  const reply = await new Promise((resolve, reject) => {
+    request(`${url}/api/v1/${route}`, options, resolve).on('error', reject).end(JSON.stringify(body));
+  });
+  const said = await bodyOf(reply);
+  if (reply.statusCode !== 200) throw new Error(`status ${reply.statusCode}: ${said}`);
+  return JSON.parse(said);
+}
+
 /** Each sender takes the next body as soon as its last is accepted. */
 export async function send(url, { bodies, encoding }, senders = 1) {
   const unsent = bodies.values();

@@ -13,6 +13,7 @@ const ROWS = {
   'many-open': ['scale', 'manyOpen'],
   'open-memory': ['scale', 'openMemory'],
   'alert-latency': ['latency', 'alertLatency'],
+  'guard-service': ['guard-service', 'guardService'],
   fairness: ['fairness', 'fairness'],
   stalls: ['latency', 'stalls'],
   quota: ['quota', 'quota'],

@@ -12,7 +12,7 @@ const PROBES = 300;
 const PROBE_EVERY_MS = 10;
 
 /** Starts each job on time, whether or not those before it are done, and gives what they came to. */
-async function paced(items, everyMs, job) {
+export async function paced(items, everyMs, job) {
   const startMs = performance.now();
   const jobs = [];
   for (const [at, item] of items.entries()) {
@@ -41,8 +41,8 @@ export function alertWaits(service, count, everyMs) {
   });
 }
 
-export async function* alertLatency() {
-  const service = await startService({ webhook: true });
+/** Warms the service up, and gives the time between two requests at half the rate that it can take. */
+export async function halfLoadIntervalMs(service) {
   for (let round = 0; round < 2; round++) await service.take(makeLoad(1024));
   const full = makeLoad(2048);
   const beganMs = performance.now();
@@ -50,7 +50,12 @@ export async function* alertLatency() {
   await send(service.url, full);
   const everyMs = (2 * (performance.now() - beganMs)) / full.bodies.length;
   await service.drained();
+  return everyMs;
+}
 
+export async function* alertLatency() {
+  const service = await startService({ webhook: true });
+  const everyMs = await halfLoadIntervalMs(service);
   const background = makeLoad(3072);
   const [waitsMs] = await Promise.all([
     alertWaits(service, FORBIDDEN_CALLS, (everyMs * background.bodies.length) / FORBIDDEN_CALLS),

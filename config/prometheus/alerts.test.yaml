@@ -135,6 +135,7 @@ tests:
       - { series: 'up{job="trailcheck"}', values: 1 0 1x8 0x20 }
       - { series: trailcheck_rules_reload_failed, values: 0 1 1 0x7 1x20 }
       - { series: 'trailcheck_refused_requests_total{reason="disk_full"}', values: 0 1x9 2+1x20 }
+      - { series: 'trailcheck_guard_failures_total{reason="backlog"}', values: 0 1x9 2+1x20 }
       - { series: 'trailcheck_rule_errors_total{ruleset="r", rule="a"}', values: 0 1x9 2+1x20 }
       - { series: trailcheck_set_aside_total, values: 0x19 1x10 }
       - { series: trailcheck_damaged_requests_total, values: _x20 1x20 }
@@ -146,6 +147,7 @@ tests:
       - { eval_time: 1m, alertname: TrailcheckDown }
       - { eval_time: 2m, alertname: TrailcheckReloadFailed }
       - { eval_time: 2m, alertname: TrailcheckRefusingData }
+      - { eval_time: 2m, alertname: TrailcheckGuardFailing }
       - { eval_time: 2m, alertname: TrailcheckRuleBroken }
       - { eval_time: 2m, alertname: TrailcheckDataSetAside }
       - { eval_time: 5m, alertname: TrailcheckOpenTracesCut }
@@ -176,6 +178,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, reason: disk_full }
             exp_annotations: { summary: "trailcheck is turning spans away (disk_full), and senders retry only for so long" }
+      - eval_time: 25m
+        alertname: TrailcheckGuardFailing
+        exp_alerts:
+          - exp_labels: { severity: critical, reason: backlog }
+            exp_annotations: { summary: "The guard cannot answer (backlog), so agents' calls are refused, or go unchecked" }
       - eval_time: 25m
         alertname: TrailcheckRuleBroken
         exp_alerts:

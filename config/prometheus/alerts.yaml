@@ -92,6 +92,13 @@ groups:
         annotations:
           summary: "trailcheck is turning spans away ({{ $labels.reason }}), and senders retry only for so long"
 
+      - alert: TrailcheckGuardFailing
+        expr: increase(trailcheck_guard_failures_total[2m]) > 0
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: "The guard cannot answer ({{ $labels.reason }}), so agents' calls are refused, or go unchecked"
+
       - alert: TrailcheckExporterStuck
         expr: max without (queue) (trailcheck_exporter_oldest_seconds) > 300
         labels: { severity: critical }

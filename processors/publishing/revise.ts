@@ -132,6 +132,7 @@ function compareFindings(
   const started: PublishedFinding[] = [];
   if (published.length + graded.findings.length === 0) return { holding, started, stopped: [] };
 
+  const excused: PublishedFinding[] = [];
   const unclaimed = new Set(published);
   const usedIds = new Set(published.map((finding) => finding.view.id));
   const continued = claim(graded.findings, unclaimed);
@@ -145,17 +146,19 @@ function compareFindings(
       view: sent ? { ...view, labels: { ...view.labels, ...sent } } : view,
       identities: finding.identities,
       ...context.settingOf(finding),
-      alerted: earlier?.alerted ?? false,
+      alerted: earlier?.alerted === true && !finding.approved,
       ...(earlier?.alertSeverity && { alertSeverity: earlier.alertSeverity }),
     };
     holding.push(now);
     if (!earlier) started.push(now);
+    // The approval came after the call's span. The finding holds, and its alert must end.
+    else if (earlier.alerted && !now.alerted) excused.push(earlier);
   }
   if (!context.partial) {
     const outlives = (finding: PublishedFinding): boolean =>
       finding.inherited === true && (isOnRecord(finding, context.judgementOf) || leavesInDoubt(graded, finding.view));
     const kept = [...unclaimed].filter((finding) => outlives(finding) && unclaimed.delete(finding));
-    return { holding: [...kept, ...holding], started, stopped: [...unclaimed] };
+    return { holding: [...kept, ...holding], started, stopped: [...excused, ...unclaimed] };
   }
   const unproven = [...unclaimed].slice(0, MAX_UNPROVEN_FINDINGS);
   // The steps have been numbered anew, so a finding that was not found again can no longer point at one.
@@ -163,7 +166,7 @@ function compareFindings(
     ...finding,
     view: { ...view, step: null },
   }));
-  return { holding: [...kept, ...holding], started, stopped: [] };
+  return { holding: [...kept, ...holding], started, stopped: excused };
 }
 
 /** A verdict that keeps as many unproven findings as it may lets go of the rest. Those have not been shown wrong. */
@@ -195,9 +198,12 @@ function judge(graded: Verdict, holding: readonly PublishedFinding[], closing: b
   return graded.findings.some((finding) => finding.due === 'conversation_over') ? CONVERSATION_OPEN : SETTLING;
 }
 
-/** A dismissed finding takes up no room, or ten that were accepted would silence the next. The store drops its alert. */
+/**
+ * The finding of an approved call never alerts. A dismissed finding takes up no room, or ten that were accepted would
+ * silence the next. The store drops its alert.
+ */
 function nextToAlert(holding: readonly PublishedFinding[], context: RevisionContext): PublishedFinding[] {
-  const silent = holding.filter(({ alerted, inherited }) => !alerted && !inherited);
+  const silent = holding.filter(({ alerted, inherited, view }) => !alerted && !inherited && !view.approved);
   if (silent.length === 0 || holding.length <= MAX_ALERTING_FINDINGS) return silent;
   const isDismissed = ({ view }: PublishedFinding): boolean =>
     (context.judgementOf(view.id) ?? 'confirmed') !== 'confirmed';

@@ -38,5 +38,5 @@ export function leavesInDoubt(verdict: Verdict, { step, message }: FindingView):
   return grade === 'inconclusive' && !GAPS.some((gap) => gap === reason);
 }
 
-export const isOnRecord = ({ blocked, view }: PublishedFinding, judgementOf: JudgementOf): boolean =>
-  blocked === true || judgementOf(view.id) !== undefined;
+export const isOnRecord = ({ view }: PublishedFinding, judgementOf: JudgementOf): boolean =>
+  view.blocked === true || judgementOf(view.id) !== undefined;

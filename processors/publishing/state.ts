@@ -18,8 +18,6 @@ export interface PublishedFinding {
   /** That of its trace. A finding that format 3 or an earlier one stored has neither this nor `call`. */
   readonly subject?: Subject;
   readonly call?: OffendingCall;
-  /** Its call was refused because of it. */
-  readonly blocked?: true;
   /** An earlier form of its rule set raised it, and the present one has not found it again. */
   readonly inherited?: true;
   /** The severity with which it alerted, if its rule has been given another since. */

@@ -1,5 +1,6 @@
 import type { Batch, Encoding, Signal } from '../otlp/batch.js';
 import type { LiveArchive } from './archive.js';
+import type { GuardService } from './guard.js';
 import type { Outbox } from './outbox.js';
 import type { LiveContext } from './partition.js';
 
@@ -38,6 +39,8 @@ export interface Intake {
 export interface Backend extends Intake {
   readonly outbox: Outbox;
   readonly archive: LiveArchive;
+  /** A backend that cannot guard calls has none. */
+  readonly guard?: GuardService;
   /**
    * Catches up with what was accepted before, and begins grading. The exporters must have opened their queues by now.
    * If `stop` is aborted it may return early, and leaves the rest to the next start.

@@ -48,7 +48,8 @@ export interface FindingRecord {
 }
 
 export interface StoredFinding extends FindingRecord {
-  /** That of its last review. If that is `open`, or there is none, this says whether it holds. */
+  /** That of its last review. If that is `open`, or there is none, this says whether it holds. That of an
+   * approved call starts as `accepted`. */
   readonly status: FindingStatus;
   /** Oldest first. */
   readonly reviews: readonly Review[];
@@ -64,6 +65,7 @@ export interface FindingFilter {
   readonly rule?: string | undefined;
   readonly severity?: Severity | undefined;
   readonly tool?: string | undefined;
+  readonly blocked?: true | undefined;
   /** Each is `KEY:VALUE`. */
   readonly labels?: readonly string[] | undefined;
   readonly service?: string | undefined;

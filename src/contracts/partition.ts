@@ -60,6 +60,8 @@ export interface StoredRequest {
   readonly position: number;
   readonly receivedMs: number;
   readonly batch: Pick<Batch, 'signal' | 'items'>;
+  /** The service's own guard has just written it. */
+  readonly isGuardRecord?: boolean;
   /** Called after the first commit that follows the request. */
   readonly onProcessed: () => void;
 }

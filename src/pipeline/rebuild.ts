@@ -29,6 +29,8 @@ export interface TraceSource {
   readonly attributes: readonly string[];
 }
 
+export type Losses = Readonly<Pick<ConversationRecord, 'expired' | 'overflowed'>>;
+
 export interface LoadedTrace {
   readonly record: TraceRecord;
   readonly facts: TraceFacts;
@@ -98,7 +100,7 @@ export const cutTraceIds = (traces: readonly LoadedTrace[]): string[] =>
 
 /** Gives undefined when no trace shows an agent at work. */
 export function trajectoryOf(
-  conversation: ConversationRecord,
+  conversation: Losses,
   traces: readonly LoadedTrace[],
   settings: AssemblySettings,
 ): Trajectory | undefined {

@@ -12,6 +12,7 @@ import { Refusal, type RefusalReason } from '../ingest/receivers/refusal.js';
 import { tokenCheck } from '../ingest/receivers/tokens.js';
 import type { Config } from '../loading/config/config.js';
 import { RuleReloader } from '../loading/rules/reloader.js';
+import { registerGuard } from '../read/api/guard.js';
 import { registerApi } from '../read/api/routes.js';
 import { systemClock } from '../util/clock.js';
 import { maskingErrors } from '../util/log.js';
@@ -133,6 +134,8 @@ async function assembleService(
     grants: (access, authorization) => checkToken(access, authorization) === undefined,
     pageUrl: () => config.page.url ?? url,
   });
+  const guard = backend.guard && counters.guard.measuring(backend.guard);
+  registerGuard(app, { guard, receivers, grader: () => rules.grader });
 
   // The ports come first: alerts link to them, and a health check needs an answer during a long recovery.
   let exporters: ReturnType<typeof startExporters> | undefined;

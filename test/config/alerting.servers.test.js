@@ -124,6 +124,7 @@ test('every dashboard query finds data, and so does every metric that an alert r
     await eventually(async () => expect(await service.metric('trailcheck_verdicts_total')).toBe(round));
     await service.send(request(spans.slice(0, 1)));
     await service.reaches(traceId, 'approval', 'pass');
+    await service.send({ conversation: 'guarded', call_id: `${round}`, tool: 'lookup' }, '/api/v1/guard/check');
     const revised = `sum(trailcheck_verdict_revisions_total{to="pass"}) == ${round}`;
     await eventually(async () => expect(await prometheus.query(revised)).toHaveLength(1));
   }

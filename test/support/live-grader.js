@@ -8,7 +8,8 @@ import { partitionStore } from '../../src/backends/storage/partition-store.js';
 import { StoredArchive } from '../../src/backends/storage/stored-archive.js';
 import { loadConfig } from '../../src/loading/config/config.js';
 import { loadGrader } from '../../src/loading/rules/load.js';
-import { decodeJsonRequest } from '../../src/otlp/decode.js';
+import { decodeJsonRequest, decodeRequest } from '../../src/otlp/decode.js';
+import { LiveGuard } from '../../src/pipeline/guard/live-guard.js';
 import { LiveGrader } from '../../src/pipeline/live/live-grader.js';
 import { manualClock } from './clock.js';
 import { scratch } from './scratch.js';
@@ -66,8 +67,17 @@ export async function openRig(ruleSet, overrides = {}) {
   };
   let live;
   let failure;
-  const add = (position) =>
-    live.add({ position, receivedMs: clock.nowMs(), batch: batches[position], onProcessed() {} });
+  const add = (position, more) =>
+    live.add({ position, receivedMs: clock.nowMs(), batch: batches[position], onProcessed() {}, ...more });
+  const records = {
+    checkWritable() {},
+    async append(body, onStored) {
+      await rig.beforeRecord?.();
+      const position = batches.push(decodeRequest('traces', 'protobuf', body)) - 1;
+      onStored(position);
+      void add(position, { isGuardRecord: true });
+    },
+  };
 
   const rig = {
     sent,
@@ -129,6 +139,7 @@ export async function openRig(ruleSet, overrides = {}) {
       live = new LiveGrader(rig.writeBehind, context, (error) => {
         failure = error;
       });
+      rig.guard = new LiveGuard(live, context, records);
       for (let position = catalog.position(0) + 1; position < batches.length; position++) await add(position);
       live.start();
       await rig.wait(50);

@@ -1,7 +1,7 @@
 // Builds OTLP/JSON in the GenAI conventions from short descriptions of runs.
 import { createHash } from 'node:crypto';
 
-const EPOCH_MS = Date.now() - 600_000;
+export const EPOCH_MS = Date.now() - 600_000;
 let idsMade = 0;
 const newId = (digits) => createHash('sha256').update(`id ${idsMade++}`).digest('hex').slice(0, digits);
 const nanos = (ms) => String(BigInt(EPOCH_MS) * 1_000_000n + BigInt(Math.round(ms * 1e6)));

@@ -2,9 +2,11 @@
 
 import type { LiveArchive } from '../../contracts/archive.js';
 import type { Backend, BackendOptions, Health } from '../../contracts/backend.js';
+import type { GuardService } from '../../contracts/guard.js';
 import type { Partition } from '../../contracts/partition.js';
 import type { Config } from '../../loading/config/config.js';
 import type { Batch, Encoding, Signal } from '../../otlp/batch.js';
+import { LiveGuard } from '../../pipeline/guard/live-guard.js';
 import { LiveGrader } from '../../pipeline/live/live-grader.js';
 import { waitAtMost } from '../../util/async.js';
 import { Overloaded, UserError } from '../../util/errors.js';
@@ -46,6 +48,7 @@ const GRADER_TRUST_MS = 300_000;
 export class Embedded implements Backend {
   readonly outbox: StoredOutbox;
   readonly archive: LiveArchive;
+  readonly guard: GuardService;
   readonly #clock: RunningClock;
   readonly #live: LiveGrader;
   readonly #intake: JournalIntake;
@@ -119,6 +122,10 @@ export class Embedded implements Backend {
         void this.#live.add(request);
         outbox.wake('received');
       },
+    });
+    this.guard = new LiveGuard(this.#live, context, {
+      checkWritable: () => this.#checkWritable(),
+      append: (...record) => this.#intake.acceptRecord(...record),
     });
     this.#checkpoints = new CheckpointWriter({ path, journal, catalog, outbox }, options.settings);
     const deliveredMs = clock.toTimeOfDay(checkpoint.deliveredMs);
@@ -285,8 +292,12 @@ export class Embedded implements Backend {
   }
 
   async #ifWritable<T>(write: () => Promise<T>): Promise<T> {
+    this.#checkWritable();
+    return write();
+  }
+
+  #checkWritable(): void {
     this.#index.checkWritable();
     if (this.#startedMs === undefined) throw new Overloaded('unavailable', 'the journal is being read back; ask again');
-    return write();
   }
 }

@@ -25,6 +25,10 @@ interface Store {
   onStored(request: StoredRequest & { readonly batch: Batch }): void;
 }
 
+interface AppendOptions extends Partial<Pick<StoredRequest, 'isGuardRecord' | 'onProcessed'>> {
+  onStored?(position: number): void;
+}
+
 export class JournalIntake implements Intake {
   readonly #backlog: Backlog;
 
@@ -33,16 +37,30 @@ export class JournalIntake implements Intake {
   }
 
   async accept(signal: Signal, encoding: Encoding, bytes: Buffer): Promise<Batch> {
-    const { journal, index, disk, clock } = this.store;
-    index.checkWritable();
+    this.store.index.checkWritable();
     this.#backlog.checkTotal();
-    const source = new JournaledBody(journal.segments);
+    const source = new JournaledBody(this.store.journal.segments);
     const batch = decodeRequest(signal, encoding, bytes, source.keep, MAX_LIVE_ITEMS);
     if (batch.body.length === 0) return batch;
-
     const admission = this.#backlog.admit(batch);
+    await this.#append(batch, source, { onProcessed: admission.release });
+    await admission.pace();
+    return batch;
+  }
+
+  /** No backlog refuses a guard's record, since the guard takes in all earlier ones before it writes another. */
+  async acceptRecord(body: Buffer, onStored: (position: number) => void): Promise<void> {
+    const source = new JournaledBody(this.store.journal.segments);
+    await this.#append(decodeRequest('traces', 'protobuf', body, source.keep), source, {
+      isGuardRecord: true,
+      onStored,
+    });
+  }
+
+  async #append(batch: Batch, source: JournaledBody, options: AppendOptions): Promise<void> {
+    const { journal, disk, clock } = this.store;
     const onProcessed = (): void => {
-      admission.release();
+      options.onProcessed?.();
       source.dropFromMemory();
     };
     if (!disk.claim(batch.body.length)) {
@@ -50,14 +68,13 @@ export class JournalIntake implements Intake {
       throw new Overloaded('disk_full', "the store's disk is full");
     }
     try {
-      const { position, receivedMs } = await journal.append(signal, batch.body, clock.nowMs());
+      const { position, receivedMs } = await journal.append(batch.signal, batch.body, clock.nowMs());
       source.position = position;
-      this.store.onStored({ position, receivedMs, batch, onProcessed });
+      options.onStored?.(position);
+      this.store.onStored({ position, receivedMs, batch, onProcessed, isGuardRecord: options.isGuardRecord === true });
     } catch (error) {
       onProcessed();
       throw refusal(error);
     }
-    await admission.pace();
-    return batch;
   }
 }

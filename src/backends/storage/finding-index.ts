@@ -34,8 +34,12 @@ const IS_COUNTER = 'label = ? AND group_id = ? AND period_ms = ? AND start_ms = 
 /** A label is stored as 52 bits of its hash, since a finding repeats each of its labels in several rows. */
 export const labelNumber = (label: string): number => Number.parseInt(hash('sha256', label).slice(0, 13), 16);
 
-const labelsOf = ({ view }: FindingRecord): number[] => [
+/** A blocked finding is listed as if it had this label. A real one has a colon. */
+export const BLOCKED_LABEL = 'blocked';
+
+const labelsOf = ({ view, blocked }: FindingRecord): number[] => [
   ANY_LABEL,
+  ...(blocked ? [labelNumber(BLOCKED_LABEL)] : []),
   ...Object.entries(view.labels ?? {}).map(([key, value]) => labelNumber(`${key}:${value}`)),
 ];
 

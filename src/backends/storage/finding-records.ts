@@ -86,7 +86,7 @@ export function findingRecord(
     subject: { trajectoryId: summary?.id ?? subject?.trajectoryId ?? finding.view.trace_id, service, agent, version },
     call,
     atMs: Math.floor(call?.startMs ?? (endMs || (conversation?.startMs ?? 0))),
-    blocked: finding.blocked ?? false,
+    blocked: finding.view.blocked ?? false,
     alerted: finding.alerted,
     holds: true,
     aliases: [...new Set([...(before?.aliases.slice(0, MAX_EARLIER_ALIASES) ?? []), ...aliasesOf(placed)])],

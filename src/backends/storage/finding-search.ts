@@ -3,7 +3,7 @@
 import type { FindingCursor, FindingFilter, FindingStatus, FindingTally } from '../../contracts/findings.js';
 import { UserError } from '../../util/errors.js';
 import type { Database, SqlValue } from './database.js';
-import { ANY_LABEL, GROUP_COLUMNS, labelNumber, PERIODS_MS } from './finding-index.js';
+import { ANY_LABEL, BLOCKED_LABEL, GROUP_COLUMNS, labelNumber, PERIODS_MS } from './finding-index.js';
 
 const FAR_FUTURE_MS = 2 ** 52;
 /** A combination of labels has no count of its own, so the findings of the rarest are gone through one by one. */
@@ -77,7 +77,7 @@ export class FindingSearch {
     this.#groups = this.#groupsMatching(query);
     this.#sinceMs = query.sinceMs ?? -FAR_FUTURE_MS;
     this.#untilMs = query.untilMs ?? FAR_FUTURE_MS;
-    const labels = [...new Set(query.labels)].map(labelNumber);
+    const labels = [...new Set(query.labels), ...(query.blocked ? [BLOCKED_LABEL] : [])].map(labelNumber);
     if (query.ids || query.key !== undefined) {
       this.#source = withLabels(named(query), labels);
       this.#counts = new Map(this.#countOneByOne(this.#source));

@@ -28,8 +28,8 @@ type StoredRow = [record: string, groupId: number, digest: string | null];
 
 const parsed = ([text, groupId, digest]: StoredRow): Row => ({ record: JSON.parse(text), groupId, digest });
 
-function statusOf({ holds }: FindingRecord, reviews: readonly Review[]): FindingStatus {
-  const status = reviews.at(-1)?.status ?? 'open';
+function statusOf({ holds, view }: FindingRecord, reviews: readonly Review[]): FindingStatus {
+  const status = reviews.at(-1)?.status ?? (holds && view.approved ? 'accepted' : 'open');
   return status === 'open' && !holds ? 'retracted' : status;
 }
 

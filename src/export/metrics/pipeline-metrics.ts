@@ -7,6 +7,7 @@ import type { PipelineCounters } from '../../contracts/partition.js';
 import { type Batch, SIGNALS } from '../../otlp/batch.js';
 import { Counter } from './counter.js';
 import { GradingMetrics } from './grading-metrics.js';
+import { GuardMetrics } from './guard-metrics.js';
 import { ToolMetrics } from './tool-metrics.js';
 
 const COUNTERS = {
@@ -36,12 +37,14 @@ const GAUGES: readonly (readonly [name: string, description: string, read: (heal
 /** The pipeline's own health. Series that an alert may wait for start at 0. */
 export class PipelineMetrics implements PipelineCounters {
   reloadFailed = false;
+  readonly guard: GuardMetrics;
   readonly #grading: GradingMetrics;
   readonly #tools: ToolMetrics;
   readonly #counters: Record<keyof typeof COUNTERS, Counter>;
 
   constructor(private readonly meter: Meter) {
     this.#grading = new GradingMetrics(meter);
+    this.guard = new GuardMetrics(meter);
     this.#tools = new ToolMetrics(meter);
     const counters = Object.entries(COUNTERS).map(([name, help]) => [
       name,
@@ -79,6 +82,7 @@ export class PipelineMetrics implements PipelineCounters {
 
   declare(rules: readonly RuleInfo[]): void {
     this.#grading.declare(rules);
+    this.guard.declare(rules);
     for (const { ruleset, id } of rules) this.#add('rule_errors', { ruleset, rule: id }, 0);
   }
 

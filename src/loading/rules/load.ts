@@ -13,7 +13,7 @@ import { createPorts } from '../../pipeline/consult/ports.js';
 import { UserError } from '../../util/errors.js';
 import { type Document, readDocument } from '../documents/document.js';
 import { listedPrice } from './price-list.js';
-import { ruleFilesOf } from './sources.js';
+import { isPack, ruleFilesOf } from './sources.js';
 
 export interface GraderSources {
   /** Each is a file, a folder or `pack:NAME`. */
@@ -86,13 +86,29 @@ function refuseQuotas(sets: readonly RuleSet[]): void {
   );
 }
 
+/** Its routes take no checks, so these rules would only watch. A pack may have the key, since its user did not ask for it. */
+function refuseGuards(ownSets: readonly RuleSet[]): void {
+  const guarding = ownSets.flatMap(({ rules }) => rules).filter(({ info }) => info.guard && info.mode === 'active');
+  if (guarding.length === 0) return;
+  const names = guarding.map(({ info }) => `${info.ruleset}/${info.id}`).join(', ');
+  throw new UserError(
+    `${names}: a cluster cannot guard calls. Remove the key \`guard\`, or run a single process without \`cluster\``,
+  );
+}
+
 /** Throws `UserError`. */
 export async function loadGrader(sources: GraderSources): Promise<Grader> {
   const { ruleFiles, ruleDocuments = [], caseFiles = [], statePath } = sources;
   const ports = createPorts(statePath);
   const isEmpty = ruleFiles.length + ruleDocuments.length + caseFiles.length === 0;
-  const sets = await loadRuleSets([...ruleFilesOf(isEmpty ? BUILT_IN_RULES : ruleFiles), ...ruleDocuments], ports);
-  if (sources.inCluster) refuseQuotas(sets);
+  const named = isEmpty ? BUILT_IN_RULES : ruleFiles;
+  const files = ruleFilesOf(named);
+  const sets = await loadRuleSets([...files, ...ruleDocuments], ports);
+  if (sources.inCluster) {
+    const packs = ruleFilesOf(named.filter(isPack));
+    refuseQuotas(sets);
+    refuseGuards(sets.filter((_, at) => !packs.includes(files[at] ?? '')));
+  }
   if (caseFiles.length === 0) return createGrader(sets);
   if (sets.some(({ name }) => name === CASES)) {
     throw new UserError(`the verdicts of cases are in the rule set "${CASES}"; give your own rule set another name`);

@@ -64,6 +64,11 @@ export class ConversationCache {
     return oldest ?? this.addedPosition;
   }
 
+  /** Whether it has changes that may have come from the requests up to `position`. */
+  mayDependOn(conversation: Conversation, position: number): boolean {
+    return (this.#dirty.get(conversation) ?? position) < position;
+  }
+
   dirtyBefore(position: number): Conversation[] {
     return [...this.#dirty.keys()].filter((conversation) => conversation.beganBefore(position));
   }

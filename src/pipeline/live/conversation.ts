@@ -13,6 +13,7 @@
  * An event moves it only to the right, and may skip states, so that `update` does all that any event asked for.
  */
 
+import type { Grader } from '../../../processors/grading/grader.js';
 import type { Verdict } from '../../../processors/model/verdict.js';
 import type { Deadlines } from '../../../processors/publishing/deadlines.js';
 import type { GradedRun } from '../../../processors/publishing/graded.js';
@@ -32,6 +33,7 @@ import {
   type TraceRecord,
 } from '../../contracts/records.js';
 import type { Item } from '../../otlp/batch.js';
+import type { LoadedTrace, Losses } from '../rebuild.js';
 import type { BlindSpotReporter } from './blind-spot-reporter.js';
 import { Grading, type GradingHost } from './grading.js';
 import { type Arrival, LiveTrace } from './trace.js';
@@ -95,6 +97,11 @@ export class Conversation {
     return this.record.summary?.service ?? '';
   }
 
+  /** Whether traces have expired from it, or been let go. */
+  get losses(): Losses {
+    return this.record;
+  }
+
   get phase(): Phase {
     return this.#phase;
   }
@@ -131,6 +138,13 @@ export class Conversation {
     const group = new Set<Conversation>([this]);
     for (const member of group) for (const linked of member.#linked) group.add(linked);
     return [...group];
+  }
+
+  /** Gives the facts of its traces, and reads those that are not in memory. That is no change. */
+  async load(grader: Grader): Promise<LoadedTrace[]> {
+    const loaded: LoadedTrace[] = [];
+    for (const trace of this.#traces.values()) if (trace.record.movedTo === null) loaded.push(await trace.load(grader));
+    return loaded;
   }
 
   /** Takes in a trace that is new, or as it was stored. That is no change, since it has no new span yet. */

@@ -30,7 +30,17 @@ export class FairQueue<T> {
   constructor(private readonly clock: Pick<Clock, 'nowMs'>) {}
 
   get longestWaitMs(): number {
-    return [...this.#byService.keys()].reduce((longest, service) => Math.max(longest, this.waitMsOf(service)), 0);
+    return this.services.reduce((longest, service) => Math.max(longest, this.waitMsOf(service)), 0);
+  }
+
+  /** The services that have work now. */
+  get services(): string[] {
+    return [...this.#byService.keys()];
+  }
+
+  /** Oldest first. */
+  *itemsOf(service: string): Generator<T> {
+    for (const { item } of this.#byService.get(service)?.items ?? []) yield item;
   }
 
   sizeOf(service: string): number {

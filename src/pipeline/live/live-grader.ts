@@ -2,7 +2,7 @@
  * Grades traffic as it arrives. Pending requests wait to be routed, which makes conversations dirty.
  * Those wait in the updater for a tick to update and commit them. Both queues are fair between services.
  *
- * - All work runs under one mutex. Routing and updating take short turns at it.
+ * - All work runs under one mutex. Routing and updating take short turns at it, which the guard cuts short.
  * - A span that waits may turn out to belong to any conversation, of any service. So every deadline is held against the
  *   oldest pending request, and nothing is taken for quiet or missing while its spans still wait.
  * - A commit holds the records, the notices and the position that they account for. That position stays before every
@@ -14,9 +14,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { Deadlines } from '../../../processors/publishing/deadlines.js';
 import type { LiveContext, PartitionStore, StoredRequest, Transfer } from '../../contracts/partition.js';
-import { Mutex } from '../../util/mutex.js';
+import { Overloaded } from '../../util/errors.js';
+import { PriorityMutex } from '../../util/priority-mutex.js';
 import { LiveQuotas } from '../quotas/live-quotas.js';
 import { BlindSpotReporter } from './blind-spot-reporter.js';
+import { CatchUp, type Need } from './catch-up.js';
 import { ConsultQueue } from './consult-queue.js';
 import type { ConsultResult, Conversation, PendingCommit, PublishWith } from './conversation.js';
 import { ConversationCache } from './conversation-cache.js';
@@ -31,8 +33,16 @@ const QUICK_TICK_MS = 5;
 /** A conversation stays due until it has been updated, so this bounds how many of the queued ones were woken. */
 const MAX_WOKEN = 3000;
 
+/** What a job may read while it holds the mutex. It must keep none of it. */
+export interface LiveView {
+  readonly conversations: Pick<ConversationCache, 'get' | 'ofTrace'>;
+  readonly quotas: Pick<LiveQuotas, 'sumsOf'>;
+  /** The guard's records up to this position have been taken in, and no later one has. */
+  readonly recordsPosition: number;
+}
+
 export class LiveGrader {
-  readonly #mutex = new Mutex();
+  readonly #mutex = new PriorityMutex();
   readonly #slicer: TimeSlicer;
   readonly #cache: ConversationCache;
   readonly #blindSpots: BlindSpotReporter;
@@ -41,6 +51,7 @@ export class LiveGrader {
   readonly #router: Router;
   readonly #updater: Updater;
   readonly #consultQueue: ConsultQueue;
+  readonly #catchUp: CatchUp;
   readonly #ticks = new AbortController();
   #isHalted = false;
   #isRouting = false;
@@ -53,7 +64,7 @@ export class LiveGrader {
     private readonly context: LiveContext,
     private readonly onFailure: (error: unknown) => void,
   ) {
-    this.#slicer = new TimeSlicer(context.clock);
+    this.#slicer = new TimeSlicer(context.clock, () => this.#mutex.hasUrgent);
     this.#blindSpots = new BlindSpotReporter(context);
     this.#quotas = new LiveQuotas(store, context, (key) => this.#revise(key));
     this.#cache = new ConversationCache(store, context, this.#blindSpots, this.#quotas);
@@ -65,6 +76,9 @@ export class LiveGrader {
       this.#commit(...commit),
     );
     this.#consultQueue = new ConsultQueue(store, context, (key, result) => this.#addConsulted(key, result));
+    this.#catchUp = new CatchUp(this.#cache, this.#requests, this.#updater, context.clock, (chunk) =>
+      this.#route(chunk),
+    );
     this.#committedPosition = this.#cache.addedPosition;
   }
 
@@ -142,14 +156,40 @@ export class LiveGrader {
    * not in memory. Later ones may still wait in the queues, so that no service's backlog holds up the job or the others.
    */
   async exclusively<T>(position: number, job: () => Promise<T>): Promise<T> {
-    void this.#enqueue(async (deadlines) => {
-      await this.#routeBefore(position, deadlines);
-      await this.#updater.updateNow(this.#cache.dirtyBefore(position), deadlines);
-    });
-    return this.#mutex.run(() => {
+    return this.#mutex.run(async () => {
+      await this.#haltOnFailure(async (deadlines) => {
+        await this.#routeBefore(position, deadlines);
+        await this.#updater.updateNow(this.#cache.dirtyBefore(position), deadlines);
+      });
       if (this.#isHalted) throw new Error('grading has stopped');
       this.#cache.evictBefore(position);
       return job();
+    });
+  }
+
+  /**
+   * Runs `job` ahead of all other work, once what it needs of the requests so far has been taken in. If that takes more
+   * than a turn, the rest is done in turns with the other work. Rejects with `Overloaded` if `job` has not begun by `timeout`.
+   */
+  inspect<T>(need: Need, timeout: AbortSignal, job: (view: LiveView) => T | Promise<T>): Promise<T> {
+    const position = this.#requests.lastPosition;
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void => reject(new Overloaded('backlog', 'grading is behind, and has not caught up in time'));
+      if (timeout.aborted) return giveUp();
+      timeout.addEventListener('abort', giveUp);
+      const attempt = async (): Promise<void> => {
+        const view = { conversations: this.#cache, quotas: this.#quotas, recordsPosition: this.#requests.lastPosition };
+        let isCaughtUp = false;
+        await this.#haltOnFailure(async (deadlines) => {
+          isCaughtUp = !timeout.aborted && (await this.#catchUp.takeTurn(need, position, deadlines));
+        });
+        if (timeout.aborted) return;
+        if (!isCaughtUp && !this.#isHalted) return void this.#mutex.run(attempt).catch(reject);
+        timeout.removeEventListener('abort', giveUp);
+        if (this.#isHalted) throw new Overloaded('unavailable', 'grading has stopped');
+        resolve(await job(view));
+      };
+      this.#mutex.run(attempt, { isUrgent: true }).catch(reject);
     });
   }
 
@@ -178,15 +218,17 @@ export class LiveGrader {
   }
 
   #enqueue(job: (deadlines: Deadlines) => Promise<void>): Promise<void> {
-    return this.#mutex.run(async () => {
-      try {
-        if (!this.#isHalted) await job(this.#deadlines());
-      } catch (error) {
-        if (this.#isHalted) return;
-        this.halt();
-        this.onFailure(error);
-      }
-    });
+    return this.#mutex.run(() => this.#haltOnFailure(job));
+  }
+
+  async #haltOnFailure(job: (deadlines: Deadlines) => Promise<void>): Promise<void> {
+    try {
+      if (!this.#isHalted) await job(this.#deadlines());
+    } catch (error) {
+      if (this.#isHalted) return;
+      this.halt();
+      this.onFailure(error);
+    }
   }
 
   #deadlines(): Deadlines {
@@ -220,6 +262,7 @@ export class LiveGrader {
       const tookMs = await this.#route(next.item);
       queue.finish(tookMs);
       spentMs += tookMs;
+      if (this.#slicer.isInterrupted()) return;
     }
   }
 
@@ -277,7 +320,7 @@ export class LiveGrader {
       conversation.wake();
       this.#updater.schedule(conversation.service, conversation);
       await this.#slicer.yieldIfDue();
-      if (this.context.clock.monotonicMs() >= endMs) return true;
+      if (this.context.clock.monotonicMs() >= endMs || this.#slicer.isInterrupted()) return true;
     }
     return due.length === limit;
   }

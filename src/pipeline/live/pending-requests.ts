@@ -16,6 +16,9 @@ import { FairQueue } from './fair-queue.js';
 /** Enough to share one query of the store, and few enough not to keep the receivers waiting. */
 const SPANS_PER_CHUNK = 256;
 
+/** The guard's records queue under this name, as a service of their own, so that no backlog of spans holds them up. */
+export const GUARD_LANE = '\0guard';
+
 /** All that some traces have in one request, by trace id. */
 type Shares = Map<string, Item[]>;
 
@@ -34,11 +37,11 @@ interface WaitingRequest {
 }
 
 /** A trace that has spans of several services in the request goes with the first. There is always at least one chunk. */
-function chunksOf(items: readonly Item[]): [service: string, shares: Shares][] {
+function chunksOf({ batch: { items }, isGuardRecord }: StoredRequest): [service: string, shares: Shares][] {
   const chunks: [string, Shares][] = [];
   const filling = new Map<string, { readonly shares: Shares; spans: number }>();
   for (const [traceId, own] of groupBy(items, (item) => item.traceId)) {
-    const { service } = own[0] as Item;
+    const service = isGuardRecord ? GUARD_LANE : (own[0] as Item).service;
     let chunk = filling.get(service);
     if (!chunk || chunk.spans >= SPANS_PER_CHUNK) {
       chunk = { shares: new Map(), spans: 0 };
@@ -53,6 +56,8 @@ function chunksOf(items: readonly Item[]): [service: string, shares: Shares][] {
 
 export class PendingRequests {
   readonly queue: FairQueue<Chunk>;
+  /** The position of the last request that was added. */
+  lastPosition = -1;
   /** In order of position. The first has a chunk left, and later ones may have none. */
   readonly #requests = new Fifo<WaitingRequest>();
   /** The chunks in which each trace has spans waiting, oldest first. */
@@ -73,7 +78,8 @@ export class PendingRequests {
 
   /** Resolves once all of the request has been routed. */
   add(request: StoredRequest): Promise<void> {
-    const chunks = chunksOf(request.batch.items);
+    this.lastPosition = request.position;
+    const chunks = chunksOf(request);
     let unprocessed = chunks.length;
     const onChunkProcessed = (): void => {
       if (--unprocessed === 0) request.onProcessed();
@@ -93,6 +99,19 @@ export class PendingRequests {
   /** The chunks that wait from the requests before `position`, oldest first. */
   before(position: number): Chunk[] {
     return [...this.#requests].flatMap(({ request, unrouted }) => (request.position < position ? [...unrouted] : []));
+  }
+
+  /** The chunks that wait under `service` from the requests up to `position`, oldest first. */
+  *ofService(service: string, position: number): Generator<Chunk> {
+    for (const chunk of this.queue.itemsOf(service)) {
+      if (chunk.owner.request.position > position) return;
+      if (chunk.owner.unrouted.has(chunk)) yield chunk;
+    }
+  }
+
+  /** The same for those that hold spans of one trace. */
+  ofTrace(traceId: string, position: number): Chunk[] {
+    return this.#byTrace.get(traceId)?.filter(({ owner }) => owner.request.position <= position) ?? [];
   }
 
   /** Passes the chunk's spans to `route`, after the earlier spans of its traces. Gives false if that was done before. */

@@ -26,7 +26,11 @@ export class TimeSlicer {
   #lastService: string | undefined;
   #switchedMs = Number.NEGATIVE_INFINITY;
 
-  constructor(private readonly clock: Pick<Clock, 'monotonicMs'>) {}
+  /** While `isInterrupted`, each turn ends after the step that it is in, because a guard's check is waiting. */
+  constructor(
+    private readonly clock: Pick<Clock, 'monotonicMs'>,
+    readonly isInterrupted: () => boolean,
+  ) {}
 
   get isAnyResting(): boolean {
     return this.#restingUntilMs.size > 0;

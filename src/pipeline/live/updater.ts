@@ -63,6 +63,18 @@ export class Updater {
     this.queue.add(service, conversation);
   }
 
+  /** The conversations that are queued under `service`, and still dirty. */
+  *queuedUnder(service: string): Generator<Conversation> {
+    for (const item of this.queue.itemsOf(service))
+      if (typeof item !== 'function' && this.cache.dirty.has(item)) yield item;
+  }
+
+  isThrottled(conversation: Conversation): boolean {
+    if (!this.cache.dirty.has(conversation)) return false;
+    const nowMs = this.context.clock.monotonicMs();
+    return conversation.group().some((member) => (this.#throttledUntilMs.get(member) ?? 0) > nowMs);
+  }
+
   async takeTurn(deadlines: Deadlines, isBlocked = (service: string) => this.slicer.isResting(service)): Promise<void> {
     const throttled: Queued<Work>[] = [];
     const callbacks: (() => void)[] = [];
@@ -75,12 +87,13 @@ export class Updater {
       const { service, item } = next;
       const tookMs = await this.slicer.step(service, async () => {
         if (typeof item === 'function') callbacks.push(item);
-        else if (this.#isThrottled(item)) throttled.push(next);
+        else if (this.isThrottled(item)) throttled.push(next);
         else await this.#update(item, deadlines);
       });
       this.queue.finish(tookMs);
       spentMs += tookMs;
       lastService = service;
+      if (this.slicer.isInterrupted()) break;
       if (spentMs >= TURN_MS && this.requests.queue.hasWorkExcept((other) => other === service)) break;
     }
     this.isUnfinished = this.queue.hasWorkExcept(isBlocked);
@@ -103,12 +116,6 @@ export class Updater {
   async updateAll(deadlines: Deadlines): Promise<void> {
     await this.updateNow(this.cache.dirty.keys(), deadlines);
     while (this.queue.size > 0) await this.takeTurn(deadlines, () => false);
-  }
-
-  #isThrottled(conversation: Conversation): boolean {
-    if (!this.cache.dirty.has(conversation)) return false;
-    const nowMs = this.context.clock.monotonicMs();
-    return conversation.group().some((member) => (this.#throttledUntilMs.get(member) ?? 0) > nowMs);
   }
 
   async #update(conversation: Conversation, deadlines: Deadlines): Promise<void> {

@@ -9,6 +9,7 @@ import type { Trajectory } from '../../../processors/model/trajectory.js';
 import type { RuleInfo } from '../../../processors/model/verdict.js';
 import {
   ANY_GROUP,
+  type Contribution,
   comparePositions,
   END_OF_TIME_US,
   endOf,
@@ -17,7 +18,7 @@ import {
   type StepContribution,
 } from '../../../processors/quotas/contribution.js';
 import type { Contributions, Standings } from '../../../processors/quotas/memory-ledger.js';
-import { plus, type Standing, standingOf, type Total } from '../../../processors/quotas/total.js';
+import { minus, plus, type Standing, standingOf, type Total, totalOf } from '../../../processors/quotas/total.js';
 import { getOrCreate, groupBy } from '../../../processors/util/lists.js';
 import { stableId } from '../../../processors/views/verdict-view.js';
 import type { LiveContext } from '../../contracts/partition.js';
@@ -136,6 +137,31 @@ export class Ledger {
       standings.set(quota.rule, new Map(judged.map(({ step, row }) => [step, row.standing as Standing])));
     }
     return standings;
+  }
+
+  /**
+   * Gives the standing that a step would have if it were added, with `extra` on top and without `leftOut`. Later steps that
+   * would share a window with it count too, since a sender's clock may be ahead of ours.
+   */
+  standingIfAdded(quota: Quota, step: Contribution, extra: Total, leftOut: readonly Contribution[]): Standing {
+    const record = this.#registry.recordOf(quota);
+    const { id: quotaId, knownSinceUs } = record;
+    const groups = [...new Set([hashGroup(step.group, record), ANY_GROUP])];
+    let total = plus(totalOf(step), extra);
+    for (const group of groups) total = plus(total, this.#sums.totalAround({ ...quota, quotaId, group }, step));
+
+    const stored = leftOut.length > 0 ? this.#sums.ofTraces(leftOut.map(({ traceId }) => traceId)) : undefined;
+    for (const each of leftOut) {
+      const row = stored?.get(idOf({ ...each, quotaId, group: hashGroup(each.group, record) }));
+      const isCounted = row && groups.includes(row.group) && Math.abs(row.atUs - step.atUs) < quota.windowUs;
+      if (isCounted && haveSameShare(row, each)) total = minus(total, totalOf(row));
+    }
+    return standingOf(total, step, quota, knownSinceUs);
+  }
+
+  /** A quota that is new or changed has yet to count some of the stored conversations. */
+  isBackfilling(quota: Quota): boolean {
+    return this.#registry.recordOf(quota).backfillAfter !== null;
   }
 
   /** Replaces a stored conversation's contributions to the quotas that are being backfilled, and judges nothing. */

@@ -43,6 +43,11 @@ export class LiveQuotas {
     }
   }
 
+  /** `grader` must be the one in force. Use the result at once, since the next reload outdates it. */
+  sumsOf(grader: Grader): Pick<Ledger, 'standingIfAdded' | 'isBackfilling'> {
+    return this.#ledgerFor(grader.quotas);
+  }
+
   /** Works for about `turnMs`. Call it right after a commit. Gives true if there may be more to do at once. */
   async work(turnMs: number, { mayRest }: { readonly mayRest: boolean }): Promise<boolean> {
     const ledger = this.#ledgerFor(this.context.grader().quotas);

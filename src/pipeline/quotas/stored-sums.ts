@@ -11,6 +11,7 @@ import {
   beforeWindow,
   type Contribution,
   comparePositions,
+  endOf,
   type Limit,
   type Position,
 } from '../../../processors/quotas/contribution.js';
@@ -124,6 +125,12 @@ export class StoredSums {
     if (isLarge) this.#windows.set(key, window);
     else this.#windows.delete(key);
     return totals;
+  }
+
+  /** Gives the total of the window that ends at `position`, and of the one that begins there. */
+  totalAround(account: Account, position: Position): Total {
+    const later = this.#total({ ...account, after: position, upTo: endOf(position.atUs + account.windowUs) });
+    return this.totalsAt(account, [position], 'grading').reduce(plus, later.total);
   }
 
   /** Call when the store has changed behind this class's back, or a window has changed its length. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { GUARD_ACTIONS } from '../../../processors/model/guard.js';
 import type { RuleInfo } from '../../../processors/model/verdict.js';
 import { type FindingList, type FindingTally, JUDGEMENTS } from '../../contracts/findings.js';
 import { VERSION } from '../../util/package.js';
@@ -17,6 +18,10 @@ const ruleView = z.object({
   kind,
   severity,
   scope,
+  guard: z
+    .enum(GUARD_ACTIONS)
+    .nullable()
+    .describe('What it does before a call. With null, or in a shadow set, it only watches.'),
   description: text,
   labels: z.record(z.string(), z.string()),
   reviews: reviewCounts,
@@ -66,6 +71,7 @@ export const listRules = defineOperation({
       kind: rule.kind,
       severity: rule.severity,
       scope: rule.scope,
+      guard: rule.guard ?? null,
       description: rule.description,
       labels: rule.labels,
       reviews: reviewsOf(rule),

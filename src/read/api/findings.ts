@@ -37,6 +37,11 @@ const filterParameters = {
     .describe('The findings of a shadow set are listed only with this, `id` or `trajectory`.'),
   severity: z.enum(SEVERITIES).optional(),
   tool: z.string().optional(),
+  blocked: z
+    .literal('true', 'expected true')
+    .transform(() => true as const)
+    .optional()
+    .describe('Only the findings that made the guard refuse a call.'),
   label: z
     .array(z.string().regex(/^[^:]+:/, 'expected KEY:VALUE'))
     .max(MAX_LABELS, `expected at most ${MAX_LABELS}`)

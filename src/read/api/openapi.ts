@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { VERSION } from '../../util/package.js';
 import { EVENTS_PATH } from './events.js';
-import type { Operation } from './operation.js';
+import type { Route } from './operation.js';
 import { components, named } from './view-schemas.js';
 
 export const OPENAPI_PATH = '/api/v1/openapi.json';
@@ -9,10 +9,9 @@ export const OPENAPI_PATH = '/api/v1/openapi.json';
 named('Problem', z.object({ message: z.string() }));
 
 const uri = (id: string): string => `#/components/schemas/${id}`;
-const typeName = ({ name }: Operation): string => `${name.charAt(0).toUpperCase()}${name.slice(1)}`;
-const replyName = (operation: Operation): string =>
-  components.get(operation.reply)?.id ?? `${typeName(operation)}Reply`;
-const bodyName = (operation: Operation): string => `${typeName(operation)}Request`;
+const typeName = ({ name }: Route): string => `${name.charAt(0).toUpperCase()}${name.slice(1)}`;
+const replyName = (operation: Route): string => components.get(operation.reply)?.id ?? `${typeName(operation)}Reply`;
+const bodyName = (operation: Route): string => `${typeName(operation)}Request`;
 
 const jsonReply = (description: string, id: string): object => ({
   description,
@@ -26,10 +25,10 @@ const REFUSED = {
       'The token is not for this route, the `Host` is not one of this service, or a POST came from another origin.',
   },
 };
-const securityOf = (access: Operation['access']): object[] =>
+const securityOf = (access: Route['access']): object[] =>
   (access === 'read' ? ['read', 'review'] : [access]).map((role) => ({ [`${role}_token`]: [] }));
 
-function parametersOf({ path, query }: Operation): object[] {
+function parametersOf({ path, query }: Route): object[] {
   const { properties = {}, required = [] } = z.toJSONSchema(query, { io: 'input' });
   const id = { name: 'id', in: 'path', required: true, description: 'A conversation id, or any of its trace ids.' };
   return [
@@ -43,7 +42,7 @@ function parametersOf({ path, query }: Operation): object[] {
   ];
 }
 
-const described = (operation: Operation): object => ({
+const described = (operation: Route): object => ({
   operationId: operation.name,
   summary: operation.summary,
   security: securityOf(operation.access),
@@ -74,7 +73,7 @@ const EVENTS = {
   },
 };
 
-function schemasOf(operations: readonly Operation[]): object {
+function schemasOf(operations: readonly Route[]): object {
   for (const operation of operations) {
     named(replyName(operation), operation.reply);
     if (operation.body) named(bodyName(operation), operation.body);
@@ -84,7 +83,7 @@ function schemasOf(operations: readonly Operation[]): object {
   return Object.fromEntries(Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema]));
 }
 
-export function describeApi(operations: readonly Operation[]): object {
+export function describeApi(operations: readonly Route[]): object {
   const paths: Record<string, object> = {};
   for (const operation of operations) {
     paths[operation.path] = { ...paths[operation.path], [operation.method.toLowerCase()]: described(operation) };
@@ -96,7 +95,7 @@ export function describeApi(operations: readonly Operation[]): object {
     paths: { ...paths, [EVENTS_PATH]: { get: EVENTS } },
     components: {
       schemas: schemasOf(operations),
-      securitySchemes: { read_token: bearer, review_token: bearer, admin_token: bearer },
+      securitySchemes: { ingest_token: bearer, read_token: bearer, review_token: bearer, admin_token: bearer },
     },
   };
 }

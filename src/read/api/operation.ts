@@ -51,8 +51,8 @@ export interface ApiRequest<Query, Body = unknown> {
   readonly signal: AbortSignal;
 }
 
-/** One route. Its schemas both read its parameters and describe it in OpenAPI, so the two cannot drift apart. */
-export interface Operation<
+/** Its schemas both read its parameters and describe it in OpenAPI, so the two cannot drift apart. */
+export interface Route<
   Query extends z.ZodObject = z.ZodObject,
   Reply extends z.ZodType = z.ZodType,
   Body extends z.ZodType = z.ZodType,
@@ -60,14 +60,21 @@ export interface Operation<
   readonly name: string;
   readonly method: 'GET' | 'POST' | 'DELETE';
   readonly path: string;
-  readonly access: 'read' | 'review' | 'admin';
+  readonly access: Exclude<Access, 'open'>;
   readonly summary: string;
   readonly query: Query;
   readonly body?: Body;
   readonly reply: Reply;
   /** What this route's own error statuses mean. */
   readonly failures?: Readonly<Record<number, string>>;
-  /** A `UserError` becomes a 400, a `NotFound` a 404, and an `Unsupported` a 501. */
+}
+
+/** A route over the stored traffic, with what answers it. */
+export interface Operation<
+  Query extends z.ZodObject = z.ZodObject,
+  Reply extends z.ZodType = z.ZodType,
+  Body extends z.ZodType = z.ZodType,
+> extends Route<Query, Reply, Body> {
   answer(call: ApiRequest<z.output<Query>, z.output<Body>>, context: OperationContext): Promise<z.output<Reply>>;
 }
 
@@ -87,7 +94,14 @@ const sendEncoded = (reply: FastifyReply, status: number, json: Buffer): Fastify
 export const sendJson = (reply: FastifyReply, status: number, body: unknown): FastifyReply =>
   sendEncoded(reply, status, encoded(body));
 
-function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+/** A `UserError` becomes a 400, a `NotFound` a 404, and an `Unsupported` a 501. Any other error is thrown on. */
+export function sendProblem(reply: FastifyReply, error: unknown, { grader }: Pick<ApiContext, 'grader'>): FastifyReply {
+  const [, status] = STATUSES.find(([type]) => error instanceof type) ?? [];
+  if (status === undefined) throw error;
+  return sendJson(reply, status, { message: grader().masker.text(messageOf(error)) });
+}
+
+export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map(({ path: [name = 'the body'], message }) => `${String(name)}: ${message}`);
@@ -137,9 +151,7 @@ export function mount(app: FastifyInstance, operation: Operation, context: Opera
         return sendEncoded(reply, 200, json);
       } catch (error) {
         if (error === disconnect.signal.reason) return reply.hijack();
-        const [, status] = STATUSES.find(([type]) => error instanceof type) ?? [];
-        if (status === undefined) throw error;
-        return sendJson(reply, status, { message: context.grader().masker.text(messageOf(error)) });
+        return sendProblem(reply, error, context);
       }
     },
   });

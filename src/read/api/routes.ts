@@ -3,6 +3,7 @@ import { getInfo, listRules } from './about.js';
 import { getComparison, getShadowDifference } from './differences.js';
 import { registerEvents } from './events.js';
 import { listFindings, reviewFindings, summarizeFindings } from './findings.js';
+import { GUARD_ROUTES } from './guard.js';
 import { describeApi, OPENAPI_PATH } from './openapi.js';
 import { type ApiContext, mount, type Operation, sendJson } from './operation.js';
 import { getOverview } from './overview.js';
@@ -31,7 +32,7 @@ export function registerApi(app: FastifyInstance, context: ApiContext): void {
   registerEvents(app, context.archive);
   let description: object | undefined;
   app.get(OPENAPI_PATH, { config: { access: 'open' } }, (_request, reply) => {
-    description ??= describeApi(OPERATIONS);
+    description ??= describeApi([...OPERATIONS, ...GUARD_ROUTES]);
     return sendJson(reply, 200, description);
   });
   registerPage(app, context.publicUrl);

@@ -37,13 +37,14 @@ export function toPostedAlert(alert: Alert, url: string, endsAtMs: number): Post
     kind: verdict.kind,
     severity: alert.alertSeverity ?? verdict.severity,
     finding_id: finding.id,
+    blocked: finding.blocked && 'true',
   };
   const ruleLabels = withValidNames(verdict.labels);
   // A trace must not choose where its alert is routed, even by a label of ours that this alert happens to lack.
   const taken = new Set([...Object.keys(defaults), ...Object.keys(fixed), ...ruleLabels.map(([name]) => name)]);
   const stepLabels = withValidNames(finding.labels).filter(([name]) => !taken.has(name));
   const annotations = {
-    summary: `${verdict.ruleset}/${verdict.rule} failed`,
+    summary: `${verdict.ruleset}/${verdict.rule} ${finding.blocked ? 'blocked a call' : 'failed'}`,
     description: finding.message,
     trajectory_id: subject.trajectoryId,
     trace_id: finding.trace_id,

@@ -5,6 +5,7 @@ import type { Alert, Evaluation } from '../../../../processors/publishing/notice
 import type { Feeds, ReceivedRequest } from '../../../contracts/outbox.js';
 import { CONTENT_TYPES, SIGNALS, type Signal } from '../../../otlp/batch.js';
 import { redactRequest, requestToJson } from '../../../otlp/encode.js';
+import { isUnforwarded } from '../../../otlp/unforwarded.js';
 import type { Exporter, ExporterContext, ExporterType, Route, SendResult } from '../exporter.js';
 import { commonOptions, httpUrl, period, urlWithPath } from '../options.js';
 import { otlpResult } from '../replies.js';
@@ -69,7 +70,7 @@ function create(config: Options, context: ExporterContext): Exporter {
         routes: SIGNALS.map((signal) =>
           route<ReceivedRequest>(
             signal,
-            (request) => request.signal === signal && request.body.length > 0,
+            ({ signal: own, body }) => own === signal && body.length > 0 && !isUnforwarded(body),
             (requests) => merge(signal, requests),
           ),
         ),

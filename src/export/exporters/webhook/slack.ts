@@ -29,7 +29,8 @@ const section = (text: object): object => ({ type: 'section', text });
 function textOf({ status, finding, review }: Alert): string {
   if (review)
     return `${review.by} marked as ${REVIEWED[review.status]}${review.note ? ` (${review.note})` : ''}: ${finding.message}`;
-  return status === 'firing' ? finding.message : `Retracted: ${finding.message}`;
+  if (status !== 'firing') return `Retracted: ${finding.message}`;
+  return finding.blocked ? `Blocked: ${finding.message}` : finding.message;
 }
 
 function blocksOf(alert: Alert, pageUrl: string): object[] {
@@ -53,8 +54,9 @@ function titleOf(newest: Alert, firing: readonly Alert[], ended: readonly Alert[
   const rule = shortened(`${ruleset}/${id}`, MAX_NAME_LENGTH);
   const endings = `${plural(ended.length, 'alert')} ended`;
   if (firing.length > 0) {
-    const times = firing.length > 1 ? ` ${plural(firing.length, 'time')}` : '';
-    return `${EMOJI[severity]} ${rule} failed${times} (${severity})${ended.length > 0 ? `, and ${endings}` : ''}`;
+    const failed = firing.length > 1 ? `failed ${plural(firing.length, 'time')}` : 'failed';
+    const did = firing.every(({ finding }) => finding.blocked) ? `blocked ${plural(firing.length, 'call')}` : failed;
+    return `${EMOJI[severity]} ${rule} ${did} (${severity})${ended.length > 0 ? `, and ${endings}` : ''}`;
   }
   if (ended.length > 1) return `✅ ${rule}: ${endings}`;
   return newest.review

@@ -1,0 +1,24 @@
+/** The guard of a running service, as its routes see it. */
+
+import type { Answer, Check, Result, Ruling } from '../../processors/guard/decider.js';
+
+export type Decision = Omit<Ruling, 'entry'>;
+
+/** A result or an approval may repeat these from its check, to say whose conversation it means. */
+export type CallOrigin = Pick<Check, 'service' | 'agent' | 'version' | 'environment' | 'attributes'>;
+
+export interface Receipt {
+  readonly recorded: boolean;
+  /** Why it was not recorded. */
+  readonly reason: string | null;
+}
+
+/**
+ * Each method resolves only once what it records is durable. It rejects with `UserError` for a request that can never be
+ * taken, and with `Overloaded` for one that cannot be taken now. Nothing has been recorded then.
+ */
+export interface GuardService {
+  check(check: Check): Promise<Decision>;
+  result(result: Result & CallOrigin): Promise<Receipt>;
+  approval(approval: Answer & CallOrigin): Promise<Receipt>;
+}
