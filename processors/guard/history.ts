@@ -34,6 +34,18 @@ interface Kept {
   readonly sizeBytes: number;
 }
 
+/** These are the ids of the traces that have lost records. It may answer yes for others too, as a Bloom filter does. */
+export interface LostTraces {
+  add(traceId: string): void;
+  has(traceId: string): boolean;
+}
+
+interface Past {
+  /** The conversation had earlier records, which are lost. */
+  readonly wasCut?: boolean | undefined;
+  readonly lostTraces?: LostTraces | undefined;
+}
+
 export class History {
   readonly #reader: FactsReader;
   #records: Kept[] = [];
@@ -45,21 +57,17 @@ export class History {
   readonly #indexes = new Map<string, number>();
   readonly #traces = new Map<string, Trace>();
   readonly #messages = new Map<number, RecordedMessage>();
-  /** These traces have lost records. */
-  readonly #cutTraces = new Set<string>();
+  readonly #lostTraces: LostTraces;
   #wasCut: boolean;
-  /** Records were lost of traces that are not known, so the next trace may be one of them. */
-  #mayHaveLostTraces: boolean;
   #trajectory: Trajectory | undefined;
 
-  /** `wasCut` says that the conversation had earlier records, which are lost. */
   constructor(
     private readonly settings: AssemblySettings,
-    { wasCut = false }: { readonly wasCut?: boolean | undefined } = {},
+    { wasCut = false, lostTraces = new Set() }: Past = {},
   ) {
     this.#reader = FactsReader.for(settings);
     this.#wasCut = wasCut;
-    this.#mayHaveLostTraces = wasCut;
+    this.#lostTraces = lostTraces;
   }
 
   get sizeBytes(): number {
@@ -80,8 +88,6 @@ export class History {
     if (!facts.guard) return;
     this.#id ??= conversationIdOf(facts, this.settings);
     this.#latestMs = Math.max(this.#latestMs, facts.startMs);
-    if (this.#mayHaveLostTraces) this.#cutTraces.add(span.traceId);
-    this.#mayHaveLostTraces = false;
     this.#apply({ traceId: span.traceId, facts, sizeBytes: sizeOf(span) });
     const { maxSteps } = this.settings;
     // Cutting reads the rest again, so it makes room for many more calls.
@@ -94,16 +100,15 @@ export class History {
     const fromMs = keptCalls > 0 ? this.#steps.at(-keptCalls)?.guard?.checkMs : undefined;
     const isKept = ({ facts }: Kept): boolean => fromMs !== undefined && facts.startMs >= fromMs;
     const records = this.#records;
-    // Only the latest trace is remembered beyond its records, since no other is likely to go on.
-    const mayGoOn = new Set([...records.filter(isKept), ...records.slice(-1)].map(({ traceId }) => traceId));
-    for (const record of records) if (!isKept(record)) this.#cutTraces.add(record.traceId);
-    for (const traceId of this.#cutTraces) if (!mayGoOn.has(traceId)) this.#cutTraces.delete(traceId);
-    this.#mayHaveLostTraces ||= fromMs === undefined;
+    const lost = records.filter((record) => !isKept(record));
+    for (const traceId of new Set(lost.map((record) => record.traceId))) this.#lostTraces.add(traceId);
     this.#wasCut = true;
     [this.#records, this.#steps, this.#sizeBytes, this.#trajectory] = [[], [], 0, undefined];
     for (const index of [this.#indexes, this.#traces, this.#messages]) index.clear();
     for (const record of records.filter(isKept)) this.#apply(record);
   }
+
+  readonly #hasLostRecords = (traceId: string): boolean => this.#wasCut && this.#lostTraces.has(traceId);
 
   #apply(record: Kept): void {
     const { traceId, facts } = record;
@@ -123,7 +128,7 @@ export class History {
 
   #listsWith(trace: Trace, facts: SpanFacts): Partial<Trace> {
     const { traceId } = trace;
-    const gaps: Gap[] = this.#cutTraces.has(traceId) ? ['no_end', 'overflow'] : ['no_end'];
+    const gaps: Gap[] = this.#hasLostRecords(traceId) ? ['no_end', 'overflow'] : ['no_end'];
     const approval = approvalOf(facts, traceId);
     if (approval) return { gaps, approvals: [...trace.approvals, approval] };
     const recorded = (facts.guard?.kind === 'check' && facts.guard.messages) || [];
@@ -177,7 +182,7 @@ export class History {
       traces,
       clockSkewMs,
       order: orderWith(clockSkewMs),
-      guard: { latestMs: this.#latestMs, messages: this.#messages, mayHaveLostTraces: this.#mayHaveLostTraces },
+      guard: { latestMs: this.#latestMs, messages: this.#messages, hasLostRecords: this.#hasLostRecords },
     });
   }
 }

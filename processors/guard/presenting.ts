@@ -97,7 +97,7 @@ export function present(
   const messages = withAdded(trace.messages);
   // A request that the checks named in their own way keeps its calls, even when their spans are in another trace.
   const isOwn = (step: Step): boolean => step.traceId === traceId || step.guard?.traceId === traceId;
-  const mayBeCut = at < 0 && conversation?.guard?.mayHaveLostTraces === true;
+  const mayBeCut = at < 0 && conversation?.guard?.hasLostRecords?.(traceId);
   traces[at < 0 ? traces.length : at] = spread(trace, {
     input: inputOf(messages),
     gaps: mayBeCut ? ['overflow'] : trace.gaps.filter((gap) => isGapIn(trace, gap)),

@@ -103,8 +103,8 @@ export interface GuardLog {
   readonly latestMs: number;
   /** These are the messages that came with checks, by their position. */
   readonly messages: ReadonlyMap<number, RecordedMessage>;
-  /** Earlier records were let go, and may have been of any trace. */
-  readonly mayHaveLostTraces?: boolean;
+  /** A history that was cut says this of any trace, even of one that it has nothing left of. */
+  readonly hasLostRecords?: (traceId: string) => boolean;
 }
 
 export interface Step extends Occurrence {

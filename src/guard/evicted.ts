@@ -3,26 +3,26 @@ const { createHash } = process.getBuiltinModule('node:crypto');
 const PROBES = 8;
 
 /**
- * A Bloom filter of the conversations that have lost history, so that remembering them takes a fixed amount of room.
- * It never forgets one. When it is crowded it may take a new conversation for one of them, which errs toward refusing.
+ * A Bloom filter of the conversations and traces that have lost history, so that remembering them takes a fixed room.
+ * It never forgets an id. When it is crowded it may take a new one for one of them, which errs toward refusing.
  */
 export class Evicted {
   constructor(readonly bits: Uint8Array) {}
 
-  add(conversation: string): void {
-    for (const bit of this.#bitsOf(conversation)) this.bits[bit >>> 3] = this.#byteOf(bit) | (1 << (bit & 7));
+  add(id: string): void {
+    for (const bit of this.#bitsOf(id)) this.bits[bit >>> 3] = this.#byteOf(bit) | (1 << (bit & 7));
   }
 
-  mayHave(conversation: string): boolean {
-    return this.#bitsOf(conversation).every((bit) => this.#byteOf(bit) & (1 << (bit & 7)));
+  has(id: string): boolean {
+    return this.#bitsOf(id).every((bit) => this.#byteOf(bit) & (1 << (bit & 7)));
   }
 
   #byteOf(bit: number): number {
     return this.bits[bit >>> 3] ?? 0;
   }
 
-  #bitsOf(conversation: string): number[] {
-    const hash = createHash('sha256').update(conversation).digest();
+  #bitsOf(id: string): number[] {
+    const hash = createHash('sha256').update(id).digest();
     return Array.from({ length: PROBES }, (_, probe) => hash.readUInt32BE(4 * probe) % (8 * this.bits.length));
   }
 }

@@ -10,7 +10,7 @@ import { type HistoryLimits, type LocalGuardOptions, limitsOf } from './options.
 import { loadGuardSetup } from './setup.js';
 import { emit } from './spans.js';
 
-/** After a million evictions this takes one new conversation in eight billion for an evicted one. */
+/** With a million ids in it, this takes one new conversation in eight billion for an evicted one. */
 const EVICTED_BYTES = 16 * 2 ** 20;
 
 interface Kept {
@@ -23,7 +23,8 @@ class MemoryHistories implements Histories {
   readonly #ledger = new ShareLedger();
   /** The conversation that has been idle longest comes first. */
   readonly #kept = new Map<string, Kept>();
-  #evicted: Evicted | undefined;
+  /** The system gives its pages only once they are written to. */
+  readonly #evicted = new Evicted(new Uint8Array(EVICTED_BYTES));
   #sizeBytes = 0;
   #lastUs = 0;
 
@@ -39,7 +40,7 @@ class MemoryHistories implements Histories {
     this.#evictExcess(nowMs);
     const history =
       this.#kept.get(conversation)?.history ??
-      new History(this.settings, { wasCut: this.#evicted?.mayHave(conversation) ?? false });
+      new History(this.settings, { wasCut: this.#evicted.has(conversation), lostTraces: this.#evicted });
     this.#lastUs = Math.max(nowMs * 1000, this.#lastUs + 1);
     const outcome = change(history.trajectory, this.#lastUs, this.#ledger);
     const { entry } = outcome;
@@ -73,8 +74,8 @@ class MemoryHistories implements Histories {
   }
 
   #evict(conversation: string): void {
-    this.#evicted ??= new Evicted(new Uint8Array(EVICTED_BYTES));
-    this.#evicted.add(conversation);
+    const traces = this.#kept.get(conversation)?.history.trajectory?.traces ?? [];
+    for (const id of [conversation, ...traces.map(({ traceId }) => traceId)]) this.#evicted.add(id);
     this.#remove(conversation);
   }
 

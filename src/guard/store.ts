@@ -4,7 +4,7 @@
  *     sessions/HASH.jsonl   with --rules, a session's records as OTLP, which `trailcheck grade` reads
  *     state/HASH.json       what the hook itself remembers of a session
  *     quotas/HASH.json      with --rules, the shares of one quota
- *     evicted               the sessions that have lost records
+ *     evicted               the sessions and traces that have lost records
  *     locks/
  *
  * A session's files change only under its lock. Any other lock is taken after that one.
@@ -25,8 +25,11 @@ const STORE_LIMITS: HistoryLimits = { ...DEFAULT_LIMITS, idleMs: 30 * 24 * 3_600
 const MIN_SESSION_BYTES = 128 * 1024;
 const EVICTED_BYTES = 2 ** 20;
 const SESSION_FILE = /^([0-9a-f]{32})\.json/;
+const TRACE_ID = /(?<="traceId":")[0-9a-f]{32}/g;
 
 export const hashOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
+export const recordsOf = (key: string): string => `sessions/${key}.jsonl`;
+const stateOf = (key: string): string => `state/${key}.json`;
 
 export class Store {
   constructor(
@@ -61,13 +64,13 @@ export class Store {
   }
 
   has(session: string): boolean {
-    return fs.existsSync(this.pathOf(`state/${hashOf(session)}.json`));
+    return fs.existsSync(this.pathOf(stateOf(hashOf(session))));
   }
 
   /** Runs `change` on a session's state, and saves what it makes of it. */
   async updateState<S, T>(session: string, initial: S, change: (state: S) => T): Promise<T> {
     const key = hashOf(session);
-    const name = `state/${key}.json`;
+    const name = stateOf(key);
     return this.withLock(key, () => {
       const saved = this.read(name)?.toString();
       const state: S = saved === undefined ? initial : this.parse(name, saved);
@@ -84,37 +87,42 @@ export class Store {
     try {
       return JSON.parse(text);
     } catch {
-      throw new UserError(`${this.pathOf(name)} is damaged; remove it to go on without what it held`);
+      throw this.#damaged(name);
     }
   }
 
-  /** `key` is the hash of a session's id. */
-  mayHaveLostRecords(key: string): boolean {
-    const bits = this.read('evicted');
-    return bits !== undefined && (bits.length !== EVICTED_BYTES || new Evicted(bits).mayHave(key));
+  /** Gives the sessions, by the hash of their id, and the traces that have lost records. */
+  evicted(): Evicted {
+    const bits = this.read('evicted') ?? new Uint8Array(EVICTED_BYTES);
+    if (bits.length !== EVICTED_BYTES) throw this.#damaged('evicted');
+    return new Evicted(bits);
   }
 
-  /** Call this before the records are removed. */
-  noteLostRecords(keys: readonly string[]): Promise<void> {
+  /** Call this before these lines of a session's records are removed. */
+  noteLost(key: string, lines: Buffer): Promise<void> {
+    const traceIds = new Set(lines.toString().match(TRACE_ID));
     return this.withLock('evicted', () => {
-      const evicted = new Evicted(this.read('evicted') ?? new Uint8Array(EVICTED_BYTES));
-      for (const key of keys) evicted.add(key);
+      const evicted = this.evicted();
+      for (const id of [key, ...traceIds]) evicted.add(id);
       this.replace('evicted', evicted.bits);
     });
   }
 
   /** Evicts the sessions that are past the limits, but never `current`. */
   async sweep(current: string): Promise<void> {
-    const excess = this.#excess().filter((key) => key !== hashOf(current));
-    const recorded = excess.filter((key) => fs.existsSync(this.pathOf(`sessions/${key}.jsonl`)));
-    if (recorded.length > 0) await this.noteLostRecords(recorded);
-    for (const key of excess) {
-      const names = [`state/${key}.json`, ...(recorded.includes(key) ? [`sessions/${key}.jsonl`] : [])];
-      await this.withLock(key, () => {
-        for (const name of names.flatMap((each) => [each, `${each}.new`]))
+    for (const key of this.#excess().filter((each) => each !== hashOf(current))) {
+      await this.withLock(key, async () => {
+        const records = this.read(recordsOf(key));
+        if (records) await this.noteLost(key, records);
+        for (const name of [recordsOf(key), stateOf(key)].flatMap((each) => [each, `${each}.new`])) {
           fs.rmSync(this.pathOf(name), { force: true });
+        }
       });
     }
+  }
+
+  #damaged(name: string): UserError {
+    return new UserError(`${this.pathOf(name)} is damaged; remove it to go on without what it held`);
   }
 
   #excess(): string[] {

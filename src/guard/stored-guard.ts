@@ -8,7 +8,7 @@ import type { Setup } from '../loading/setup.js';
 import { type Change, type Histories, localGuard, type Outcome } from './local-guard.js';
 import { lineOf, recordIn } from './record-lines.js';
 import { loadGuardSetup } from './setup.js';
-import { hashOf, PRIVATE_FILE, type Store } from './store.js';
+import { hashOf, PRIVATE_FILE, recordsOf, type Store } from './store.js';
 import { StoredQuotas } from './stored-quotas.js';
 
 const LINE_FEED = 0x0a;
@@ -28,7 +28,7 @@ class StoredHistories implements Histories {
   update<T extends Outcome>(conversation: string, change: Change<T>): Promise<T> {
     const { store } = this;
     const key = hashOf(conversation);
-    const name = `sessions/${key}.jsonl`;
+    const name = recordsOf(key);
     return store.withLock(key, async () => {
       const history = await this.#load(key, name);
       const apply = (): T => {
@@ -52,13 +52,15 @@ class StoredHistories implements Histories {
     if (lines.length < saved.length) truncateSync(store.pathOf(name), lines.length);
     const { maxConversationBytes } = store.limits;
     if (lines.length > maxConversationBytes) {
-      lines = lines.subarray(lines.indexOf(LINE_FEED, lines.length - maxConversationBytes / 2) + 1);
-      await store.noteLostRecords([key]);
+      const start = lines.indexOf(LINE_FEED, lines.length - maxConversationBytes / 2) + 1;
+      await store.noteLost(key, lines.subarray(0, start));
+      lines = lines.subarray(start);
       store.replace(name, lines);
     }
     const records = lines.toString().split('\n').slice(0, -1).map(recordIn);
-    const wasCut = records.includes(undefined) || store.mayHaveLostRecords(key);
-    const history = new History(this.setup.assembly, { wasCut });
+    // A damaged record may be of any trace.
+    const lost = records.includes(undefined) ? { add() {}, has: () => true } : store.evicted();
+    const history = new History(this.setup.assembly, { wasCut: lost.has(key), lostTraces: lost });
     for (const record of records) if (record) history.add(record);
     return history;
   }
