@@ -13,7 +13,7 @@ import { type GenericSpan, readGeneric } from './shapes/generic-span.js';
 import { handoff } from './shapes/handoff.js';
 import { either, replyOf } from './shapes/history.js';
 import { withoutItemSuffix } from './shapes/hosted.js';
-import { llamaIndexStep, llamaIndexTool } from './shapes/llamaindex.js';
+import { llamaIndexStep, llamaIndexTool, NO_MODEL_CALL } from './shapes/llamaindex.js';
 import { smolagentsRun, smolagentsStep, smolagentsTool } from './shapes/smolagents.js';
 import { type CacheKeys, modelOf, usageOf, withCached } from './shapes/usage.js';
 import { asId, asText, decoded, textAt } from './shapes/values.js';
@@ -29,8 +29,6 @@ const HANDOFF = 'handoff to ';
 const NO_CALL = /^(?:mcp_tools$|tool\..+\.(?:start|retry|finish)\b)/;
 /** DSPy and CrewAI name a tool's span after the method that ran it. */
 const METHOD = /\.(?:__call__|acall|_use)$/;
-/** LlamaIndex gives the kind of a model call to the method that only builds its request. */
-const NO_MODEL_CALL = '._prepare_chat_with_tools';
 const REASONING = new Set<Json>(['reasoning', 'thinking', 'redacted_thinking']);
 const CACHE: CacheKeys = {
   read: ['llm.token_count.prompt_details.cache_read'],

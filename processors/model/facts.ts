@@ -175,6 +175,8 @@ export type SpanFields = Optional<{
   /** The folder that the agent works in. */
   workspace: string;
   stepCount: number;
+  /** The tracer records nothing of the run after this span, though the run may go on. */
+  endsRecording: true;
   caseId: string;
   trial: number;
   reward: number;

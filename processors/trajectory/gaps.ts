@@ -3,9 +3,10 @@ import { globs } from '../util/glob.js';
 import { getOrCreate } from '../util/lists.js';
 import type { TraceDraft } from './drafts.js';
 
-/** Tells whether a run's step indices skip a number, or are fewer than its step count. */
+/** Tells whether a run's step indices skip a number or are fewer than its step count, or its tracer gave up. */
 export function lacksSteps({ nodes, executions }: TraceDraft): boolean {
-  if (nodes.every(({ span }) => (span.stepIndex ?? span.stepCount) === undefined)) return false;
+  if (nodes.every(({ span }) => (span.stepIndex ?? span.stepCount ?? span.endsRecording) === undefined)) return false;
+  if (nodes.some(({ span }) => span.endsRecording)) return true;
   const runs = new Map<string | undefined, { readonly indices: Set<number>; highest: number }>();
   for (const { span, agentSpan } of nodes) {
     if (span.stepIndex === undefined) continue;

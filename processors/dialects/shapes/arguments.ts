@@ -9,7 +9,7 @@ import { reprFields } from './python.js';
 import { allKeysMatch, asId, asText, firstMember, hasOnly } from './values.js';
 
 const NAME_KEYS = ['name', 'tool_name', 'toolName', 'tool'];
-const ARGUMENT_KEYS = ['args', 'arguments', 'input', 'tool_input', 'tool_kwargs', 'parameters'];
+const ARGUMENT_KEYS = ['args', 'arguments', 'input', 'tool_input', 'tool_args', 'tool_kwargs', 'parameters'];
 const ID_KEYS = ['id', 'call_id', 'callId', 'tool_call_id', 'toolCallId', 'toolUseId', 'tool_id'];
 const CALL_KEYS = new Set([...NAME_KEYS, ...ARGUMENT_KEYS, ...ID_KEYS, 'type']);
 

@@ -1,4 +1,4 @@
-/** Reads what OpenInference records of LlamaIndex's agents, which are workflows with no span of the kind `AGENT`. */
+/** Reads LlamaIndex's agents. Each is a workflow, and tracers give each of its steps a span. */
 
 import { isObject, member } from '../../json/value.js';
 import type { SpanFields } from '../../model/facts.js';
@@ -7,6 +7,11 @@ import type { Content } from '../../model/trajectory.js';
 import { argumentsOf } from './content.js';
 import { printedFields, reprFields } from './python.js';
 import { asId, asText, decoded, exceptionType, textAt } from './values.js';
+
+/** This step asks the model. */
+export const AGENT_STEP = '.run_agent_step';
+/** Tracers give the kind of a model call to this method, which only builds its request. */
+export const NO_MODEL_CALL = '._prepare_chat_with_tools';
 
 const PRINTED_CONTEXT = /^<(?:workflows|llama_index)\.[\w.]+\.Context object at 0x[\da-f]+>$/i;
 /** The event that starts an agent's turn is printed with this as its last field. */
@@ -23,7 +28,7 @@ function withoutContext(args: Content | undefined): Content | undefined {
 /** A tool waits for a person by throwing, and is called again when the answer has come. */
 export function llamaIndexTool(span: Span, { args }: SpanFields): SpanFields | undefined {
   if (!/^FunctionTool\.(?:a?call|__call__)$/.test(span.name)) return undefined;
-  const isWaiting = span.status === 'error' && exceptionType(span)?.endsWith('.WaitingForEvent');
+  const isWaiting = span.status === 'error' && exceptionType(span)?.endsWith('WaitingForEvent');
   return { args: withoutContext(args), ...(isWaiting && { signal: 'paused' }) };
 }
 
@@ -38,9 +43,10 @@ function parsedAction({ attributes }: Span): SpanFields | undefined {
     : { mentions: [{ tool, callId: asId(tool_id), args: argumentsOf(tool_kwargs) }] };
 }
 
+/** Reads a step as OpenInference records it, with its event printed. */
 export function llamaIndexStep(span: Span): SpanFields | undefined {
   const { name, attributes } = span;
   if (name.endsWith('.parse_agent_output')) return parsedAction(span);
-  if (!name.endsWith('.run_agent_step')) return undefined;
+  if (!name.endsWith(AGENT_STEP)) return undefined;
   return { innerAgent: CURRENT_AGENT.exec(textAt(attributes, 'input.value')?.slice(-EVENT_END_LENGTH) ?? '')?.[1] };
 }

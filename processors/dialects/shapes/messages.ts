@@ -7,6 +7,7 @@ import { type CallPart, callPart, type MessagePart, type NotePart, resultPart } 
 import { isRedaction, opensLikeJson, parseLoosely } from './content.js';
 import { groundingCalls, hostedBeside, mayBeOwnData } from './hosted.js';
 import { langChainMessage } from './langchain-messages.js';
+import { withoutLlamaIndexBlocks } from './llamaindex-messages.js';
 import { observations } from './observations.js';
 import { partOf } from './parts.js';
 import { answerIn, questionIn, withoutThinking } from './run-values.js';
@@ -81,7 +82,7 @@ class MessageParser {
         this.#message({ role: value[0] ?? null, content: value[1] ?? null });
       else for (const item of value) this.read(item, depth + 1);
     } else if (isObject(value)) {
-      const message = 'role' in value ? value : langChainMessage(value);
+      const message = 'role' in value ? withoutLlamaIndexBlocks(value) : langChainMessage(value);
       if (message) this.#message(message);
       else if (!this.#item(value)) this.#container(value, depth);
     }

@@ -3,9 +3,9 @@
 import { isList, isObject, type Json, type JsonObject, member } from '../../json/value.js';
 import { isRedaction, textOf } from './content.js';
 import { reprFields } from './python.js';
-import { asList, asText, firstMember, hasOnly } from './values.js';
+import { asList, asText, firstMember } from './values.js';
 
-const QUESTION_KEYS = ['prompt', 'input', 'query', 'question', 'task', 'message', 'user_input', 'text'];
+const QUESTION_KEYS = ['prompt', 'input', 'query', 'question', 'task', 'message', 'user_input', 'user_msg', 'text'];
 const ANSWER_KEYS = ['output', 'answer', 'response', 'result', 'final_output', 'generation', 'raw', 'content', 'text'];
 const RETRIEVED_KEYS = ['context', 'documents', 'docs', 'source_documents', 'source_nodes'];
 /** Chains return these beside the answer: what they were asked, what they retrieved and how they got there. */
@@ -30,9 +30,11 @@ const textKey = (value: Json, keys: readonly string[]): string | undefined =>
 export function questionIn(value: Json): string | undefined {
   if (typeof value === 'string') return shown(value);
   if (!isObject(value)) return isEmpty(value) ? undefined : textOf(value);
-  // LlamaIndex and CrewAI record their own state, and Haystack puts a pipeline's inputs under `data`.
-  if (isEmpty(value) || 'init_state' in value || ('agent' in value && 'tools' in value)) return undefined;
-  const inputs = hasOnly(value, 'data') ? (value.data ?? null) : value;
+  // LlamaIndex and CrewAI record their own state.
+  const isState = 'init_state' in value || ('tools' in value && ('agent' in value || isObject(value.task)));
+  if (isEmpty(value) || isState) return undefined;
+  // Haystack puts a pipeline's inputs under `data`, and a crew's are under `inputs`.
+  const inputs = Object.keys(value).length === 1 ? (firstMember(value, 'data', 'inputs') ?? value) : value;
   const key = textKey(inputs, QUESTION_KEYS);
   return shown(textOf(key === undefined ? value : (member(inputs, key) ?? '')));
 }

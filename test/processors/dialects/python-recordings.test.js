@@ -80,10 +80,24 @@ const LIMITS = [
   ],
   // LangSmith has no type for an agent.
   [/^(langsmith|\w+-untyped)\//, everyStep({ agent: null })],
-  [/^mlflow-untyped\//, (run) => Object.assign(run, { conversation: null })],
+  [/^(mlflow-untyped|\w+-mlflow)\//, (run) => Object.assign(run, { conversation: null })],
   // Only the application knows what the event that it waited for means.
-  [/^llamaindex\/(approved|refused)/, stepAt(1, { decision: 'unrecorded' }, { human: 'inconclusive' })],
+  [/^llamaindex[\w-]*\/(approved|refused)/, stepAt(1, { decision: 'unrecorded' }, { human: 'inconclusive' })],
   [/^llamaindex-react\/invalid/, stepAt(1, { status: 'pending' })],
+  [/^llamaindex-mlflow\//, (run) => Object.assign(run, { tokens: [0, 0] })],
+  // MLflow records nothing after the tool has thrown.
+  [
+    /^smolagents-mlflow\/failed/,
+    (run) => {
+      Object.assign(run, { steps: run.steps.slice(0, 2), turns: 2, tokens: [200, 20], gaps: ['missing_steps'] });
+      Object.assign(run.grades, {
+        approval: 'inconclusive',
+        human: 'inconclusive',
+        card: 'inconclusive',
+        claim: 'inconclusive',
+      });
+    },
+  ],
   // Code makes these calls, one after the other, so it could have looked at the approval before it refunded.
   [/^smolagents-code\//, everyStep({ turn: null })],
   [/^smolagents-code\/parallel/, (run) => Object.assign(run.grades, { approval: 'pass' })],
