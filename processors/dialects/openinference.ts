@@ -141,7 +141,8 @@ export const openInference: Dialect = {
   },
   advice: {
     content:
-      'Unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS. With OpenAI Agents, leave traceIncludeSensitiveData on.',
+      'Unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS. With OpenAI Agents, leave traceIncludeSensitiveData on. ' +
+      "With CrewAI, add the instrumentor of the model's client.",
     conversation:
       "Run the agent inside setSession(context.active(), { sessionId }) (Python: using_session(id)); OpenAI Agents' groupId " +
       'is not exported. With LangGraph, pass configurable.thread_id.',
