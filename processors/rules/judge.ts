@@ -12,7 +12,7 @@ import {
   type Vote,
 } from './consulting/judge-prompt.js';
 import { headers, headerValue, timeoutMs } from './consulting/options.js';
-import { checkWholeRead, PromptCutError } from './consulting/prompt-size.js';
+import { checkWholeRead, PromptTooLongError } from './consulting/prompt-size.js';
 import { RUBRICS } from './consulting/rubrics.js';
 import { isHttpUrl } from './consulting/url-template.js';
 import { type Consultation, defineRule, OptionError } from './define.js';
@@ -133,19 +133,20 @@ export const judge = defineRule({
     const replies: Vote[][] = [];
     for (let sample = 0; sample < samples; sample++) {
       // Models favour what they read first.
-      const instructions = instructionsFor(sample % 2 === 0 ? criteria : criteria.toReversed());
+      const listed = sample % 2 === 0 ? criteria : criteria.toReversed();
       const asked = ports.askModel({
         ...connection,
         account: `${rule.ruleset}/${rule.id}`,
         sample,
-        body: completionRequest(model, instructions, run),
+        body: completionRequest(model, listed, run),
         read({ text, promptTokens }) {
-          checkWholeRead(instructions + run, promptTokens);
+          checkWholeRead(instructionsFor(listed) + run, promptTokens);
           return readVotes(text, criteria, indexes);
         },
       });
-      const reply = await asked.catch((error) => (error instanceof PromptCutError ? error : Promise.reject(error)));
-      if (reply instanceof PromptCutError) return [undecided(null, { reason: 'too_large', message: reply.message })];
+      const reply = await asked.catch((error) => (error instanceof PromptTooLongError ? error : Promise.reject(error)));
+      if (reply instanceof PromptTooLongError)
+        return [undecided(null, { reason: 'too_large', message: reply.message })];
       const message = `the judge has made its ${connection.callsPerDay} calls for today`;
       if (!reply) return [undecided(null, { reason: 'daily_cap', message })];
       replies.push(reply);

@@ -34,7 +34,6 @@ const vote = z.strictObject({
   verdict: z.enum(['pass', 'fail', 'unknown']),
 });
 const reply = z.strictObject({ criteria: z.array(vote) });
-const { $schema: _draft, ...REPLY_SCHEMA } = z.toJSONSchema(reply);
 
 export type Vote = z.output<typeof vote>;
 
@@ -76,16 +75,29 @@ export function runAsData({ steps, messages, approvals, masker, order }: Evidenc
   return stringifyJson({ events, approvals: decisions });
 }
 
+/**
+ * The schema lists the ids, or a small model makes up its own. It sets no length for a list, since the strict mode of
+ * some APIs refuses that. Nor does it list the steps: to cite one that does not exist gives away an invented reason.
+ */
+function replySchema(criteria: readonly JudgeCriterion[]): Json {
+  const entry = vote.extend({ id: z.enum(criteria.map(({ id }) => id)) });
+  const { $schema: _draft, ...schema } = z.toJSONSchema(reply.extend({ criteria: z.array(entry) }));
+  return schema as Json;
+}
+
 export const instructionsFor = (criteria: readonly JudgeCriterion[]): string =>
   [INSTRUCTIONS, ...criteria.map(({ id, text }) => `- ${id}: ${text}`)].join('\n');
 
-export const completionRequest = (model: string, instructions: string, run: string): JsonObject => ({
+export const completionRequest = (model: string, criteria: readonly JudgeCriterion[], run: string): JsonObject => ({
   model,
   messages: [
-    { role: 'system', content: instructions },
+    { role: 'system', content: instructionsFor(criteria) },
     { role: 'user', content: run },
   ],
-  response_format: { type: 'json_schema', json_schema: { name: 'review', strict: true, schema: REPLY_SCHEMA as Json } },
+  response_format: {
+    type: 'json_schema',
+    json_schema: { name: 'review', strict: true, schema: replySchema(criteria) },
+  },
 });
 
 /** Returns one vote for each criterion, in order. Throws a `RuleError` for a bad reply or an invented step. */

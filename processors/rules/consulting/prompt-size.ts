@@ -11,14 +11,14 @@ const ALWAYS_FITS_TOKENS = 1024;
 export const fewestTokens = (prompt: string): number =>
   Math.min(prompt.match(PIECE)?.length ?? 0, Math.floor(prompt.length / MIN_CHARACTERS_A_PIECE));
 
-/** The server reported too few tokens to have read the whole prompt. */
-export class PromptCutError extends Error {}
+/** The server said that the prompt is too long, or reported too few tokens to have read all of it. */
+export class PromptTooLongError extends Error {}
 
-/** Throws a `PromptCutError` if `tokensRead` cannot be all of `prompt`. A server that reports no count is believed. */
+/** Throws a `PromptTooLongError` if `tokensRead` cannot be all of `prompt`. A server that reports no count is believed. */
 export function checkWholeRead(prompt: string, tokensRead: number | undefined): void {
   const fewest = fewestTokens(prompt);
   if (tokensRead === undefined || tokensRead >= fewest || fewest <= ALWAYS_FITS_TOKENS) return;
-  throw new PromptCutError(
+  throw new PromptTooLongError(
     `the judge's server read ${tokensRead} tokens of a prompt that has ${fewest} or more, so it cut the run short; ` +
       'give the model a longer context (for Ollama, set OLLAMA_CONTEXT_LENGTH), or use a model that has one',
   );

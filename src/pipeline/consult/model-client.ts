@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { valueAt } from '../../../processors/json/path.js';
 import { stringifyJson, tryParseJson } from '../../../processors/json/text.js';
+import { PromptTooLongError } from '../../../processors/rules/consulting/prompt-size.js';
 import { RuleError } from '../../../processors/rules/define.js';
 import type { ModelAnswer, ModelRequest } from '../../../processors/rules/ports.js';
 import { getOrCreate } from '../../../processors/util/lists.js';
@@ -26,10 +27,15 @@ interface RateLimit {
 const isTransient = ({ status, text }: TextReply): boolean =>
   status === 408 || status >= 500 || (status === 429 && !text.includes('insufficient_quota'));
 
-function refusal({ status, text }: TextReply): RuleError {
-  const message = valueAt(tryParseJson(text), ['error', 'message']);
+function refusal({ status, text }: TextReply): Error {
+  const body = tryParseJson(text);
+  const [message, type, code] = ['message', 'type', 'code'].map((key) => valueAt(body, ['error', key]));
   // The reply to a bad key quotes a part of that key.
   const detail = typeof message === 'string' && status !== 401 ? `: ${message}` : '';
+  // These are llama.cpp's and OpenAI's names for it.
+  if (type === 'exceed_context_size_error' || code === 'context_length_exceeded') {
+    return new PromptTooLongError(`the run does not fit in the context of the judge's model${detail}`);
+  }
   return new RuleError('judge_refused', `the judge's endpoint answered ${status}${detail}`);
 }
 

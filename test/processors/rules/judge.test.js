@@ -44,6 +44,8 @@ test('sends the invariants and the rubric as criteria, reversed for every other 
     type: 'json_schema',
     json_schema: { strict: true, schema: { additionalProperties: false } },
   });
+  const { id } = body.response_format.json_schema.schema.properties.criteria.items.properties;
+  expect(id.enum).toEqual(criteria);
   // Some servers hold the reply to the schema without showing it to the model.
   for (const key of body.response_format.json_schema.schema.properties.criteria.items.required) {
     expect(body.messages[0].content).toContain(`"${key}": `);
@@ -68,6 +70,7 @@ test.each([
   ['prose', () => completion({ content: 'Looks good!' }), { grade: 'error', reason: 'judge_reply' }],
   ['a reply cut short', () => completion({ content: '{"crit' }, 'length'), { grade: 'error', reason: 'judge_reply' }],
   ['a refusal', () => completion({ content: null, refusal: 'No.' }), { grade: 'error', reason: 'judge_refused' }],
+  ['too long a prompt', () => problem(400, 'context_length_exceeded'), { grade: 'inconclusive', reason: 'too_large' }],
   [
     'a bad key',
     () => problem(401, 'invalid_api_key'),
