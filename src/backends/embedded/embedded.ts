@@ -30,6 +30,7 @@ import { Journal } from './journal.js';
 import { JournalIntake } from './journal-intake.js';
 import { readJournalStart, saveJournalStart } from './journal-start.js';
 import { MAX_FLUSH_WAIT_MS, Maintenance } from './maintenance.js';
+import { Outage } from './outage.js';
 import { readProgress, saveProgress } from './progress.js';
 import { Recovery, type RecoveryContext } from './recovery.js';
 import { segmentBytes } from './retention.js';
@@ -77,7 +78,9 @@ export class Embedded implements Backend {
     const { path } = storage;
     const checkpoint = readCheckpoint(path);
     const clock = new RunningClock(options.clock);
-    clock.advanceTo(Math.max(readProgress(catalog).clockMs, checkpoint.deliveredMs));
+    const lastRanMs = Math.max(readProgress(catalog).clockMs, checkpoint.deliveredMs);
+    clock.advanceTo(lastRanMs);
+    const outage = new Outage(lastRanMs, options.settings.idleMs, options.clock);
     this.#crashLog = new StoredCrashLog(catalog.database, storage, options.clock.nowMs());
     const context: RecoveryContext = {
       ...options,
@@ -118,6 +121,8 @@ export class Embedded implements Backend {
       clock,
       backlogMs: (service) => this.#live.backlogMs(service),
       onStored: (request) => {
+        // As after a refusal, its sender has more that it could not deliver, so the waits begin again.
+        if (!request.isGuardRecord && outage.wasQueued(request.batch)) this.noteRefusal();
         writeBehind.countTraffic(request.batch.accepted);
         void this.#live.add(request);
         outbox.wake('received');
