@@ -30,6 +30,8 @@ export interface GradedRun {
   /** Part of its evidence has expired or overflowed. */
   readonly partial: boolean;
   readonly traces: ReadonlyMap<string, GradedTrace>;
+  /** The traces whose steps have all moved to others. Their findings follow, and their verdicts are withdrawn. */
+  readonly absorbed?: readonly string[] | undefined;
 }
 
 interface GradedTrace {
@@ -42,11 +44,13 @@ interface GradedTrace {
   readonly partial: boolean;
 }
 
-/** What retention has taken from a conversation. */
-interface Expiry {
+/** What a trajectory lacks of its conversation. */
+interface Missing {
+  /** Retention has taken some of its traces. */
   readonly wholeTraces: boolean;
   /** The traces that have lost their first spans. */
   readonly cut: readonly string[];
+  readonly absorbed?: GradedRun['absorbed'];
 }
 
 const parentAt = (anchor: Anchor | null, traceId: string): Parent => ({
@@ -83,7 +87,7 @@ export function subjectOf(trace: Trace, run: Trajectory, whole: Subject, masker:
 export function gradeForPublishing(
   trajectory: Trajectory,
   grader: Grader,
-  expiry: Expiry,
+  missing: Missing,
   standings?: Standings,
 ): GradedRun {
   const annotated = grader.annotate(trajectory);
@@ -105,7 +109,7 @@ export function gradeForPublishing(
       steps: trace.steps.length,
       usage: trace.usage,
       toCount: callsToCount(trace, own, grader.masker),
-      partial: trace.gaps.includes('overflow') || expiry.cut.includes(trace.traceId),
+      partial: trace.gaps.includes('overflow') || missing.cut.includes(trace.traceId),
     };
   };
   return {
@@ -118,7 +122,8 @@ export function gradeForPublishing(
     startMs: trajectory.startMs,
     hasConversationId: trajectory.conversationId !== null,
     unmaskedId: summary.id === trajectory.id ? null : trajectory.id,
-    partial: expiry.wholeTraces || expiry.cut.length > 0 || trajectory.gaps.includes('overflow'),
+    partial: missing.wholeTraces || missing.cut.length > 0 || trajectory.gaps.includes('overflow'),
+    absorbed: missing.absorbed,
     traces: new Map(annotated.traces.map((trace) => [trace.traceId, gradedTrace(trace)])),
   };
 }

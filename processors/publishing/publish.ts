@@ -21,7 +21,7 @@ import { byRule, type ConversationState, type PublishedVerdict, ruleKey, type Tr
 
 export interface PublishInput {
   readonly conversation: ConversationState;
-  /** The traces of `graded`, oldest first. */
+  /** The traces of `graded`, and those absorbed that still have verdicts, oldest first. */
   readonly traces: readonly TraceState[];
   readonly graded: GradedRun;
   readonly deadlines: Deadlines;
@@ -147,10 +147,13 @@ class Publisher {
   }
 
   finish(closed: readonly TraceState[]): Publication {
-    const { conversation, traces, graded, deadlines } = this.input;
+    const { conversation, graded, deadlines } = this.input;
+    const isGraded = ({ traceId }: TraceState): boolean => graded.traces.has(traceId);
+    const traces = this.input.traces.filter(isGraded);
     const shared = conversation.verdicts.filter(isActive);
     // A revised verdict of conversation scope is sent only once, with the trace that most likely caused it.
-    const carrier = closed.at(-1) ?? traces.findLast((trace) => trace.closed === this.closing) ?? traces.at(-1);
+    const carrier =
+      closed.findLast(isGraded) ?? traces.findLast((trace) => trace.closed === this.closing) ?? traces.at(-1);
     const sharedRevised = shared.some((each) => this.#revised.has(each));
 
     for (const trace of traces) {

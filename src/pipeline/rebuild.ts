@@ -98,6 +98,18 @@ const withGap = <T extends Run>(run: T, gap: Gap, applies: boolean): T =>
 export const cutTraceIds = (traces: readonly LoadedTrace[]): string[] =>
   traces.filter((trace) => !trace.isWhole).map((trace) => trace.record.traceId);
 
+/**
+ * Gives the ids of the traces that assembly has left out because all their steps turned out to lie in others. The guard's
+ * records of a call give way like this to its span. What was published or summed under such a trace no longer holds.
+ */
+export function absorbedTraceIds(traces: readonly LoadedTrace[], trajectory: Trajectory): string[] {
+  if (traces.length === trajectory.traces.length) return [];
+  const kept = new Set(trajectory.traces.map(({ traceId }) => traceId));
+  const isAbsorbed = ({ facts, isWhole }: LoadedTrace): boolean =>
+    facts.gradable && !facts.overflowed && isWhole && !kept.has(facts.traceId);
+  return traces.filter(isAbsorbed).map(({ facts }) => facts.traceId);
+}
+
 /** Gives undefined when no trace shows an agent at work. */
 export function trajectoryOf(
   conversation: Losses,

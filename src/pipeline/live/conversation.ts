@@ -322,7 +322,9 @@ export class Conversation {
     if (!isSetAside) this.#graded = graded;
     if (!graded) return stopWaiting();
     try {
-      const records = traces.map((trace) => trace.record).filter(({ traceId }) => graded.traces.has(traceId));
+      const isConcerned = ({ traceId, verdicts }: TraceRecord): boolean =>
+        graded.traces.has(traceId) || (verdicts.length > 0 && graded.absorbed?.includes(traceId) === true);
+      const records = traces.map((trace) => trace.record).filter(isConcerned);
       let judgements: ReadonlyMap<string, Judgement> | undefined;
       const judgementOf = (findingId: string): Judgement | undefined => {
         judgements ??= this.host.context.judgementsIn?.(this.key);

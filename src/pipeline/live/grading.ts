@@ -8,7 +8,7 @@ import { setAsideForPublishing } from '../../../processors/publishing/set-aside.
 import type { LiveContext } from '../../contracts/partition.js';
 import { type ConversationRecord, isConversationKey } from '../../contracts/records.js';
 import { LedgerError, type LiveQuotas } from '../quotas/live-quotas.js';
-import { cutTraceIds, type LoadedTrace, trajectoryOf } from '../rebuild.js';
+import { absorbedTraceIds, cutTraceIds, type LoadedTrace, trajectoryOf } from '../rebuild.js';
 import type { LiveTrace } from './trace.js';
 
 export interface GradingHost {
@@ -67,10 +67,14 @@ export class Grading {
     if (!trajectory) return undefined;
     const byId = new Map(this.traces.map((trace) => [trace.record.traceId, trace]));
     for (const trace of trajectory.traces) (byId.get(trace.traceId) as LiveTrace).outline = outlineOf(trace);
-    const cut = cutTraceIds(traces);
     const standings =
-      grader.quotas.length > 0 ? this.host.quotas.enter(grader, record.key, trajectory, cut) : undefined;
-    const graded = gradeForPublishing(trajectory, grader, { wholeTraces: record.expired, cut }, standings);
+      grader.quotas.length > 0 ? this.host.quotas.enter(grader, record.key, trajectory, traces) : undefined;
+    const missing = {
+      wholeTraces: record.expired,
+      cut: cutTraceIds(traces),
+      absorbed: absorbedTraceIds(traces, trajectory),
+    };
+    const graded = gradeForPublishing(trajectory, grader, missing, standings);
     record.summary = graded.summary;
     record.startMs = Math.floor(graded.startMs ?? traces[0]?.record.lastSpanMs ?? 0);
     return graded;

@@ -34,6 +34,8 @@ export interface Entry {
   readonly trajectory: Trajectory;
   /** The ids of the traces that have lost their first spans. */
   readonly cut: readonly string[];
+  /** The ids of the traces whose steps have all moved to others. */
+  readonly absorbed: readonly string[];
   readonly contributions: Contributions;
 }
 
@@ -225,8 +227,8 @@ export class Ledger {
     for (const sweep of this.store.sweeps()) this.#sweeper.add(sweep);
   }
 
-  *#differences({ key, trajectory, cut, contributions }: Entry): Generator<[Quota, Difference]> {
-    const stored = this.#sums.ofTraces(trajectory.traces.map(({ traceId }) => traceId));
+  *#differences({ key, trajectory, cut, absorbed, contributions }: Entry): Generator<[Quota, Difference]> {
+    const stored = this.#sums.ofTraces([...trajectory.traces.map(({ traceId }) => traceId), ...absorbed]);
     const overflowed = trajectory.traces.filter(({ gaps }) => gaps.includes('overflow')).map(({ traceId }) => traceId);
     const partial = new Set([...cut, ...overflowed]);
     for (const [quota, own] of contributions) {

@@ -6,7 +6,7 @@ import type { Quota } from '../../../processors/quotas/contribution.js';
 import type { Standings } from '../../../processors/quotas/memory-ledger.js';
 import type { LiveContext, PartitionStore } from '../../contracts/partition.js';
 import type { QuotaChanges } from '../../contracts/quotas.js';
-import { cutTraceIds, loadTraces, trajectoryOf } from '../rebuild.js';
+import { absorbedTraceIds, cutTraceIds, type LoadedTrace, loadTraces, trajectoryOf } from '../rebuild.js';
 import { type Entry, Ledger } from './ledger.js';
 import type { Revising } from './sweeper.js';
 
@@ -15,6 +15,14 @@ const KEYS_PER_READ = 32;
 
 /** The store failed, which is no fault of the conversation that was being graded. */
 export class LedgerError extends Error {}
+
+const entryOf = (grader: Grader, key: string, trajectory: Trajectory, traces: readonly LoadedTrace[]): Entry => ({
+  key,
+  trajectory,
+  cut: cutTraceIds(traces),
+  absorbed: absorbedTraceIds(traces, trajectory),
+  contributions: grader.contributionsOf(trajectory),
+});
 
 export class LiveQuotas {
   /** It is read at its first use, since another grader may fill the store before then, when the index is rebuilt. */
@@ -33,11 +41,11 @@ export class LiveQuotas {
     this.#ledgerFor(this.context.grader().quotas);
   }
 
-  /** Replaces a conversation's contributions, and gives their standings. `cut` is as in `Entry`. */
-  enter(grader: Grader, key: string, trajectory: Trajectory, cut: readonly string[]): Standings {
-    const contributions = grader.contributionsOf(trajectory);
+  /** Replaces a conversation's contributions, and gives their standings. `trajectory` is that of `traces`. */
+  enter(grader: Grader, key: string, trajectory: Trajectory, traces: readonly LoadedTrace[]): Standings {
+    const entry = entryOf(grader, key, trajectory, traces);
     try {
-      return this.#ledgerFor(grader.quotas).enter({ key, trajectory, cut, contributions });
+      return this.#ledgerFor(grader.quotas).enter(entry);
     } catch (cause) {
       throw new LedgerError('cannot read the sums of the quotas', { cause });
     }
@@ -81,7 +89,7 @@ export class LiveQuotas {
       const keys = this.store.quotas.conversationKeys(last, KEYS_PER_READ);
       if (keys.length === 0) return ledger.finishBackfill();
       for (const key of keys) {
-        const read = (): Promise<Entry | undefined> => this.#entryOf(key, grader);
+        const read = (): Promise<Entry | undefined> => this.#storedEntry(key, grader);
         const entry = crashLog.standing(key) !== 'set_aside' && (await crashLog.during('grading', key, read));
         if (entry) ledger.backfill(entry);
         ledger.advanceBackfill(key);
@@ -91,7 +99,7 @@ export class LiveQuotas {
     }
   }
 
-  async #entryOf(key: string, grader: Grader): Promise<Entry | undefined> {
+  async #storedEntry(key: string, grader: Grader): Promise<Entry | undefined> {
     const [stored] = this.store.conversations([key]);
     if (!stored) return undefined;
     const { settings } = this.context;
@@ -99,9 +107,7 @@ export class LiveQuotas {
     const traces = await loadTraces(stored.traces, source);
     try {
       const trajectory = trajectoryOf(stored.record, traces, settings);
-      return (
-        trajectory && { key, trajectory, cut: cutTraceIds(traces), contributions: grader.contributionsOf(trajectory) }
-      );
+      return trajectory && entryOf(grader, key, trajectory, traces);
     } catch (error) {
       const traceIds = stored.traces.slice(-10).map(({ traceId }) => traceId);
       this.context.log.error(

@@ -1,8 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
+import { fastify } from 'fastify';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { REVEAL } from '../../../processors/detectors/masker.js';
+import { Embedded } from '../../../src/backends/embedded/embedded.js';
 import { Journal } from '../../../src/backends/embedded/journal.js';
 import { loadGrader } from '../../../src/loading/rules/load.js';
+import { registerGuard } from '../../../src/read/api/guard.js';
 import { GUARDED, guardOver } from '../../support/guarded.js';
 import { launchService } from '../../support/process.js';
 import { scratch } from '../../support/scratch.js';
@@ -165,6 +169,19 @@ describe('on the record', () => {
 });
 
 describe('it fails closed', () => {
+  test('while the journal is being read back', async () => {
+    const { service } = await open();
+    const { start } = Embedded.prototype;
+    let early;
+    const spy = vi.spyOn(Embedded.prototype, 'start').mockImplementationOnce(function (stop) {
+      early = this.guard.check({ conversation: 'c', callId: 'a', tool: 'search', args: {} }).catch((error) => error);
+      return start.call(this, stop);
+    });
+    onTestFinished(() => spy.mockRestore());
+    await service.restart();
+    expect(await early).toMatchObject({ name: 'Overloaded', message: expect.stringContaining('being read back') });
+  });
+
   test('when a record cannot be written, and then keeps no share', async () => {
     const { service, guard } = await open();
     const append = vi.spyOn(Journal.prototype, 'append').mockRejectedValueOnce(new Error('ENOSPC'));
@@ -225,4 +242,12 @@ test("a cluster refuses the guarding rules of the user's own active sets", async
   const rules = GUARDED.rules.slice(0, 1);
   await expect(load({ rules })).rejects.toThrow(/^own\/approved: a cluster cannot guard calls/);
   await expect(load({ rules, mode: 'shadow' })).resolves.toBeDefined();
+});
+
+test('the routes of a backend that cannot guard say so', async () => {
+  const app = fastify();
+  const receivers = { max_in_flight: 1000, max_request_size: 1000 };
+  registerGuard(app, { guard: undefined, receivers, grader: () => ({ masker: REVEAL }) });
+  const reply = await app.inject({ method: 'POST', url: '/api/v1/guard/check', body: {} });
+  expect([reply.statusCode, reply.json().message]).toEqual([501, expect.stringContaining('a cluster cannot guard')]);
 });

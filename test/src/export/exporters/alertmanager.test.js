@@ -38,6 +38,15 @@ test("an alert has valid label names, the rule's labels, and trace text only in 
   expect(posted(to)[0].annotations.description).toBe('about f1');
 });
 
+test('only the alert of a blocked call has the label "blocked"', async () => {
+  const blocked = { ...alert('f1'), finding: { ...alert('f1').finding, blocked: true } };
+  const { to } = await start([blocked, alert('f2', { findingLabels: { blocked: 'true' } })]);
+  expect(posted(to).map(({ labels, annotations }) => [labels.blocked, annotations.summary])).toEqual([
+    ['true', 'refunds/approval blocked a call'],
+    [undefined, 'refunds/approval failed'],
+  ]);
+});
+
 test("a finding's labels get valid names, and replace none of ours or the rule's, even one that is absent", async () => {
   const ours = ['alertname', 'severity', 'finding_id', 'service', 'version', 'on.call'].map((name) => [name, 'forged']);
   const findingLabels = { ...Object.fromEntries(ours), 'tenant.id': 't-7', __name__: 'x' };

@@ -18,6 +18,14 @@ describe('a message', () => {
   const texts = ({ blocks }) => blocks.flatMap((block) => block.elements ?? [block.text]);
   const message = (...alerts) => slackMessage(alerts, 'http://page.test/a&b');
 
+  test('says that a call was blocked, in its title only if every one was', () => {
+    const blocked = { ...alert('a'), finding: { ...alert('a').finding, blocked: true } };
+    expect(message(blocked).text).toContain('refunds/approval blocked 1 call (critical)');
+    const mixed = message(blocked, alert('b'));
+    expect(mixed.text).toContain('failed 2 times');
+    expect(texts(mixed).map(({ text }) => text)).toEqual(expect.arrayContaining(['Blocked: about a', 'about b']));
+  });
+
   test('lets no trace text mention, link or format', () => {
     const hostile = '<!channel> <https://evil.test|click> *bold* &';
     const subject = { trajectoryId: hostile, service: hostile, agent: hostile, version: hostile };

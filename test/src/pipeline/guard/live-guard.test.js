@@ -3,6 +3,9 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { conversationKey } from '../../../../src/contracts/records.js';
 import { loadGrader } from '../../../../src/loading/rules/load.js';
+import { decodeRequest } from '../../../../src/otlp/decode.js';
+import { encodeRecord } from '../../../../src/pipeline/guard/encode.js';
+import { TestGuard } from '../../../support/guard.js';
 import { GUARDED, withAttempt } from '../../../support/guarded.js';
 import { openRig, WAITS } from '../../../support/live-grader.js';
 import { scratch } from '../../../support/scratch.js';
@@ -111,14 +114,17 @@ test('while one record is being synced, other conversations are answered and cou
   expect(await guard.attempt('a', 'pay', pay(60))).toBe('allow');
 });
 
-test.each([false, true])("a call that the model has asked for counts once, and its siblings not yet; trace ended: %s", async (ended) => {
-  const { rig, guard } = await open();
-  const calls = [call('pay', pay(60), { id: 'a' }), call('pay', pay(60), { id: 'b' })];
-  const { traceId, spans } = trace([turn(calls)], { conversation: 'c', ended });
-  await rig.send(spans);
-  const attempt = (callId) => guard.attempt('c', 'pay', pay(60), { callId, trace: traceId });
-  expect([await attempt('a'), await attempt('b')]).toEqual(['allow', 'deny']);
-});
+test.each([false, true])(
+  'a call that the model has asked for counts once, and its siblings not yet; trace ended: %s',
+  async (ended) => {
+    const { rig, guard } = await open();
+    const calls = [call('pay', pay(60), { id: 'a' }), call('pay', pay(60), { id: 'b' })];
+    const { traceId, spans } = trace([turn(calls)], { conversation: 'c', ended });
+    await rig.send(spans);
+    const attempt = (callId) => guard.attempt('c', 'pay', pay(60), { callId, trace: traceId });
+    expect([await attempt('a'), await attempt('b')]).toEqual(['allow', 'deny']);
+  },
+);
 
 test('two conversations that name one trace each keep their own history, whatever its root says', async () => {
   const { rig, guard } = await open();
@@ -169,6 +175,16 @@ describe('under conversation_namespace', () => {
     ]).toEqual(['deny', 'allow']);
     await rig.wait(50);
     expect((await rig.archive.get('shop/acme/1')).trajectory.steps.map(({ status }) => status)).toEqual(['ok', 'ok']);
+  });
+
+  test('an approval of a call that was never checked goes to the tenant that it names', async () => {
+    const { guard } = await open(
+      { rules: [{ id: 'ok', type: 'requires_approval', guard: 'deny', calls: 'wire', scope: 'conversation' }] },
+      settings,
+    );
+    await guard.approval({ conversation: '1', callId: 'w', decision: 'approved', ...of('acme') });
+    const wire = (tenant) => guard.attempt('1', 'wire', {}, { callId: 'w', ...of(tenant) });
+    expect([await wire('other'), await wire('acme')]).toEqual(['deny', 'allow']);
   });
 
   test("a request that does not say whose it is never reaches another tenant's call", async () => {
@@ -252,4 +268,86 @@ test('calls at once get just what is left, through spans, crashes and evictions,
     seed: 20,
     numRuns: NUM_RUNS,
   });
+});
+
+describe('when the span of a checked call comes in a trace that the check did not name', () => {
+  const spanOf = (rig, tool, args) =>
+    trace([call(tool, args, { id: 'a' })], { conversation: 'c', startMs: rig.clock.nowMs() - EPOCH_MS }).spans;
+  const waits = [50, WAITS.idleMs];
+
+  test.each(waits)('after %i ms, it counts once toward a quota', async (waitMs) => {
+    const { rig, guard } = await open();
+    const spans = spanOf(rig, 'pay', pay(60));
+    await guard.attempt('c', 'pay', pay(60), { callId: 'a' });
+    await rig.wait(50);
+    await rig.wait(waitMs);
+    await rig.send(spans);
+    expect([await guard.attempt('d', 'pay', pay(41)), await guard.attempt('d', 'pay', pay(40))]).toEqual([
+      'deny',
+      'allow',
+    ]);
+  });
+
+  test.each(['trace', 'conversation'].flatMap((scope) => waits.map((ms) => [ms, scope])))(
+    'after %i ms, its blocked finding of %s scope stays the same one',
+    async (waitMs, scope) => {
+      const { rig, guard } = await open({ rules: [{ ...GUARDED.rules[0], scope }] });
+      const spans = spanOf(rig, 'refund', ORDER);
+      await guard.attempt('c', 'refund', ORDER, { callId: 'a' });
+      await rig.wait(50);
+      await rig.wait(waitMs);
+      await rig.send(spans);
+      await rig.wait(WAITS.conversationIdleMs);
+      expect(rig.alerted()).toEqual(['firing approved']);
+      const { id } = rig.sent.alerts[0].finding;
+      expect((await rig.archive.findings.page({}, 9)).findings).toMatchObject([
+        { view: { id, trace_id: spans[0].traceId }, status: 'open' },
+      ]);
+      expect((await rig.archive.get('c')).verdicts.map(({ grade, findings }) => [grade, findings.length])).toEqual([
+        ['fail', 1],
+      ]);
+    },
+  );
+});
+
+test("the records of a guard in the agent's process give the same findings and alerts, in any order", async () => {
+  const holds = async (order) => {
+    const rig = await openRig(GUARDED);
+    const guard = new TestGuard(rig.grader);
+    const messages = [{ role: 'user', content: 'Hi' }];
+    const mail = (callId) => guard.attempt('mail', { to: 'someone@else.test' }, { callId, messages });
+    expect([guard.attempt('refund', ORDER), mail('waits'), mail('yes')]).toEqual(['deny', 'ask', 'ask']);
+    guard.answer('yes');
+    expect([mail('yes'), guard.records.length]).toEqual(['allow', order.length]);
+    for (const at of order) {
+      await rig.addBatch(decodeRequest('traces', 'protobuf', encodeRecord(guard.records[at])));
+      await rig.wait(50);
+    }
+    await rig.wait(WAITS.idleMs);
+    await rig.wait(WAITS.conversationIdleMs);
+    const { findings } = await rig.archive.findings.page({}, 9);
+    expect(findings.map(({ rule, status, blocked }) => [rule, status, blocked]).sort()).toEqual([
+      ['approved', 'open', true],
+      ['recipient', 'accepted', false],
+    ]);
+    expect(rig.alerted()).toEqual(['firing approved']);
+  };
+  const inOrder = [0, 1, 2, 3, 4, 5];
+  const orders = fc.shuffledSubarray(inOrder, { minLength: inOrder.length });
+  await fc.assert(fc.asyncProperty(orders, holds), { seed: 20, numRuns: NUM_RUNS, examples: [[inOrder]] });
+});
+
+test("an approval that comes after its call's span has alerted ends that alert", async () => {
+  const rig = await openRig({ rules: [{ id: 'wire', type: 'forbidden_tools', guard: 'ask', calls: 'wire' }] });
+  const guard = new TestGuard(rig.grader);
+  const { traceId, spans } = trace([call('wire', {}, { id: 'w' })], { conversation: 'c' });
+  guard.nowMs = EPOCH_MS - 100;
+  guard.attempt('wire', {}, { callId: 'w', trace: traceId });
+  guard.answer('w');
+  guard.attempt('wire', {}, { callId: 'w', trace: traceId });
+  await rig.send(spans);
+  for (const record of guard.records) await rig.addBatch(decodeRequest('traces', 'protobuf', encodeRecord(record)));
+  await rig.wait(WAITS.idleMs);
+  expect(rig.alerted()).toEqual(['firing wire', 'retracted wire']);
+  expect((await rig.archive.findings.page({ status: 'accepted' }, 9)).total).toBe(1);
 });
