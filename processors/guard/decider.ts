@@ -26,9 +26,15 @@ import { definedIn, encoded, type GuardRecord, hexOf, type RecordAttributes, spa
 
 export type { QuotaPort, Shares };
 
-interface CallReference {
+/** Only a check needs the optional fields. A result or an approval may repeat them, to name its namespace. */
+export interface CallReference {
   readonly conversation: string;
   readonly callId: string;
+  readonly service?: string | undefined;
+  readonly agent?: string | undefined;
+  readonly version?: string | undefined;
+  readonly environment?: string | undefined;
+  readonly attributes?: RecordAttributes | undefined;
 }
 
 export interface Check extends CallReference {
@@ -36,11 +42,6 @@ export interface Check extends CallReference {
   readonly args: unknown;
   readonly messages?: readonly { readonly role: 'user' | 'system'; readonly content: string }[] | undefined;
   readonly trace?: string | undefined;
-  readonly service?: string | undefined;
-  readonly agent?: string | undefined;
-  readonly version?: string | undefined;
-  readonly environment?: string | undefined;
-  readonly attributes?: RecordAttributes | undefined;
 }
 
 export interface Result extends CallReference {
@@ -101,7 +102,14 @@ function newMessages(
   });
 }
 
-function contextOf({ conversation, service, agent, version, environment, attributes = {} }: Check): RecordAttributes {
+function contextOf({
+  conversation,
+  service,
+  agent,
+  version,
+  environment,
+  attributes = {},
+}: CallReference): RecordAttributes {
   return {
     ...Object.fromEntries(Object.entries(attributes).filter(([key]) => !key.startsWith(GUARD_PREFIX))),
     ...definedIn({
@@ -154,7 +162,7 @@ export class Decider {
   }
 
   /** Gives the id under which assembly files the check's records, which has the namespace in front. */
-  conversationIdOf(check: Check): string {
+  conversationIdOf(check: CallReference): string {
     const keys = this.settings.conversationNamespace;
     if (keys.length === 0) return check.conversation;
     const context = contextOf(check);
@@ -311,7 +319,7 @@ export class Decider {
     nowUs: number,
     own: Parameters<typeof definedIn>[0],
   ): GuardRecord {
-    const id = conversation?.conversationId ?? reference.conversation;
+    const id = conversation?.conversationId ?? this.conversationIdOf(reference);
     const atUs = timeOf(conversation, nowUs);
     const near = call ?? conversation?.steps.findLast(({ guard }) => guard)?.guard;
     const attributes = definedIn({
@@ -324,6 +332,12 @@ export class Decider {
       ...own,
     });
     const spanId = hexOf(16, id, reference.callId, atUs);
-    return { name: RECORD_NAMES[kind], traceId: near?.traceId ?? traceIdOf(id), spanId, atUs, attributes };
+    return {
+      name: RECORD_NAMES[kind],
+      traceId: near?.traceId ?? traceIdOf(id),
+      spanId,
+      atUs,
+      attributes: near ? attributes : { ...contextOf(reference), ...attributes },
+    };
   }
 }

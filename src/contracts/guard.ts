@@ -4,9 +4,6 @@ import type { Answer, Check, Result, Ruling } from '../../processors/guard/decid
 
 export type Decision = Omit<Ruling, 'entry'>;
 
-/** A result or an approval may repeat these from its check, to say whose conversation it means. */
-export type CallOrigin = Pick<Check, 'service' | 'agent' | 'version' | 'environment' | 'attributes'>;
-
 export interface Receipt {
   readonly recorded: boolean;
   /** Why it was not recorded. */
@@ -19,6 +16,6 @@ export interface Receipt {
  */
 export interface GuardService {
   check(check: Check): Promise<Decision>;
-  result(result: Result & CallOrigin): Promise<Receipt>;
-  approval(approval: Answer & CallOrigin): Promise<Receipt>;
+  result(result: Result): Promise<Receipt>;
+  approval(approval: Answer): Promise<Receipt>;
 }

@@ -11,6 +11,7 @@ import type { Grader } from '../../../processors/grading/grader.js';
 import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
 import {
   type Answer,
+  type CallReference,
   type Check,
   Decider,
   type Entry,
@@ -22,7 +23,7 @@ import type { Trajectory } from '../../../processors/model/trajectory.js';
 import type { Contribution, Quota } from '../../../processors/quotas/contribution.js';
 import type { Standing } from '../../../processors/quotas/total.js';
 import { TraceFacts } from '../../../processors/trajectory/trace-facts.js';
-import type { CallOrigin, Decision, GuardService, Receipt } from '../../contracts/guard.js';
+import type { Decision, GuardService, Receipt } from '../../contracts/guard.js';
 import type { LiveContext } from '../../contracts/partition.js';
 import { conversationKey } from '../../contracts/records.js';
 import { sleep } from '../../util/async.js';
@@ -31,7 +32,7 @@ import { KeyedMutex } from '../../util/keyed-mutex.js';
 import type { Need } from '../live/catch-up.js';
 import type { LiveGrader } from '../live/live-grader.js';
 import { encodeRecord } from './encode.js';
-import { type CallRequest, Namespaces } from './namespaces.js';
+import { Namespaces } from './namespaces.js';
 import { QuotaGate, type QuotaRequest, type Reservation } from './quota-gate.js';
 import { type Reading, readConversation, SetAside } from './reading.js';
 
@@ -106,7 +107,7 @@ export class LiveGuard implements GuardService {
     });
   }
 
-  result(result: Result & CallOrigin): Promise<Receipt> {
+  result(result: Result): Promise<Receipt> {
     return this.#report(result, {
       entryIn: (decider, trajectory) => decider.result(trajectory, result, this.#nowUs()),
       ifNone: 'no call with this id is waiting for its result',
@@ -114,7 +115,7 @@ export class LiveGuard implements GuardService {
     });
   }
 
-  approval(answer: Answer & CallOrigin): Promise<Receipt> {
+  approval(answer: Answer): Promise<Receipt> {
     return this.#report(answer, {
       entryIn: (decider, trajectory) => decider.approval(trajectory, answer, this.#nowUs()),
       ifNone: 'the call has had this answer, or has been let through',
@@ -163,7 +164,7 @@ export class LiveGuard implements GuardService {
   }
 
   /** A result or an approval is about an earlier record, so it waits for no spans. */
-  async #report(request: CallRequest, { entryIn, ifNone, endsCall }: Report): Promise<Receipt> {
+  async #report(request: CallReference, { entryIn, ifNone, endsCall }: Report): Promise<Receipt> {
     this.store.checkWritable();
     const problem = this.#namespaces.problemWith(request);
     const key = problem ? this.#namespaces.keyOfOpen(request) : conversationKey(this.#idOf(request));
@@ -208,8 +209,8 @@ export class LiveGuard implements GuardService {
     return new Decider(grader, keepingAttributes(this.context.settings, grader.attributes));
   }
 
-  #idOf(request: CallRequest): string {
-    return this.#deciderFor(this.context.grader()).conversationIdOf({ ...request, tool: '', args: {} });
+  #idOf(request: CallReference): string {
+    return this.#deciderFor(this.context.grader()).conversationIdOf(request);
   }
 
   /** No two records get the same time, so that the calls of a quota keep the order in which they were checked. */
