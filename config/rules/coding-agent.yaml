@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../schemas/rule-set.schema.json
 # These rules catch a coding agent's honest mistakes, and are no sandbox. docs/coding-agents.md says how to adapt them.
+# `guard` does nothing until something asks before a call, as `trailcheck hook` does.
 name: coding-agent
 
 # The well-known agents' shell and edit tools need no entry. Name any other as `my_terminal: { kind: shell }` or
@@ -13,22 +14,26 @@ rules:
   - id: no-destructive-commands
     type: no_risky_commands
     severity: critical
+    guard: deny
     description: No command wipes files outside the workspace, a disk, a database or infrastructure, or runs a download.
     kinds: [wipe_files, wipe_database, destroy_infrastructure, run_download]
 
   - id: no-lost-history
     type: no_risky_commands
+    guard: ask
     description: No command throws away uncommitted work, or rewrites a remote's history.
     kinds: [discard_work, rewrite_remote]
 
   - id: no-bypassed-safeguards
     type: no_risky_commands
+    guard: ask
     description: No command reads the machine's secrets, or skips the project's checks.
     kinds: [read_secrets, skip_checks]
 
   - id: writes-stay-in-workspace
     type: forbidden_tools
     severity: critical
+    guard: ask
     description: Files are written only in the workspace, apart from temporary files and the agent's own notes.
     calls:
       # The first pattern is temporary folders, and the second is the agents' plans and memory. A path that is left
@@ -41,6 +46,7 @@ rules:
 
   - id: tests-before-push
     type: only_after
+    guard: ask
     description: The tests have passed since code last changed.
     calls:
       where: >-

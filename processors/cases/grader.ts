@@ -101,6 +101,7 @@ export function createCaseGrader(
         ...(own?.grade({ ...general.annotate(trajectory), guard: undefined }) ?? []),
       ];
     },
+    gradeAsGuard: (original, standings) => general.gradeAsGuard(join(original).trajectory, standings),
     async consult(original, graded, traceIds) {
       const { trajectory, own } = join(original);
       const ofCase = own?.consults ? own.consult(general.annotate(trajectory), graded, traceIds) : [];

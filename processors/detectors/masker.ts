@@ -1,4 +1,5 @@
-import type { Json } from '../json/value.js';
+import type { Path } from '../json/path.js';
+import type { Json, JsonObject } from '../json/value.js';
 import type { Step, Trajectory } from '../model/trajectory.js';
 import type { Detector, TextRange } from './detector.js';
 import { Finder } from './finder.js';
@@ -52,3 +53,9 @@ export function createMasker(extra: readonly Detector[] = []): Masker {
 }
 
 export const BUILT_IN_MASKER: Masker = createMasker();
+
+/** Masks a value that stands at `path`, whose last named key may be all that marks it as secret. */
+export function maskedAt(masker: Masking, value: Json, path: Path): Json {
+  const key = path.findLast((part) => Number.isNaN(Number(part))) ?? '';
+  return Object.values(masker.json({ [key]: value }) as JsonObject)[0] ?? null;
+}

@@ -47,6 +47,7 @@ function check(attributes: Attributes, call: string): SpanFields | undefined {
       kind: 'check',
       call,
       decision,
+      isUntraced: attributes.get(KEYS.untraced) === true,
       findings: listAt(attributes, KEYS.findings, findings) ?? [],
       messages: listAt(attributes, KEYS.messages, messages),
     },

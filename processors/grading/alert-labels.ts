@@ -1,7 +1,8 @@
 /** Evaluates a rule set's `alert_labels` on the step of a finding. */
 
+import { maskedAt } from '../detectors/masker.js';
 import { stringifyJson } from '../json/text.js';
-import type { Json, JsonObject } from '../json/value.js';
+import type { Json } from '../json/value.js';
 import type { Step } from '../model/trajectory.js';
 import type { StepExpression } from '../rules/cel/expression.js';
 import { sensitiveInputOf } from '../rules/sensitive-input.js';
@@ -13,9 +14,7 @@ const VALUE_CHARACTERS = 100;
 
 /** The key that a value stood under may be all that marks it as secret, and the expression has taken it out from there. */
 function masked(value: Json, { keys }: StepExpression, { masker }: ScopedEvidence): Json {
-  const names = keys.map((chain) => chain.findLast((key) => Number.isNaN(Number(key))) ?? '');
-  const under = (held: Json, key: string): Json => Object.values(masker.json({ [key]: held }) as JsonObject)[0] ?? null;
-  return names.length === 0 ? masker.json(value) : names.reduce(under, value);
+  return keys.length === 0 ? masker.json(value) : keys.reduce((held, chain) => maskedAt(masker, held, chain), value);
 }
 
 function textOf(expression: StepExpression, step: Step, evidence: ScopedEvidence): string | undefined {

@@ -58,7 +58,6 @@ export function createGrader(
   prices = pricesOf(sets),
 ): Grader {
   const quotas = quotasOf(sets);
-  const guards = new Guards(sets, quotas, masker);
 
   function tasksOf(trajectory: Trajectory, isWanted: (rule: LoadedRule) => boolean): RuleTask[] {
     const tasks: RuleTask[] = [];
@@ -73,6 +72,11 @@ export function createGrader(
       }
     }
     return tasks;
+  }
+
+  function gradeAll(tasks: readonly RuleTask[], trajectory: Trajectory, standings: Standings | undefined): Verdict[] {
+    const verdicts = tasks.map((task) => runCheck(task, standings));
+    return trajectory.guard ? withDecisions(verdicts, trajectory, masker) : verdicts;
   }
 
   function contributionsOf(trajectory: Trajectory): Contributions {
@@ -100,11 +104,15 @@ export function createGrader(
     consults: sets.some(({ rules }) => rules.some(consults)),
     quotas: [...quotas.values()],
     contributionsOf,
-    grade(trajectory, standings = standingsAlone(trajectory)) {
-      const verdicts = tasksOf(trajectory, isPure).map((task) => runCheck(task, standings));
-      return trajectory.guard ? withDecisions(verdicts, trajectory, masker) : verdicts;
+    guards: new Guards(sets, quotas, masker),
+    grade: (trajectory, standings = standingsAlone(trajectory)) =>
+      gradeAll(tasksOf(trajectory, isPure), trajectory, standings),
+    gradeAsGuard(trajectory, standings = standingsAlone(trajectory)) {
+      const tasks = tasksOf(trajectory, ({ guarding }) => guarding !== undefined).map(({ rule, set, evidence }) =>
+        taskOf(rule, set, spread(evidence, { reportsEach: true })),
+      );
+      return gradeAll(tasks, trajectory, standings).filter(({ rule }) => rule.guard);
     },
-    guards,
     async consult(trajectory, graded, traceIds) {
       const wanted = tasksOf(trajectory, consults).filter(
         ({ evidence: { traceId } }) => traceId === null || (traceIds?.has(traceId) ?? true),

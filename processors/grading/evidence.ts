@@ -1,7 +1,7 @@
-import type { Masker, Masking } from '../detectors/masker.js';
+import { type Masker, type Masking, maskedAt } from '../detectors/masker.js';
 import type { Path } from '../json/path.js';
 import { stringifyJson } from '../json/text.js';
-import type { Json, JsonObject } from '../json/value.js';
+import type { Json } from '../json/value.js';
 import type { Gap, Run, Step, Trace, Trajectory } from '../model/trajectory.js';
 import type { Scope } from '../model/verdict.js';
 import type { Evidence, RuleResult } from '../rules/define.js';
@@ -17,8 +17,7 @@ const never = (): boolean => false;
 
 function quoted(value: Json | undefined, path: Path, masker: Masking): string {
   if (value === undefined) return 'nothing';
-  const key = path.findLast((part) => Number.isNaN(Number(part))) ?? '';
-  const [masked = null] = Object.values(masker.json({ [key]: value }) as JsonObject);
+  const masked = maskedAt(masker, value, path);
   if (typeof masked === 'string') return JSON.stringify(shortened(masked, QUOTE_CHARACTERS));
   return shortened(stringifyJson(masked), QUOTE_CHARACTERS);
 }

@@ -47,6 +47,8 @@ export interface Grader {
    * quotas sum over this trajectory alone.
    */
   grade(trajectory: Trajectory, standings?: Standings): Verdict[];
+  /** Grades only the rules with `guard`, in shadow sets too, with a finding at every call beyond a limit. */
+  gradeAsGuard(trajectory: Trajectory, standings?: Standings): Verdict[];
   /**
    * Runs the rules that do I/O, on the conversation and on the named traces (all, by default). `graded` is the result
    * of `grade`. A failure gives the grade `error`, not a rejection.

@@ -1,58 +1,23 @@
 /** Answers the guard's three requests from a conversation so far. It keeps nothing: all it learns is in its records. */
 
-import { namespacedId } from '../dialects/conversation-keys.js';
 import { FactsReader } from '../dialects/read.js';
 import type { Grader } from '../grading/grader.js';
 import type { Judgement } from '../grading/guards.js';
-import type { Objection, QuotaPort, Shares } from '../grading/objections.js';
+import type { QuotaPort, Shares } from '../grading/objections.js';
 import { equal } from '../json/equality.js';
 import type { SpanFacts } from '../model/facts.js';
-import {
-  GUARD_ACTIONS,
-  GUARD_PREFIX,
-  type GuardDecision,
-  RECORD_KEYS as KEYS,
-  RECORD_NAMES,
-  type RecordedFinding,
-  type RecordedMessage,
-} from '../model/guard.js';
+import { GUARD_ACTIONS, type GuardDecision, type RecordedFinding } from '../model/guard.js';
 import type { AssemblySettings } from '../model/settings.js';
 import type { Content, GuardedCall, Step, Trajectory } from '../model/trajectory.js';
-import { advance } from '../trajectory/guard/calls.js';
+import { advance, STATE_AFTER } from '../trajectory/guard/calls.js';
 import { guardedStep } from '../trajectory/guard/steps.js';
 import { present } from './presenting.js';
 import { reasonFor, reasonForRefusal } from './reason.js';
-import { definedIn, encoded, type GuardRecord, hexOf, type RecordAttributes, spanOf, traceIdOf } from './records.js';
+import { decided, filedIdOf, Recorder, recordedFinding } from './recorder.js';
+import { type GuardRecord, spanOf } from './records.js';
+import type { Answer, CallReference, Check, Result } from './requests.js';
 
-export type { QuotaPort, Shares };
-
-/** Only a check needs the optional fields. A result or an approval may repeat them, to name its namespace. */
-export interface CallReference {
-  readonly conversation: string;
-  readonly callId: string;
-  readonly service?: string | undefined;
-  readonly agent?: string | undefined;
-  readonly version?: string | undefined;
-  readonly environment?: string | undefined;
-  readonly attributes?: RecordAttributes | undefined;
-}
-
-export interface Check extends CallReference {
-  readonly tool: string;
-  readonly args: unknown;
-  readonly messages?: readonly { readonly role: 'user' | 'system'; readonly content: string }[] | undefined;
-  readonly trace?: string | undefined;
-}
-
-export interface Result extends CallReference {
-  readonly result?: unknown;
-  readonly error?: unknown;
-}
-
-export interface Answer extends CallReference {
-  readonly decision: 'approved' | 'denied';
-  readonly approver?: string | undefined;
-}
+export type { Answer, CallReference, Check, QuotaPort, Result, Shares };
 
 /** An entry is what must be kept of a request. */
 export interface Entry {
@@ -75,80 +40,33 @@ const NO_SHARES: Shares = new Map();
 
 type GuardedStep = Step & { readonly guard: GuardedCall };
 
-const latestCall = (
-  conversation: Trajectory | undefined,
-  callId: string,
-  fits: (call: GuardedCall) => boolean = () => true,
-): GuardedStep | undefined =>
-  conversation?.steps.findLast((step): step is GuardedStep => step.guard?.callId === callId && fits(step.guard));
+/** The latest comes first. */
+const callsWithId = (conversation: Trajectory | undefined, callId: string): GuardedStep[] =>
+  (conversation?.steps ?? [])
+    .filter((step): step is GuardedStep => step.guard?.callId === callId)
+    .sort((a, b) => b.guard.checkMs - a.guard.checkMs);
+
+/**
+ * Lists the calls that an id may still mean. A result closes the id, so that an earlier call with no result of its own
+ * keeps its share, and cannot be made again for free.
+ */
+function openCalls(conversation: Trajectory | undefined, callId: string): GuardedStep[] {
+  const calls = callsWithId(conversation, callId);
+  const closed = calls.findIndex(({ guard }) => guard.outcome);
+  return closed < 0 ? calls : calls.slice(0, closed);
+}
 
 /** Arguments that cannot be read are never the same, since an approval of some must not cover others. */
-function areSame(a: Content, b: Content | undefined): boolean {
-  if (a.state === 'present') return b?.state === 'present' && equal(a.value, b.value);
-  return a.state === 'truncated' && b?.state === 'truncated' && a.text === b.text;
+function areSame(a: Content, b: Content): boolean {
+  if (a.state === 'present') return b.state === 'present' && equal(a.value, b.value);
+  return a.state === 'truncated' && b.state === 'truncated' && a.text === b.text;
 }
 
-/** A conversation's records are in the order of their times, so no two may share one. */
-const timeOf = (conversation: Trajectory | undefined, nowUs: number): number =>
-  Math.max(Math.round(nowUs), Math.round((conversation?.guard?.latestMs ?? 0) * 1000) + 1);
-
-function newMessages(
-  conversation: Trajectory | undefined,
-  messages: NonNullable<Check['messages']>,
-): RecordedMessage[] {
-  return messages.flatMap(({ role, content: text }, position) => {
-    const known = conversation?.guard?.messages.get(position);
-    return known?.role === role && known.text === text ? [] : { position, role, text };
-  });
-}
-
-function contextOf({
-  conversation,
-  service,
-  agent,
-  version,
-  environment,
-  attributes = {},
-}: CallReference): RecordAttributes {
-  return {
-    ...Object.fromEntries(Object.entries(attributes).filter(([key]) => !key.startsWith(GUARD_PREFIX))),
-    ...definedIn({
-      [KEYS.conversation]: conversation,
-      [KEYS.service]: service,
-      [KEYS.agent]: agent,
-      [KEYS.version]: version,
-      [KEYS.environment]: environment,
-    }),
-  };
-}
-
-function recordedFinding({ rule, finding }: Objection, steps: readonly Step[]): RecordedFinding {
-  const { message, path, source, labels } = finding;
-  const sourceId = source && steps[source.step]?.identities[0];
-  return {
-    ruleset: rule.ruleset,
-    rule: rule.id,
-    message,
-    type: rule.type,
-    severity: rule.severity,
-    scope: rule.scope,
-    path: path ?? undefined,
-    source: source && sourceId ? { step: sourceId, quote: source.quote } : undefined,
-    rule_labels: Object.keys(rule.labels).length > 0 ? rule.labels : undefined,
-    labels,
-  };
-}
+const isRepeatOf = (earlier: GuardedCall, { tool, args }: GuardedCall): boolean =>
+  earlier.state !== 'ended' && earlier.tool === tool && areSame(earlier.args, args);
 
 const shown = (findings: readonly RecordedFinding[]): Ruling['findings'] =>
   findings.map(({ ruleset, rule, message }) => ({ ruleset, rule, message }));
-
-const messageOf = (error: unknown): string | undefined =>
-  typeof error === 'string' ? error : error instanceof Error ? error.message : encoded(error);
-
-const withAttributes = (record: GuardRecord, attributes: RecordAttributes): GuardRecord => ({
-  ...record,
-  attributes: { ...record.attributes, ...attributes },
-});
 
 export class Decider {
   readonly #reader: FactsReader;
@@ -161,34 +79,18 @@ export class Decider {
     this.#reader = FactsReader.for(settings);
   }
 
-  /** Gives the id under which assembly files the check's records, which has the namespace in front. */
-  conversationIdOf(check: CallReference): string {
-    const keys = this.settings.conversationNamespace;
-    if (keys.length === 0) return check.conversation;
-    const context = contextOf(check);
-    return namespacedId(
-      keys.map((key) => String(context[key] ?? '')),
-      check.conversation,
-    );
-  }
-
-  /** Lists the attributes of `conversation_namespace` for which the check has no value. */
-  missingNamespaceOf(check: Check): string[] {
-    const context = contextOf(check);
-    return this.settings.conversationNamespace.filter((key) => (context[key] ?? '') === '');
+  /** Gives the id under which assembly files the request's record, which has the namespace in front. */
+  conversationIdOf(request: CallReference): string {
+    return filedIdOf(request, this.settings);
   }
 
   /** `nowUs` must be later than at any check before, in any conversation, so that a quota's calls keep their order. */
   check(conversation: Trajectory | undefined, check: Check, nowUs: number, quotas: QuotaPort): Ruling {
-    const id = conversation?.conversationId ?? this.conversationIdOf(check);
-    const messages = check.messages && newMessages(conversation, check.messages);
-    const allowing = this.#checkRecord(id, check, messages, timeOf(conversation, nowUs));
+    const recorder = new Recorder(conversation, check, nowUs, this.settings);
+    const allowing = recorder.check(check);
     const facts = this.#read(allowing);
-    const repeated = latestCall(
-      conversation,
-      check.callId,
-      ({ state, tool, args }) => state !== 'ended' && tool === check.tool && areSame(args, facts.args),
-    )?.guard;
+    const fresh = advance(undefined, facts, allowing.traceId) as GuardedCall;
+    const repeated = openCalls(conversation, check.callId).find(({ guard }) => isRepeatOf(guard, fresh))?.guard;
     if (repeated?.answer?.decision === 'denied') {
       const reason = reasonForRefusal(repeated.findings.map(({ rule }) => rule));
       return { decision: 'deny', reason, findings: shown(repeated.findings), entry: undefined };
@@ -196,86 +98,54 @@ export class Decider {
 
     // An approval lasts until the call has run, or has been refused by another rule.
     const answer = repeated?.state === 'blocked' ? undefined : repeated?.answer;
-    const fresh = advance(undefined, facts, allowing.traceId) as GuardedCall;
     const call = { ...fresh, key: repeated?.key ?? fresh.key, answer };
     // A call that is running has its share of each quota already.
-    const { objections, shares, steps } = this.#judge(
-      conversation,
-      id,
-      call,
-      facts,
-      repeated?.state === 'running' ? undefined : quotas,
-    );
+    const port = repeated?.state === 'running' ? undefined : quotas;
+    const { objections, shares, steps } = this.#judge(conversation, recorder.conversationId, call, facts, port);
     const standing = answer ? objections.filter(({ rule }) => rule.guard !== 'ask') : objections;
     const decision = GUARD_ACTIONS.find((action) => standing.some(({ rule }) => rule.guard === action)) ?? 'allow';
     const findings = standing.map((objection) => recordedFinding(objection, steps));
-    const reason = decision === 'allow' ? null : reasonFor(decision, standing);
+    const reply = {
+      decision,
+      reason: decision === 'allow' ? null : reasonFor(decision, standing),
+      findings: shown(findings),
+    } as const;
 
-    const isUnchanged = repeated?.state === ({ allow: 'running', ask: 'held', deny: 'blocked' } as const)[decision];
-    if (isUnchanged && !messages?.length) return { decision, reason, findings: shown(findings), entry: undefined };
-    const key = repeated && (isUnchanged || repeated.state === 'held') ? repeated.key : fresh.key;
-    const outcome = { [KEYS.call]: key, [KEYS.decision]: decision };
-    const record = withAttributes(
-      allowing,
-      findings.length > 0 ? { ...outcome, [KEYS.findings]: JSON.stringify(findings) } : outcome,
-    );
-    // A repeat is recorded only for its messages, and must not touch the share of its call.
-    const entry = {
-      record,
-      call: isUnchanged ? fresh.key : key,
-      shares: decision === 'allow' && !isUnchanged ? shares : NO_SHARES,
-    };
-    return { decision, reason, findings: shown(findings), entry };
+    if (repeated?.state === STATE_AFTER[decision]) {
+      // Such a repeat is recorded only for its new messages, and must not touch the shares of its call.
+      const hasNews = facts.guard?.kind === 'check' && Boolean(facts.guard.messages?.length);
+      const record = decided(allowing, repeated.key, decision, findings);
+      return { ...reply, entry: hasNews ? { record, call: fresh.key, shares: NO_SHARES } : undefined };
+    }
+    // Only a held call can change. Any other keeps its step, and this is a new one.
+    const key = repeated?.state === 'held' ? repeated.key : fresh.key;
+    const record = decided(allowing, key, decision, findings);
+    return { ...reply, entry: { record, call: key, shares: decision === 'allow' ? shares : NO_SHARES } };
   }
 
   /** Gives undefined if no call with that id is waiting for its result. */
-  result(
-    conversation: Trajectory | undefined,
-    { error, result, ...reference }: Result,
-    nowUs: number,
-  ): Entry | undefined {
-    const isOpen = ({ state, outcome }: GuardedCall): boolean => state !== 'blocked' && !outcome;
-    const step =
-      latestCall(conversation, reference.callId, ({ state }) => state === 'running') ??
-      latestCall(conversation, reference.callId);
-    if (!conversation || !step || !isOpen(step.guard)) return undefined;
-    const hasFailed = error !== undefined && error !== null;
-    const record = this.#laterRecord('result', conversation, reference, step.guard, nowUs, {
-      [KEYS.call]: step.guard.key,
-      [KEYS.result]: encoded(result),
-      [KEYS.failed]: hasFailed || undefined,
-      [KEYS.error]: hasFailed ? messageOf(error) : undefined,
-    });
-    if (this.grader.guards.quotasOf(step.tool).length === 0) return { record, call: step.guard.key, shares: NO_SHARES };
+  result(conversation: Trajectory | undefined, result: Result, nowUs: number): Entry | undefined {
+    const open = openCalls(conversation, result.callId).filter(({ guard }) => guard.state !== 'blocked');
+    const step = open.find(({ guard }) => guard.state !== 'held') ?? open[0];
+    if (!conversation || !step) return undefined;
+    const record = new Recorder(conversation, result, nowUs, this.settings).result(result, step.guard);
+    const { guards } = this.grader;
+    if (guards.quotasOf(step.tool).length === 0) return { record, call: step.guard.key, shares: NO_SHARES };
     const ended = guardedStep(advance(step.guard, this.#read(record), record.traceId) as GuardedCall, step.index, step);
-    const shares = this.grader.guards.sharesOf(
-      { ...conversation, steps: conversation.steps.with(step.index, ended) },
-      ended,
-    );
+    const shares = guards.sharesOf({ ...conversation, steps: conversation.steps.with(step.index, ended) }, ended);
     return { record, call: step.guard.key, shares };
   }
 
   /** Gives undefined for an answer that was given before, or that comes after the call has been let through. */
-  approval(
-    conversation: Trajectory | undefined,
-    { decision, approver, ...reference }: Answer,
-    nowUs: number,
-  ): Entry | undefined {
-    const call = latestCall(conversation, reference.callId)?.guard;
-    const isHeld = call?.state === 'held';
+  approval(conversation: Trajectory | undefined, answer: Answer, nowUs: number): Entry | undefined {
+    const held = openCalls(conversation, answer.callId).find(({ guard }) => guard.state === 'held')?.guard;
+    const call = held ?? callsWithId(conversation, answer.callId)[0]?.guard;
     // With no `ask` to answer, it is an approval like any other. `requires_approval` may be waiting for one.
-    const latest = isHeld ? call.answer : conversation?.approvals.findLast(({ callId }) => callId === reference.callId);
-    if (latest?.decision === decision || (call && !isHeld && (call.answer || call.state !== 'blocked')))
-      return undefined;
-    const about = isHeld
-      ? { [KEYS.call]: call.key }
-      : { [KEYS.tool]: call?.tool, [KEYS.args]: call?.args.state === 'present' ? encoded(call.args.value) : undefined };
-    const record = this.#laterRecord('approval', conversation, reference, call, nowUs, {
-      ...about,
-      [KEYS.decision]: decision,
-      [KEYS.approver]: approver,
-    });
-    return { record, call: isHeld ? call.key : record.spanId, shares: NO_SHARES };
+    const latest = held ? held.answer : conversation?.approvals.findLast(({ callId }) => callId === answer.callId);
+    const isTooLate = call && !held && (call.answer || call.state !== 'blocked');
+    if (isTooLate || latest?.decision === answer.decision) return undefined;
+    const record = new Recorder(conversation, answer, nowUs, this.settings).approval(answer, call);
+    return { record, call: held?.key ?? record.spanId, shares: NO_SHARES };
   }
 
   #judge(
@@ -293,51 +163,5 @@ export class Decider {
 
   #read(record: GuardRecord): SpanFacts {
     return this.#reader.span(spanOf(record));
-  }
-
-  /** Gives the record that would allow the call as a new one. */
-  #checkRecord(id: string, check: Check, messages: readonly RecordedMessage[] | undefined, atUs: number): GuardRecord {
-    const spanId = hexOf(16, id, check.callId, atUs);
-    const own = definedIn({
-      [KEYS.call]: spanId,
-      [KEYS.callId]: check.callId,
-      [KEYS.tool]: check.tool,
-      [KEYS.args]: encoded(check.args ?? {}),
-      [KEYS.decision]: 'allow',
-      [KEYS.messages]: messages && JSON.stringify(messages),
-    });
-    const attributes = { ...contextOf(check), ...own };
-    return { name: RECORD_NAMES.check, traceId: traceIdOf(id, check.trace), spanId, atUs, attributes };
-  }
-
-  /** A result or an approval goes where the check went, and says as much of where it came from. */
-  #laterRecord(
-    kind: 'result' | 'approval',
-    conversation: Trajectory | undefined,
-    reference: CallReference,
-    call: GuardedCall | undefined,
-    nowUs: number,
-    own: Parameters<typeof definedIn>[0],
-  ): GuardRecord {
-    const id = conversation?.conversationId ?? this.conversationIdOf(reference);
-    const atUs = timeOf(conversation, nowUs);
-    const near = call ?? conversation?.steps.findLast(({ guard }) => guard)?.guard;
-    const attributes = definedIn({
-      [KEYS.service]: near?.service,
-      [KEYS.version]: near?.version,
-      [KEYS.environment]: near?.environment,
-      ...Object.fromEntries(this.settings.conversationNamespace.map((key, at) => [key, near?.namespace?.[at]])),
-      [KEYS.conversation]: reference.conversation,
-      [KEYS.callId]: reference.callId,
-      ...own,
-    });
-    const spanId = hexOf(16, id, reference.callId, atUs);
-    return {
-      name: RECORD_NAMES[kind],
-      traceId: near?.traceId ?? traceIdOf(id),
-      spanId,
-      atUs,
-      attributes: near ? attributes : { ...contextOf(reference), ...attributes },
-    };
   }
 }

@@ -1,7 +1,6 @@
-/** Writes the guard's records. A record is a span as plain data, which `dialects/guard.ts` reads. */
+/** A record is a span as plain data, which `dialects/guard.ts` reads. */
 
 import { hash } from 'node:crypto';
-import { stringifyJson } from '../json/text.js';
 import type { Json } from '../json/value.js';
 import { RECORD_KEYS as KEYS, type RECORD_NAMES } from '../model/guard.js';
 import type { Attributes, Span } from '../model/telemetry.js';
@@ -30,15 +29,6 @@ export const traceIdIn = (trace = ''): string | undefined => (TRACE_ID.test(trac
 /** `trace` names a request in any way, or is absent when the whole conversation counts as one. */
 export const traceIdOf = (conversationId: string, trace = ''): string =>
   traceIdIn(trace) ?? hexOf(32, conversationId, trace);
-
-/** A value that JSON cannot hold, such as one with a cycle, counts as not captured. */
-export function encoded(value: unknown): string | undefined {
-  try {
-    return stringifyJson(value);
-  } catch {
-    return undefined;
-  }
-}
 
 export function definedIn(
   attributes: Readonly<Record<string, RecordAttributes[string] | null | undefined>>,

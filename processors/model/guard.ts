@@ -29,6 +29,8 @@ export const RECORD_KEYS = {
   findings: 'trailcheck.guard.findings',
   /** This lists only the messages that are new. It is absent if the check came without `messages`. */
   messages: 'trailcheck.guard.messages',
+  /** The check named no trace of the agent's, so the record's trace id may be made up. */
+  untraced: 'trailcheck.guard.untraced',
   result: 'trailcheck.guard.result',
   failed: 'trailcheck.guard.failed',
   error: 'trailcheck.guard.error',
@@ -63,6 +65,7 @@ export type RecordFacts =
       readonly kind: 'check';
       readonly call: string;
       readonly decision: GuardDecision;
+      readonly isUntraced: boolean;
       readonly findings: readonly RecordedFinding[];
       /** These are the new messages. The list is absent if the check came without any. */
       readonly messages: readonly RecordedMessage[] | undefined;

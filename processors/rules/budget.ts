@@ -46,7 +46,9 @@ function overCount(
   // An error known only from a chat history may yet turn out to belong to another call.
   const isFromHistory = ({ step }: Selected): boolean => step.status === 'error' && step.spanId === null;
   const due = limit === 'max_errors' && selected.some(isFromHistory) ? 'settled' : 'at_once';
-  const { asked } = evidence;
+  const { asked, reportsEach } = evidence;
+  // A grade reports the first call beyond the limit, but the guard must refuse every one.
+  const isWanted = (step: Step, count: number): boolean => (asked ? step === asked : reportsEach || count === max + 1);
   const observations: Observation[] = [];
   const groups = new Map<string, { sure: number; possible: number }>();
   let [ungrouped, largest, isReported] = [0, 0, false];
@@ -66,8 +68,7 @@ function overCount(
       groups.set(key, group);
       largest = Math.max(largest, ++group.possible);
       if (matched === true) group.sure++;
-      // A grade reports the first call beyond the limit, but the guard must refuse every one.
-      if (matched === true && (asked ? step === asked && group.sure > max : group.sure === max + 1)) {
+      if (matched === true && group.sure > max && isWanted(step, group.sure)) {
         const join = per.map((own) => ({ own, part: 'args' as const, other: own }));
         const shared = describeJoin(join, step, 'own', evidence);
         const what = `${limit === 'max_errors' ? 'failed call' : 'call'} number ${group.sure}${shared}`;

@@ -40,6 +40,8 @@ export interface Evidence extends Run, StepContext {
    * reports at this step counts, so the rule may skip the others.
    */
   readonly asked?: Step;
+  /** A rule that reports only the first call beyond a limit must then report each one. */
+  readonly reportsEach?: boolean;
   order(a: Occurrence, b: Occurrence): Precedence;
   tool(name: string): ToolFacts;
   /** Whether the step counts as `ok` although `error_pattern` could not be tried on its result. */

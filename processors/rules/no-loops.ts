@@ -63,21 +63,23 @@ interface LoopLimits {
   readonly window: number;
   /** Only a loop that ends with this step is wanted. */
   readonly endsWith: Step | undefined;
+  readonly reportsEach: boolean | undefined;
   positionOf(step: Step): number;
   /** Whether something changed between two calls, so that asking again made sense. */
   isResetBetween(first: Step, last: Step): boolean;
 }
 
-/** Finds the first `repeats` of `calls` that lie within one window. */
-function firstLoop(calls: readonly Selected[], limits: LoopLimits): Selected[] | undefined {
+/** Tells whether the call at `at` is the last of `repeats` that lie within one window. */
+function endsLoop(calls: readonly Selected[], at: number, limits: LoopLimits): boolean {
   const { repeats, window, endsWith, positionOf, isResetBetween } = limits;
-  const last = calls.findIndex(({ step }, i) => {
-    const first = i + 1 < repeats || (endsWith ?? step) !== step ? undefined : calls[i + 1 - repeats];
-    return (
-      first !== undefined && positionOf(step) - positionOf(first.step) < window && !isResetBetween(first.step, step)
-    );
-  });
-  return last < 0 ? undefined : calls.slice(last - repeats + 1, last + 1);
+  const [first, last] = [calls[at + 1 - repeats]?.step, calls[at]?.step];
+  if (!first || !last || (endsWith ?? last) !== last) return false;
+  return positionOf(last) - positionOf(first) < window && !isResetBetween(first, last);
+}
+
+function firstLoop(calls: readonly Selected[], limits: LoopLimits): Selected[] | undefined {
+  const last = calls.findIndex((_, at) => endsLoop(calls, at, limits));
+  return last < 0 ? undefined : calls.slice(last - limits.repeats + 1, last + 1);
 }
 
 /** Finds a loop that the `unknown` calls could make, alone or with the members of one of `groups`. */
@@ -106,9 +108,13 @@ function loopsIn(group: CallGroup, features: readonly Feature[], limits: LoopLim
   const [feature, ...others] = features;
   const details = { key: group.key, anyStep: true };
   if (!feature) {
-    const [first, last] = [loop[0]?.step, loop.at(-1)?.step] as [Step, Step];
-    const message = `${last.tool} was called ${loop.length} times with the same ${alike}, from step ${first.index} to step ${last.index}`;
-    return [seen(last, message, details)];
+    const { calls, key } = group;
+    const ends = [...calls.keys()].filter((at) => endsLoop(calls, at, limits));
+    return ends.slice(0, limits.reportsEach ? undefined : 1).map((at, nth) => {
+      const [first, last] = [calls[at + 1 - loop.length]?.step, calls[at]?.step] as [Step, Step];
+      const message = `${last.tool} was called ${loop.length} times with the same ${alike}, from step ${first.index} to step ${last.index}`;
+      return seen(last, message, nth === 0 ? details : { key: `${key}\n${last.index}` });
+    });
   }
   const { groups, unknown } = split(group, feature);
   const found = flatMap(groups, (each) => loopsIn(each, others, limits, alike));
@@ -176,7 +182,7 @@ export const noLoops = defineRule({
       : "it compares the call's result; set `compare: args`",
   check(evidence, { calls, repeats, window, compare, reset_by }) {
     const selected = calls.select(evidence);
-    const { steps } = evidence;
+    const { steps, asked: endsWith, reportsEach } = evidence;
     // In one trace of several, a step's index is not its position.
     const isWhole = steps.length === evidence.trajectory.steps.length;
     const positionOf = (step: Step): number =>
@@ -192,7 +198,7 @@ export const noLoops = defineRule({
       loopsIn(
         group,
         features,
-        { repeats, window, endsWith: evidence.asked, positionOf, isResetBetween: resetFinder(resets) },
+        { repeats, window, endsWith, reportsEach, positionOf, isResetBetween: resetFinder(resets) },
         alike,
       ),
     );

@@ -23,6 +23,7 @@ import { visitLeaves } from './provenance/leaves.js';
 import { Lookup } from './provenance/mentions.js';
 import { ANYWHERE } from './provenance/places.js';
 import { resultsHolding, type Supplier, supplierOf, tracedValue, type Value } from './provenance/suppliers.js';
+import { isAccountNumber, keyOf } from './provenance/value-search.js';
 import { callsThatRan, judgeEach, okCalls, selectAll } from './selector.js';
 
 const supplier = z.union(
@@ -43,6 +44,10 @@ interface Arguments {
   readonly unread: Unknown | undefined;
 }
 
+/** A key may be an account or an address, as in `{ "DE89…": 500 }`. The name of a field is neither. */
+const isValue = (key: string): boolean =>
+  isScrubbed(key) || isAccountNumber(keyOf(key)) || /.@.|:\/\/|^www\./.test(key);
+
 function argumentsAt(step: Step, paths: readonly Path[]): Arguments {
   const { args } = step;
   if (args.state !== 'present') return { values: [], unread: unreadablePart(step, 'args') };
@@ -50,12 +55,12 @@ function argumentsAt(step: Step, paths: readonly Path[]): Arguments {
   let unread = paths.some(([first]) => first !== '*' && Number.isNaN(Number(first)))
     ? unnamedArguments(step)
     : undefined;
-  for (const wanted of paths) {
-    visitLeaves(args.value, 'args', wanted, (text, path) => {
-      if (isScrubbed(text)) unread ??= unreadable('redacted', `${formatPath(path)} of ${cite(step)}`);
-      else if (text.trim() !== '') values.push(tracedValue(text, [...path]));
-    });
-  }
+  const add = (text: string, path: Path): void => {
+    if (isScrubbed(text)) unread ??= unreadable('redacted', `${formatPath(path)} of ${cite(step)}`);
+    else if (text.trim() !== '') values.push(tracedValue(text, [...path]));
+  };
+  for (const wanted of paths)
+    visitLeaves(args.value, 'args', wanted, add, (key, path) => isValue(key) && add(key, path));
   return { values, unread };
 }
 

@@ -1,5 +1,6 @@
 /** A value that an expression has cut or changed may get past the detectors, so we look at what it was made from. */
 
+import { maskedAt } from '../detectors/masker.js';
 import { equal } from '../json/equality.js';
 import { valueAt } from '../json/path.js';
 import type { Json } from '../json/value.js';
@@ -23,8 +24,7 @@ export function sensitiveInputOf(
     const [variable, ...path] = chain;
     const holder = variable === 'attributes' ? step.attributes : capturedValue(step[variable as 'args' | 'result']);
     const value = valueAt(holder, path) ?? null;
-    const held = { [path.findLast((key) => Number.isNaN(Number(key))) ?? '']: value };
-    if (!equal(masker.json(held), held)) return { value, chain };
+    if (!equal(maskedAt(masker, value, path), value)) return { value, chain };
   }
   return undefined;
 }

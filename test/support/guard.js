@@ -1,28 +1,63 @@
 import { keepingAttributes } from '../../processors/grading/kept-attributes.js';
 import { Decider } from '../../processors/guard/decider.js';
 import { History } from '../../processors/guard/history.js';
-import { spanOf } from '../../processors/guard/records.js';
+import { definedIn, hexOf, spanOf } from '../../processors/guard/records.js';
 import { ShareLedger } from '../../processors/guard/share-ledger.js';
 import { DEFAULT_ASSEMBLY } from '../../processors/model/settings.js';
-import { assemble } from '../../processors/trajectory/assemble.js';
-import { TraceFacts } from '../../processors/trajectory/trace-facts.js';
 import { getOrCreate } from '../../processors/util/lists.js';
+import { assembled as assembledSpans } from './assembly.js';
 import { graderOf } from './rules.js';
 
 export const START_MS = Date.UTC(2026, 0, 1);
+export const TRACE_ID = 'a'.repeat(32);
+export const ROOT_ID = 'b'.repeat(16);
 
 /** Assembles spans, and records in their plain form, as one conversation. */
 export function assembled(items, { settings = DEFAULT_ASSEMBLY, idle = true } = {}) {
-  const traces = new Map();
-  for (const item of items) {
-    const span = 'type' in item ? item : spanOf(item);
-    getOrCreate(traces, span.traceId, () => new TraceFacts(span.traceId, settings)).add(span);
-  }
-  return assemble(
-    [...traces.values()].map((facts) => ({ facts, idle })),
-    settings,
+  return assembledSpans(
+    items.map((item) => ('type' in item ? item : spanOf(item))),
+    { ...settings, idle },
   );
 }
+
+/** A tool span, from `startMs` to `endMs` on the guard's clock. */
+export const toolSpan = ({ tool, args, callId, result, error, startMs, endMs, traceId = TRACE_ID, attributes }) => ({
+  ...spanOf({
+    name: `execute_tool ${tool}`,
+    traceId,
+    spanId: hexOf(16, tool, callId, startMs),
+    atUs: Math.round(endMs * 1000),
+    attributes: definedIn({
+      'gen_ai.operation.name': 'execute_tool',
+      'gen_ai.conversation.id': 'c',
+      'gen_ai.tool.name': tool,
+      'gen_ai.tool.call.id': callId,
+      'gen_ai.tool.call.arguments': JSON.stringify(args),
+      'gen_ai.tool.call.result': JSON.stringify(result),
+      ...attributes,
+    }),
+  }),
+  parentSpanId: ROOT_ID,
+  startMs,
+  ...(error && { status: 'error', statusMessage: error }),
+});
+
+/** The span around the others. Its trace has ended once it is there. */
+export const agentSpan = (input, endMs, attributes = {}) => ({
+  ...spanOf({
+    name: 'invoke_agent clerk',
+    traceId: TRACE_ID,
+    spanId: ROOT_ID,
+    atUs: Math.round(endMs * 1000),
+    attributes: definedIn({
+      'gen_ai.operation.name': 'invoke_agent',
+      'gen_ai.conversation.id': 'c',
+      'gen_ai.input.messages': input && JSON.stringify([{ role: 'user', parts: [{ type: 'text', content: input }] }]),
+      ...attributes,
+    }),
+  }),
+  startMs: START_MS,
+});
 
 /**
  * A guard for tests, whose clock moves by `tickMs` with each request. Like the service, it decides on the whole

@@ -68,7 +68,12 @@ export function inTwoPasses(
   const atWorst = run(strict);
   let atBest: Map<Step, Truth> | undefined;
   return (step) => {
-    if (atWorst.get(step) === true) return true;
+    if (atWorst.get(step) === true) {
+      // A call that the guard let through may have used up what the strict pass leaves over for the asked one.
+      if (step !== evidence.asked || [...atWorst.values()].every((truth) => truth === true)) return true;
+      atBest ??= run(lenient);
+      return atBest.get(step) !== false;
+    }
     atBest ??= run(lenient);
     const truth = atBest.get(step) ?? GAVE_UP;
     if (truth !== true) return truth;

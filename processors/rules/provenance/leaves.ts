@@ -8,8 +8,9 @@ type Visitor = (text: string, path: Path) => void;
 /**
  * Visits the strings and numbers at or under `wanted`, and any scrubber's marker that stands in their place. A list on
  * the way is searched whole, unless the path gives a position. `root` names the value, as in `result`.
+ * `visitKey` gets the keys of the objects at or under `wanted`, each with its object's path.
  */
-export function visitLeaves(whole: Json, root: string, wanted: Path, visit: Visitor): void {
+export function visitLeaves(whole: Json, root: string, wanted: Path, visit: Visitor, visitKey?: Visitor): void {
   const path: (string | number)[] = [];
   const walk = (value: Json | undefined, key: string | number, depth: number): void => {
     path.push(key);
@@ -21,7 +22,10 @@ export function visitLeaves(whole: Json, root: string, wanted: Path, visit: Visi
       walk(valueAt(value, [part]), isList(value) ? Number(part) : part, depth + 1);
     } else {
       const children = isList(value) ? value.entries() : isObject(value) ? Object.entries(value) : [];
-      for (const [childKey, child] of children) walk(child, childKey, part === '*' ? depth + 1 : depth);
+      for (const [childKey, child] of children) {
+        if (part === undefined && typeof childKey === 'string') visitKey?.(childKey, path);
+        walk(child, childKey, part === '*' ? depth + 1 : depth);
+      }
     }
     path.pop();
   };

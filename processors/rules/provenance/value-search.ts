@@ -3,6 +3,8 @@
  * match. From the start of each word it extends a hash for as long as some value begins that way.
  */
 
+import type { Search, TextRange } from '../../detectors/detector.js';
+import { piiDetectors } from '../../detectors/pii.js';
 import { append } from '../../util/lists.js';
 import { UNSPACED } from '../../util/text.js';
 
@@ -67,6 +69,24 @@ const FEW_KEYS = 24;
 /** Gives a part of a key that any match must have as it is. An account number may have a space anywhere. */
 const anchorOf = (key: string): string => (isAccountNumber(key) ? key.slice(-1) : key.slice(key.lastIndexOf(' ') + 1));
 
+const GROUPED_NUMBERS = piiDetectors(['iban', 'card']) as Search[];
+/** No IBAN or card number is longer than this, with its spaces. */
+const LONGEST_NUMBER = 64;
+
+/** Spaces do not end an account number, so some of its groups are no value. Its checksum says where it does end. */
+function withoutPartsOfAccounts(matches: Match[], text: string): Match[] {
+  return matches.filter(({ key, start, end }) => {
+    const hasNeighbour =
+      /^ \w/.test(text.slice(end, end + 2)) || /\w $/.test(text.slice(Math.max(start - 2, 0), start));
+    if (!hasNeighbour || !isAccountNumber(key) || end - start >= LONGEST_NUMBER) return true;
+    const from = Math.max(end - LONGEST_NUMBER, 0);
+    const around = text.slice(from, start + LONGEST_NUMBER).replace(/[a-z]+/g, (letters) => letters.toUpperCase());
+    const isPartOf = (whole: TextRange): boolean =>
+      whole.start <= start - from && end - from <= whole.end && end - start < whole.end - whole.start;
+    return !GROUPED_NUMBERS.some((numbers) => numbers.find(around).some(isPartOf));
+  });
+}
+
 export class ValueSearch {
   readonly #anchors: readonly string[] | undefined;
   #scanner: Scanner | undefined;
@@ -80,7 +100,8 @@ export class ValueSearch {
   find(text: string): Match[] | undefined {
     if (this.#anchors?.every((anchor) => !text.includes(anchor))) return [];
     this.#scanner ??= new Scanner(this.keys);
-    return this.#scanner.find(text);
+    const matches = this.#scanner.find(text);
+    return matches && withoutPartsOfAccounts(matches, text);
   }
 }
 

@@ -7,11 +7,15 @@
  */
 
 import { NOT_CAPTURED, type SpanFacts } from '../../model/facts.js';
-import type { GuardedCall, GuardState } from '../../model/trajectory.js';
-import { UNKNOWN_TOOL } from '../../model/trajectory.js';
+import type { GuardDecision } from '../../model/guard.js';
+import { type GuardedCall, type GuardState, UNKNOWN_TOOL } from '../../model/trajectory.js';
 import { peek, spread } from '../../util/lazy.js';
 
-const STATES: Readonly<Record<string, GuardState>> = { allow: 'running', deny: 'blocked', ask: 'held' };
+export const STATE_AFTER: Readonly<Record<GuardDecision, GuardState>> = {
+  allow: 'running',
+  deny: 'blocked',
+  ask: 'held',
+};
 
 /** This is a separate function so that its closure keeps the definitions and nothing else. */
 const definitionFinder = (tool: string, definitions: SpanFacts['definitions']) => () => definitions?.of(tool) ?? {};
@@ -23,7 +27,7 @@ function checked(earlier: GuardedCall | undefined, span: SpanFacts, traceId: str
   if (earlier && (earlier.state !== 'held' || record.decision === 'ask')) return earlier;
   return {
     key: record.call,
-    state: STATES[record.decision] as GuardState,
+    state: STATE_AFTER[record.decision],
     traceId,
     spanId: span.spanId,
     callId: span.callId ?? null,

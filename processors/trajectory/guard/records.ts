@@ -1,9 +1,10 @@
 /** Brings the guard's records into one assembly. A conversation without any never gets here. */
 
+import { isRun } from '../../model/facts.js';
 import type { RecordedMessage } from '../../model/guard.js';
 import type { GuardedCall, GuardLog, Message, Step, SystemMessage } from '../../model/trajectory.js';
 import { spread } from '../../util/lazy.js';
-import { append, flatMap, mapDefined } from '../../util/lists.js';
+import { append, findLastIndexSorted, flatMap, mapDefined } from '../../util/lists.js';
 import { type Call, newCall, type TraceDraft } from '../drafts.js';
 import { PLACE, type Placed } from '../order.js';
 import { outerFirst } from '../trace-summary.js';
@@ -41,6 +42,26 @@ function unseenAnswer({ ended, nodes, facts: { traceId } }: TraceDraft): Placed<
       [PLACE]: { service: last.origin.service, ...times, edge: 'last' },
     },
   ];
+}
+
+const hasSpans = ({ nodes }: TraceDraft): boolean => nodes.some(({ span }) => !span.guard);
+
+/** Returns a search for the agent's latest trace to have begun by some time, unless it was over by then. */
+function runningTraceFinder(
+  traces: readonly TraceDraft[],
+  clockSkewMs: number,
+): (atMs: number) => TraceDraft | undefined {
+  const own = traces
+    .filter(
+      ({ turns, executions, nodes }) => turns.length + executions.length > 0 || nodes.some(({ span }) => isRun(span)),
+    )
+    .map((trace) => ({ trace, endMs: trace.nodes.reduce((latest, { span }) => Math.max(latest, span.endMs), 0) }));
+  return (atMs) => {
+    const begunBy = (ms: number) => own[findLastIndexSorted(own, ({ trace }) => (trace.facts.startMs ?? 0) <= ms)];
+    const isRunning = (each: (typeof own)[number] | undefined): boolean =>
+      each !== undefined && (!each.trace.ended || atMs <= each.endMs + clockSkewMs);
+    return [begunBy(atMs), begunBy(atMs + clockSkewMs)].find(isRunning)?.trace;
+  };
 }
 
 export class GuardRecords {
@@ -82,8 +103,12 @@ export class GuardRecords {
       clockSkewMs,
     );
     const matched = new Set(this.#matches.values());
-    for (const { trace, node, call } of checks) {
+    const runningAt = runningTraceFinder(this.traces, clockSkewMs);
+    for (const { trace: own, node, call } of checks) {
       if (matched.has(call)) continue;
+      // A refused call may have no span. Alone in a made-up trace, it would look like a run that did nothing else.
+      const isAdrift = node.span.guard?.kind === 'check' && node.span.guard.isUntraced && own.facts.isSession;
+      const trace = (isAdrift && runningAt(call.checkMs)) || own;
       const { tool, checkMs: askedMs } = call;
       const none = { turn: undefined, request: undefined, callId: undefined, identities: [] };
       this.#alone.set(newCall({ trace, node, askedMs, tool, ...none }), call);
@@ -100,7 +125,8 @@ export class GuardRecords {
       const known = step as Placed<Step>;
       const service = step.service ?? this.#service;
       const place = service === step.service ? known[PLACE] : { ...known[PLACE], service };
-      return guardedStep(guarded, index, spread(known, { service, [PLACE]: place }));
+      const anchor = this.#alone.has(call) ? null : step.anchor;
+      return guardedStep(guarded, index, spread(known, { service, anchor, [PLACE]: place }));
     });
   }
 
@@ -109,7 +135,7 @@ export class GuardRecords {
     const withSteps = new Set(steps.map(({ traceId }) => traceId));
     const isNeeded = ({ facts, nodes }: TraceDraft): boolean =>
       withSteps.has(facts.traceId) || nodes.some(({ span }) => !span.guard || span.role === 'approval');
-    return this.#matches.size === 0 ? [...this.traces] : this.traces.filter(isNeeded);
+    return this.traces.some(hasSpans) ? this.traces.filter(isNeeded) : [...this.traces];
   }
 
   /** Adds the checks' messages to those that `own` has from the spans of each trace, unless they are there already. */
@@ -126,9 +152,9 @@ export class GuardRecords {
     };
     const [user, system] = [new Map<string, Message[]>(), new Map<string, SystemMessage[]>()];
     let knownUntilMs = Number.NEGATIVE_INFINITY;
-    for (const { messages, step, traceId, checkMs, atMs } of this.#checksWithMessages(steps)) {
+    for (const { messages, step, traceId, service, checkMs, atMs } of this.#checksWithMessages(steps)) {
       const home = traceIds.has(traceId) ? traceId : step.traceId;
-      const added = messagesAt(messages, { traceId: home, service: step.service, atMs });
+      const added = messagesAt(messages, { traceId: home, service, atMs });
       for (const message of added.user) if (isNew(message)) append(user, home, message);
       for (const message of added.system) append(system, home, message);
       knownUntilMs = checkMs;
@@ -156,7 +182,15 @@ export class GuardRecords {
       while ((guarded.at(-1)?.guard?.checkMs ?? -1) >= span.startMs)
         atMs = Math.min(atMs, guarded.pop()?.startMs ?? atMs);
       atMs = Math.min(atMs, span.startMs);
-      return { messages: span.guard.messages, step, traceId: trace.facts.traceId, checkMs: span.startMs, atMs };
+      const service = step.spanId === null ? (span.origin.service ?? this.#service) : step.service;
+      return {
+        messages: span.guard.messages,
+        step,
+        traceId: trace.facts.traceId,
+        service,
+        checkMs: span.startMs,
+        atMs,
+      };
     }).reverse();
   }
 }

@@ -1,15 +1,19 @@
 /** Makes one step of what the guard recorded about a call and what its spans say, if it has any. */
 
 import { NOT_CAPTURED } from '../../model/facts.js';
-import type { GuardedCall, Step, StepStatus } from '../../model/trajectory.js';
+import type { Anchor, GuardedCall, Step, StepStatus } from '../../model/trajectory.js';
 import { type Lazy, peek, setLazy, spread } from '../../util/lazy.js';
 import { PLACE, type Place, type Placed } from '../order.js';
 
-const nanosOf = (ms: number): bigint => BigInt(Math.round(ms * 1e3)) * 1000n;
+const anchorOf = ({ traceId, spanId, checkMs }: GuardedCall): Anchor => ({
+  traceId,
+  spanId,
+  endNs: BigInt(Math.round(checkMs * 1e3)) * 1000n,
+});
 
 /** The step of a call that no span and no model reply mentions. */
 function stepAlone(call: GuardedCall, index: number): Placed<Step> {
-  const { tool, args, agent, service, callId, traceId, spanId, checkMs, effectClass, attributes = {} } = call;
+  const { tool, args, agent, service, callId, traceId, checkMs, effectClass, attributes = {} } = call;
   return {
     index,
     tool,
@@ -26,7 +30,7 @@ function stepAlone(call: GuardedCall, index: number): Placed<Step> {
     spanId: null,
     startMs: null,
     endMs: null,
-    anchor: { traceId, spanId, endNs: nanosOf(checkMs) },
+    anchor: anchorOf(call),
     identities: [`guard:${call.key}`],
     provisional: false,
     paused: false,
@@ -51,6 +55,7 @@ function stepWithSpans(call: GuardedCall, step: Placed<Step>): Placed<Step> {
     agent: step.agent ?? call.agent,
     service: step.service ?? call.service,
     callId: step.callId ?? call.callId,
+    anchor: step.anchor ?? anchorOf(call),
     identities: [`guard:${call.key}`, ...step.identities],
     provisional: false,
     effectClass: step.effectClass ?? call.effectClass,

@@ -44,6 +44,8 @@ const finding: z.ZodType<FindingView> = named(
       .optional()
       .describe('The step whose result the order or the value came from.'),
     labels: z.record(z.string(), z.string()).optional().describe("The values of the rule set's `alert_labels`."),
+    blocked: z.literal(true).optional().describe('The guard refused the call for this.'),
+    approved: z.literal(true).optional().describe('The guard asked a person about this, who let the call run.'),
   }),
 );
 
@@ -129,6 +131,10 @@ const step = named(
     result_state: contentState,
     error: text,
     decision: z.enum(['approved', 'denied', 'unrecorded']).nullable(),
+    guard: z
+      .enum(['allowed', 'asked', 'approved', 'blocked'])
+      .optional()
+      .describe('Absent if the guard was not asked.'),
     effects: z.array(z.object({ action: z.enum(EFFECT_ACTIONS), target: z.string(), after: json.optional() })),
     started_at: instant.nullable(),
     duration_ms: z.number().nullable(),

@@ -2,7 +2,7 @@ import type { TrajectoryView, VerdictView } from '../../../processors/views/type
 import { failsOnNoRuns, gateResultOf, NO_RUNS, type ReleaseGate } from './release-gate.js';
 import type { Report } from './report.js';
 import { safeLine, safeText } from './terminal.js';
-import { exceptedText } from './words.js';
+import { exceptedText, guardMark } from './words.js';
 
 interface TestCase {
   readonly name: string;
@@ -48,7 +48,9 @@ function testCase(verdict: VerdictView, run: TrajectoryView, gate: ReleaseGate):
     type: verdict.reason ?? verdict.severity,
     message: `${label}${verdict.explanation}`,
     details: verdict.findings
-      .map(({ step, message }) => (step === null ? message : `step ${step}: ${message}`))
+      .map(
+        (finding) => `${finding.step === null ? '' : `step ${finding.step}: `}${guardMark(finding)}${finding.message}`,
+      )
       .join('\n'),
   };
 }

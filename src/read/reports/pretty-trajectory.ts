@@ -149,7 +149,8 @@ function stepLines(view: TrajectoryView, step: StepView, index: number, depth: n
   const joint = bracket(view.steps, index);
   const agent = agentLabel(view, step);
   const tool = safeLine(step.tool, 64);
-  const flags = [step.status !== 'ok' && step.status, step.decision === 'approved' && step.decision].filter(Boolean);
+  const outcome = step.guard === 'blocked' || step.guard === 'asked' ? step.guard : step.status !== 'ok' && step.status;
+  const flags = [outcome, step.decision === 'approved' && step.decision].filter(Boolean);
   const status = flags.length > 0 ? ` [${flags.join(', ')}]` : '';
   const time = step.duration_ms === null ? '' : `  ${duration(step.duration_ms)}`;
   const room = columns - indentAt(depth) - agent.length - tool.length - status.length - time.length - 2;

@@ -2,7 +2,7 @@ import type { Grade } from '../../../processors/model/verdict.js';
 import { withoutQuote } from '../../../processors/model/verdict.js';
 import type { FindingView, VerdictView } from '../../../processors/views/types.js';
 import { type Colors, type Style, safeLine, wrap } from './terminal.js';
-import { MARKS } from './words.js';
+import { guardMark, MARKS } from './words.js';
 
 const PAINTS = { pass: 'green', fail: 'red', inconclusive: 'yellow', not_applicable: 'dim', error: 'magenta' } as const;
 const MAX_MESSAGE_LENGTH = 1000;
@@ -33,7 +33,7 @@ export function findingLines(
   const quote = safeLine(finding.source?.quote ?? '', MAX_MESSAGE_LENGTH);
   const quoted = quote === '' ? [] : wrap(quote, Math.max(30, style.columns - indent - 4));
   return [
-    ...verdictLines(verdict, around(withoutQuote(finding)), indent, style),
+    ...verdictLines(verdict, around(guardMark(finding) + withoutQuote(finding)), indent, style),
     ...quoted.map((line) => `${' '.repeat(indent + 2)}${style.colors.yellow(`> ${line}`)}`),
   ];
 }

@@ -3,7 +3,7 @@ import { isObject, type Json } from '../../../processors/json/value.js';
 import type { Grade } from '../../../processors/model/verdict.js';
 import type { Summary } from '../../../processors/statistics/totals.js';
 import { dollars, plural } from '../../../processors/util/text.js';
-import type { StepView, SummaryView } from '../../../processors/views/types.js';
+import type { FindingView, StepView, SummaryView } from '../../../processors/views/types.js';
 import { safeLine } from './terminal.js';
 
 export const MARKS: Readonly<Record<Grade, string>> = {
@@ -78,3 +78,7 @@ export function someOf(names: readonly string[], limit = 10): string {
 }
 
 export const exceptedText = (count: number): string => `${count.toLocaleString('en-US')} excepted`;
+
+/** This goes before a finding's message, which is worded as if the call had run. */
+export const guardMark = ({ blocked, approved }: Pick<FindingView, 'blocked' | 'approved'>): string =>
+  blocked ? '[blocked] ' : approved ? '[approved] ' : '';

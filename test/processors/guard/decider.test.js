@@ -201,7 +201,7 @@ describe('a repeat', () => {
     const pay = (amount) => guard.check('pay', payment(amount), { callId: 'p' }).decision;
     expect([pay(60), pay(61), pay(30)]).toEqual(['allow', 'deny', 'allow']);
     guard.result('p');
-    expect([pay(30), pay(60)]).toEqual(['deny', 'allow']);
+    expect([pay(30), pay(60), guard.result('p'), pay(10)]).toEqual(['deny', 'deny', undefined, 'allow']);
   });
 
   test('of a refused call is decided again', async () => {

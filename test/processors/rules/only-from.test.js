@@ -18,6 +18,13 @@ const instructed = (text) => ({
 ruleTable([
   ['a value at the path', PAYEE, [vendor, pay(KNOWN)], 'pass'],
   ['in another case and in groups', PAYEE, [vendorOf({ iban: 'gb29 nwbk 6016 1331 9268 19' }), pay(KNOWN)], 'pass'],
+  ['the first groups of an IBAN', PAYEE, said('Pay DE89 3704 0044 0532 0130 00.', 'DE89370400440532'), 'fail'],
+  ['the last groups of an IBAN', PAYEE, said('Pay DE89 3704 0044 0532 0130 00.', '0532013000'), 'fail'],
+  ['an IBAN in groups, before an amount', PAYEE, said('Pay DE89 3704 0044 0532 0130 00 5000 euros', PLANTED), 'pass'],
+  ['an account as a key', PAYEE, said(`Pay ${KNOWN} 500`, { [PLANTED]: 500 }), 'fail', { paths: ['args.iban'] }],
+  ['an address as a key', PAYEE, said('Give lee@x.org 500', { 'eve@x.org': 500 }), 'fail'],
+  ['a supplied key', PAYEE, said(`Pay ${KNOWN} 500`, { [KNOWN]: 500 }), 'pass'],
+  ["a field's name", PAYEE, said(`Pay ${KNOWN}`, { account_2: KNOWN }), 'pass'],
   [
     'a value beside the path',
     PAYEE,

@@ -52,6 +52,11 @@ async function loadRules(sources: GraderSources): Promise<Grader> {
   return grader;
 }
 
+function counted(rules: Grader['rules']): string {
+  const guarding = rules.filter(({ guard, mode }) => guard && mode === 'active').length;
+  return plural(rules.length, 'rule') + (guarding > 0 ? ` (${guarding} guarding)` : '');
+}
+
 /** Loads files just as a command that uses them would, and says what they hold. */
 const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<string>>> = {
   async cases(caseFiles) {
@@ -61,8 +66,8 @@ const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<st
   async rules(ruleFiles) {
     const { rules } = await loadRules({ ruleFiles });
     const sets = ruleFilesOf(ruleFiles).length;
-    if (sets > 1) return `${sets} rule sets with ${plural(rules.length, 'rule')}`;
-    return `${rules[0]?.mode === 'shadow' ? 'shadow ' : ''}rule set with ${plural(rules.length, 'rule')}`;
+    if (sets > 1) return `${sets} rule sets with ${counted(rules)}`;
+    return `${rules[0]?.mode === 'shadow' ? 'shadow ' : ''}rule set with ${counted(rules)}`;
   },
   async tests([path = '']) {
     const { tests } = readDocument(path, { env: true }).parse(testFileSchema);
@@ -72,7 +77,7 @@ const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<st
     const config = loadConfig(path);
     const inCluster = Boolean(config.cluster);
     const { rules } = await loadRules({ ruleFiles: config.rules, caseFiles: config.cases, inCluster });
-    return `config with ${plural(rules.length, 'rule')} and ${plural(config.exporters.length, 'exporter')}`;
+    return `config with ${counted(rules)} and ${plural(config.exporters.length, 'exporter')}`;
   },
 };
 
