@@ -1,6 +1,7 @@
 """The guard in Google's Agent Development Kit, as a plugin. `ask` becomes a request for confirmation."""
 
 import asyncio
+import os
 from collections.abc import AsyncGenerator
 from typing import Any
 from weakref import WeakSet
@@ -81,4 +82,6 @@ async def main() -> None:
     print(event.content.parts[0].text if event.content and event.content.parts else "")
 
 
+# Without this, ADK leaves arguments, results and answers out of its spans.
+os.environ.setdefault("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "SPAN_ONLY")
 asyncio.run(main())
