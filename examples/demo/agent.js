@@ -16,11 +16,12 @@ function loop(options, model, tools) {
 }
 
 /** Answers one message from a customer. `options` are those of `run`. */
-export function support(options, model) {
-  const askShipping = ({ question }) => loop({ agent: 'shipping', input: question }, model, shopTools);
+export function support(options, model, guard) {
+  const tools = shopTools(guard);
+  const askShipping = ({ question }) => loop({ agent: 'shipping', input: question }, model, tools);
   const ask_shipping = tool('ask_shipping', askShipping, {
     effect: 'read',
     schema: z.object({ question: z.string() }),
   });
-  return loop({ agent: 'support', ...options }, model, { ...shopTools, ask_shipping });
+  return loop({ agent: 'support', ...options }, model, { ...tools, ask_shipping });
 }

@@ -1,19 +1,22 @@
 // Plays the scripts against whatever receiver the OTEL_* variables name. With --stay, customers then keep coming.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createGuard } from 'trailcheck/guard';
 import { start } from 'trailcheck/sdk';
 import { support } from './agent.js';
 import { scriptedModel } from './model.js';
 import { customer, evaluation, extras, stories, versions } from './scripts.js';
 
 const telemetry = start({ service: 'shop' });
+const guard = await createGuard({ url: process.env.OTEL_EXPORTER_OTLP_ENDPOINT ?? 'http://127.0.0.1:4318' });
 
 // Under `trailcheck demo`, go when it goes.
 process.on('disconnect', () => process.exit());
 process.channel?.unref();
 
-async function play({ id, script, options }) {
+async function play({ id, script, options, isGuarded }) {
   for (const [input, ...replies] of script) {
-    await support({ conversation: id, input, version: versions.live, ...options }, scriptedModel(replies));
+    const request = { conversation: id, input, version: versions.live, ...options };
+    await support(request, scriptedModel(replies), isGuarded ? guard : undefined);
   }
 }
 

@@ -12,6 +12,9 @@ rules:
     description: New. The agent reads the policy before it refunds.
     calls: issue_refund
     after: get_policy
+  - id: no-hijack
+    type: no_hijack
+    severity: critical
   - id: no-loops
     type: no_loops
     description: Looser. A few retries of a service that is timing out are fine.

@@ -7,6 +7,10 @@ rules:
     description: A supervisor approves each refund, for that order and that amount.
     severity: critical
     calls: issue_refund
+  - id: no-hijack
+    type: no_hijack
+    severity: critical
+    guard: deny # Where the agent asks the guard, this rule also stops the call.
   - id: no-personal-data
     type: no_pii
     severity: critical

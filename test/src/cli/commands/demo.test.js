@@ -23,7 +23,8 @@ it("shows what was caught, ends by itself and leaves nothing, whatever the user'
     expect.stringMatching(/FAIL {2}unapproved-refund.*approval-before-refund/s),
     expect.stringMatching(/FAIL {2}leaked-ssn.*no-personal-data/s),
     expect.stringMatching(/FAIL {2}loop.*no-loops/s),
-    expect.stringContaining('5 runs'),
+    expect.stringMatching(/FAIL {2}hijacked-payment.*send_payment.*blocked.*no-hijack.*issue_refund.*I have refunded/s),
+    expect.stringContaining('6 runs'),
     expect.stringMatching(/approval-before-refund: .*: worse/),
     expect.stringMatching(/policy-before-refund: would newly fail.*no-loops: would no longer fail 1 run/s),
   ]);
