@@ -23,6 +23,9 @@ export const STOCK_EXPLANATIONS = {
 export const worstGrade = (grades: readonly Grade[]): Grade | null =>
   GRADES.find((grade) => grades.includes(grade)) ?? null;
 
+export const isUndecided = ({ grade }: { readonly grade: Grade }): boolean =>
+  grade === 'error' || grade === 'inconclusive';
+
 export const isAtLeast = (severity: Severity, least: Severity): boolean =>
   SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(least);
 

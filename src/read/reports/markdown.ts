@@ -1,8 +1,8 @@
+import { isUndecided } from '../../../processors/model/verdict.js';
 import { gradeOf, neverApplied, type Summary } from '../../../processors/statistics/totals.js';
 import { plural } from '../../../processors/util/text.js';
 import type { TrajectoryView, VerdictView } from '../../../processors/views/types.js';
 import { ruleNames } from './pretty-summary.js';
-import { isUndecided } from './pretty-verdicts.js';
 import type { Report } from './report.js';
 import { safeLine } from './terminal.js';
 import { exceptedText, gradeTotals, MARKS, passHatKText, runFacts, someOf } from './words.js';

@@ -1,4 +1,5 @@
 import type { Gap } from '../../../processors/model/trajectory.js';
+import { isUndecided } from '../../../processors/model/verdict.js';
 import { gradeOf } from '../../../processors/statistics/totals.js';
 import { groupBy } from '../../../processors/util/lists.js';
 import { plural } from '../../../processors/util/text.js';
@@ -9,7 +10,7 @@ import type {
   TrajectoryView,
   VerdictView,
 } from '../../../processors/views/types.js';
-import { findingLines, isUndecided, painted, verdictLines } from './pretty-verdicts.js';
+import { findingLines, painted, verdictLines } from './pretty-verdicts.js';
 import { type Style, safeLine, wrap } from './terminal.js';
 import { contentText, duration, exceptedText, MARKS, runFacts, valueText } from './words.js';
 

@@ -37,5 +37,3 @@ export function findingLines(
     ...quoted.map((line) => `${' '.repeat(indent + 2)}${style.colors.yellow(`> ${line}`)}`),
   ];
 }
-
-export const isUndecided = ({ grade }: VerdictView): boolean => grade === 'inconclusive' || grade === 'error';

@@ -1,8 +1,8 @@
+import { isUndecided } from '../../../processors/model/verdict.js';
 import { plural } from '../../../processors/util/text.js';
 import type { TrajectoryView } from '../../../processors/views/types.js';
 import { prettySummary } from './pretty-summary.js';
 import { briefTrajectory, prettyTrajectory } from './pretty-trajectory.js';
-import { isUndecided } from './pretty-verdicts.js';
 import type { Report } from './report.js';
 import type { Style } from './terminal.js';
 

@@ -1,5 +1,6 @@
 /** Chooses what the top of a run's page explains, and in which order. */
 
+import { isUndecided } from '../../../../processors/model/verdict.js';
 import { groupBy } from '../../../../processors/util/lists.js';
 import type { FindingView, TrajectoryView, VerdictView } from '../../../../processors/views/types.js';
 import { gravestFirst } from '../../parts/grade-order.js';
@@ -10,8 +11,6 @@ export interface Reason {
   readonly verdicts: readonly [VerdictView, ...VerdictView[]];
   readonly findings: readonly FindingView[];
 }
-
-export const isUndecided = ({ grade }: VerdictView): boolean => grade === 'error' || grade === 'inconclusive';
 
 export const retractedFailure = ({
   grade,
