@@ -15,8 +15,9 @@ function FirstTrace({ needsToken }: { needsToken: boolean }): VNode {
   ];
   const collector = [
     'exporters:',
-    '  otlphttp/trailcheck:',
+    '  otlp_http/trailcheck:',
     `    endpoint: ${endpoint}`,
+    '    retry_on_failure: { max_elapsed_time: 0s, initial_interval: 500ms, max_interval: 1s }',
     ...(needsToken ? ['    headers:', `      Authorization: Bearer \${env:INGEST_TOKEN}`] : []),
   ];
   return (
@@ -25,6 +26,10 @@ function FirstTrace({ needsToken }: { needsToken: boolean }): VNode {
       <pre>{settings.join('\n')}</pre>
       <p>From an OpenTelemetry Collector, add an exporter to the traces pipeline, ahead of any sampling:</p>
       <pre>{collector.join('\n')}</pre>
+      <p>
+        To lose nothing in an outage, start from <code>config/collector/beside.yaml</code>, which keeps its queue on
+        disk.
+      </p>
       {needsToken && (
         <p>
           Set <code>INGEST_TOKEN</code> to <code>auth.ingest_token</code> from the service's config.
