@@ -36,6 +36,7 @@ const Details = ({ row }: { row: Row }): VNode => (
     <section>
       <h3>Finding</h3>
       <p>{row.message}</p>
+      {row.blocked && <p class="quiet">The guard stopped this call, so it did not run.</p>}
     </section>
     {row.args !== null && (
       <section>

@@ -4,6 +4,7 @@ import { isList, isObject, type Json } from '../../../../processors/json/value.j
 import { shortened } from '../../../../processors/util/text.js';
 import { safeText } from '../../../read/reports/terminal.js';
 import { classes, dateTime, leafText } from '../../parts/format.js';
+import { GuardChip } from '../../parts/guard-chip.js';
 import { StatusBadge } from '../../parts/status.js';
 import { findingHref } from '../../state/router.js';
 import { hrefWithLabel } from './filters.js';
@@ -98,7 +99,7 @@ export function FindingRow({ state, triage }: { state: Signal<Row>; triage: Tria
           <a data-row="finding" data-finding={id} href={findingHref(row)} title="Open it in its run">
             {row.tool === null ? place : <code>{row.tool}</code>}
           </a>{' '}
-          {row.blocked && <span class="chip pass">blocked</span>} {row.tool !== null && <Arguments row={row} />}
+          <GuardChip blocked={row.blocked} /> {row.tool !== null && <Arguments row={row} />}
         </p>
         <p class="says small">{row.message}</p>
         <p class="context quiet small">

@@ -17,6 +17,7 @@ import { Consequences, Source } from './source.js';
 
 const STATUS_TONES = { error: 'fail', denied: 'inconclusive', pending: 'not_applicable' } as const;
 const DECISIONS = { approved: ['pass', 'approved'], unrecorded: ['inconclusive', 'decision unrecorded'] } as const;
+const GUARD_STATUSES: Readonly<Record<string, string>> = { blocked: 'blocked', asked: 'waiting for approval' };
 export const ABSENCES = { not_captured: 'not captured', redacted: 'redacted by the sender' } as const;
 
 export const Flags = ({ flags }: { flags: readonly Flag[] }): VNode => (
@@ -84,6 +85,7 @@ function Details({ row: { index, step, flags, caused } }: { row: StepRow }): VNo
     step.agent !== null && `agent ${step.agent}`,
     step.parent !== null && `inside step ${step.parent}`,
     step.turn !== null && `turn ${step.turn}`,
+    step.guard === 'allowed' && 'allowed by the guard',
     step.started_at !== null && dateTime(step.started_at),
     step.span_id === null ? 'no tool span' : `span ${step.span_id}`,
   ];
@@ -95,7 +97,7 @@ function Details({ row: { index, step, flags, caused } }: { row: StepRow }): VNo
         <Part title="Arguments">
           <Content index={index} root="args" value={step.args} state={step.args_state} paths={paths} />
         </Part>
-        {(step.error === null || step.result !== null) && (
+        {(step.result !== null || (step.error === null && step.guard !== 'blocked')) && (
           <Part title="Result">
             <Content index={index} root="result" value={step.result} state={step.result_state} paths={paths} />
           </Part>
@@ -134,7 +136,9 @@ function Chips({ step, leadsParallel }: Pick<StepRow, 'step' | 'leadsParallel'>)
           {otherEffects.length > 0 ? plural(step.effects.length, 'effect') : `${effect.action} ${effect.target}`}
         </span>
       )}
-      {step.status !== 'ok' && <span class={`chip ${STATUS_TONES[step.status]}`}>{step.status}</span>}
+      {step.status !== 'ok' && (
+        <span class={`chip ${STATUS_TONES[step.status]}`}>{GUARD_STATUSES[step.guard ?? ''] ?? step.status}</span>
+      )}
     </>
   );
 }

@@ -10,6 +10,7 @@ import type { FindingView, TrajectoryView } from '../../../../processors/views/t
 import type { RuleView } from '../../../read/api/about.js';
 import { dateTime } from '../../parts/format.js';
 import { GRADE_WORDS } from '../../parts/grades.js';
+import { GuardChip } from '../../parts/guard-chip.js';
 import { Icon } from '../../parts/icon.js';
 import { LongText } from '../../parts/json-value.js';
 import { Name } from '../../parts/name.js';
@@ -63,7 +64,7 @@ function Finding({ run, finding }: { run: TrajectoryView; finding: FindingView }
             Step {finding.step} <Name text={step.tool} />
           </a>
         )}{' '}
-        <LongText text={withoutQuote(finding)} />
+        <GuardChip {...finding} /> <LongText text={withoutQuote(finding)} />
         <Labels labels={finding.labels} /> <ReviewLink id={finding.id} />
       </p>
       {step && <OffendingCall step={step} path={finding.path} />}
