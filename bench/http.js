@@ -12,30 +12,27 @@ export const bodyOf = (message) =>
     message.on('end', () => resolve(Buffer.concat(chunks))).on('error', reject);
   });
 
-/** Sends an OTLP trace request until it is accepted, as an SDK would. */
-export async function post(url, body, encoding = 'protobuf', { waitsAsTold = false } = {}) {
+/** Posts until the request is accepted, as an SDK would, and gives the reply's body. */
+async function postUntilAccepted(url, body, encoding, waitsAsTold) {
   const options = { method: 'POST', agent, headers: { 'content-type': CONTENT_TYPES[encoding] } };
   for (let attempt = 1; ; attempt++) {
     const reply = await new Promise((resolve, reject) => {
-      request(`${url}/v1/traces`, options, resolve).on('error', reject).end(body);
+      request(url, options, resolve).on('error', reject).end(body);
     });
     const said = await bodyOf(reply);
-    if (reply.statusCode === 200) return;
+    if (reply.statusCode === 200) return said;
     if (reply.statusCode !== 503 || attempt === MAX_ATTEMPTS) throw new Error(`status ${reply.statusCode}: ${said}`);
     await sleep(waitsAsTold ? 1000 * reply.headers['retry-after'] : 200);
   }
 }
 
+/** Sends an OTLP trace request. */
+export const post = (url, body, encoding = 'protobuf', { waitsAsTold = false } = {}) =>
+  postUntilAccepted(`${url}/v1/traces`, body, encoding, waitsAsTold);
+
 /** Posts to a route of the API, and gives its reply. */
-export async function postJson(url, route, body) {
-  const options = { method: 'POST', agent, headers: { 'content-type': CONTENT_TYPES.json } };
-  const reply = await new Promise((resolve, reject) => {
-    request(`${url}/api/v1/${route}`, options, resolve).on('error', reject).end(JSON.stringify(body));
-  });
-  const said = await bodyOf(reply);
-  if (reply.statusCode !== 200) throw new Error(`status ${reply.statusCode}: ${said}`);
-  return JSON.parse(said);
-}
+export const postJson = async (url, route, body) =>
+  JSON.parse(await postUntilAccepted(`${url}/api/v1/${route}`, JSON.stringify(body), 'json'));
 
 /** Each sender takes the next body as soon as its last is accepted. */
 export async function send(url, { bodies, encoding }, senders = 1) {

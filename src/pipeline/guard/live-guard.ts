@@ -123,12 +123,15 @@ export class LiveGuard implements GuardService {
     });
   }
 
+  /** It begins again if the rules are reloaded meanwhile, or a quota is not ready. */
   async #decide(check: Check, need: Target, timeout: AbortSignal): Promise<Decided> {
     for (;;) {
-      const { deciding } = await this.#read({ ...need, depth: 'spans' }, timeout, (reading) => ({
+      const grader = this.context.grader();
+      const depth = grader.guards.judgesTool(check.tool) ? 'spans' : 'records';
+      const { deciding } = await this.#read({ ...need, depth }, timeout, (reading) => ({
         // Quotas are asked before the mutex is let go, so that no turn of grading comes between. It is wrapped, or the
         // job would wait for the next.
-        deciding: this.#judge(check, need, reading),
+        deciding: reading.grader === grader ? this.#judge(check, need, reading) : undefined,
       }));
       const decided = await deciding;
       if (decided) return decided;

@@ -68,7 +68,10 @@ describe('a span that was acknowledged before the check counts', () => {
   });
 });
 
-test("a neighbour's backlog does not stand before a check", async () => {
+test.each([
+  ["a neighbour's backlog does not stand before a check", 'shop', 'refund'],
+  ['nor does its own, before a call that no rule judges', 'noisy', 'lookup'],
+])('%s', async (_, service, tool) => {
   const { rig, guard } = await open();
   const acknowledge = () => {
     for (let i = 0; i < 50; i++) void rig.add(trace(['lookup']).spans, 'noisy');
@@ -77,7 +80,7 @@ test("a neighbour's backlog does not stand before a check", async () => {
   };
   const backlogs = [];
   rig.beforeRecord = () => backlogs.push(rig.live().backlogMs('noisy'));
-  const ask = () => guard.check({ conversation: 'c', callId: 'r', tool: 'refund', args: ORDER, service: 'shop' });
+  const ask = () => guard.check({ conversation: 'c', callId: 'r', tool, args: ORDER, service });
   expect(await askBehind(rig, acknowledge, ask)).toMatchObject({ decision: 'allow' });
   expect(backlogs).toEqual([1000]);
 });
