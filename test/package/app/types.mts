@@ -1,6 +1,7 @@
 // Compiled, never run. Each expected error shows that the import has its real type.
 import { defineRule, grade } from 'trailcheck';
-import { tool } from 'trailcheck/instrumentation';
+import type { Guard } from 'trailcheck/guard';
+import { type Refusal, tool } from 'trailcheck/instrumentation';
 import { start } from 'trailcheck/sdk';
 
 export const flushed: Promise<boolean> = start({ service: 'shop' }).flush();
@@ -11,6 +12,12 @@ const refund = tool('issue_refund', async (order: { id: string }) => order.id.le
 export const length: Promise<number> = refund({ id: 'A-7' });
 // @ts-expect-error: a wrapped tool keeps its parameters
 refund({ id: 7 });
+
+declare const guard: Guard;
+const pay = tool('pay', (payment: { amount: number }) => payment.amount, { guard });
+export const paid: Promise<number | Refusal> = pay({ amount: 1 });
+// @ts-expect-error: a guarded tool may be refused
+export const surelyPaid: Promise<number> = pay({ amount: 1 });
 
 export const passed: Promise<boolean> = grade('{}').then((result) => result.passed);
 // @ts-expect-error: there is no such option
