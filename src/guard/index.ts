@@ -1,6 +1,7 @@
 /** `trailcheck/guard`: asks the rules about a tool call before it runs. */
 
 import { type RemoteGuardOptions, remoteGuard } from '../../instrumentation/guard/client.js';
+import { expectGuard } from '../../instrumentation/guard/scope.js';
 import type { Guard } from '../../instrumentation/guard/types.js';
 import type { LocalGuardOptions } from './options.js';
 
@@ -23,6 +24,7 @@ export type GuardOptions = LocalGuardOptions | RemoteGuardOptions;
 export async function createGuard(options: GuardOptions): Promise<Guard> {
   const { rules, url }: Partial<LocalGuardOptions & RemoteGuardOptions> = options ?? {};
   if ((rules === undefined) === (url === undefined)) throw new TypeError('createGuard takes either rules or a url');
+  expectGuard();
   if (url !== undefined) return remoteGuard({ ...options, url });
   return (await import('./memory-guard.js')).memoryGuard(options as LocalGuardOptions);
 }
