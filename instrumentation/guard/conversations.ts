@@ -19,6 +19,8 @@ export class Conversation {
   messages: readonly GuardMessage[] = [];
   /** The arguments that a person was asked about, as JSON, by call id. */
   readonly asked = new Map<string, string>();
+  /** The ids of the calls that are being checked, or are allowed and have not ended. */
+  readonly idsInUse = new Set<string>();
   /** The inputs of runs that have made no check, by request. */
   readonly unheard = new Map<string, string>();
   /** The latest run paused, so the next may only be resuming it. */
@@ -27,7 +29,7 @@ export class Conversation {
 
   get size(): number {
     const texts = [...this.messages.map(({ content }) => content), ...this.asked.values(), ...this.unheard.values()];
-    return texts.reduce((sum, text) => sum + text.length + ENTRY_SIZE, ENTRY_SIZE);
+    return texts.reduce((sum, text) => sum + text.length + ENTRY_SIZE, (this.idsInUse.size + 1) * ENTRY_SIZE);
   }
 
   /** Takes in the messages that the model was given in this request. */

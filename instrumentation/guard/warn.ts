@@ -8,3 +8,12 @@ export function warn(message: string): void {
   setTimeout(() => recent.delete(message), REPEAT_AFTER_MS).unref();
   process.emitWarning(message, 'TrailcheckWarning');
 }
+
+const said = new Set<string>();
+
+/** This is for what stays true as long as the process runs. */
+export function warnOnce(message: string): void {
+  if (said.has(message)) return;
+  said.add(message);
+  warn(message);
+}

@@ -43,11 +43,12 @@ const CHANGED = 'its arguments changed after they were checked';
 const attributesOf = (span: Span | undefined): Attributes => (span as { attributes?: Attributes })?.attributes ?? {};
 
 export class GuardedCall {
-  readonly callId: string;
+  #callId: string;
+  #holdsId = false;
   readonly #place: Place | undefined;
   readonly #argsJson: string;
   /** An outer layer has checked this very call, and will report its result. */
-  readonly isChecked: boolean;
+  readonly #isChecked: boolean;
   #verdict = refused('it was not checked');
 
   constructor(
@@ -59,16 +60,16 @@ export class GuardedCall {
     this.#argsJson = written(request.args).text;
     const running = currentScope()?.call;
     const outer = running?.guard === guard && running.tool === tool.name && !running.hasEnded ? running : undefined;
-    this.isChecked = outer !== undefined && this.#joins(outer);
-    if (this.isChecked) this.#verdict = ALLOWED;
+    this.#isChecked = outer !== undefined && this.#joins(outer);
+    if (this.#isChecked) this.#verdict = ALLOWED;
     // A call shares the id of the span that an unguarded layer has made for it, so that they are one step.
-    const outerId = this.isChecked ? outer?.callId : attributesOf(this.#span())['gen_ai.tool.call.id']?.toString();
-    const isTaken = outer !== undefined && !this.isChecked;
-    this.callId = request.callId ?? (isTaken ? undefined : outerId) ?? crypto.randomUUID();
+    const outerId = this.#isChecked ? outer?.callId : attributesOf(this.#span())['gen_ai.tool.call.id']?.toString();
+    const isTaken = outer !== undefined && !this.#isChecked;
+    this.#callId = request.callId ?? (isTaken ? undefined : outerId) ?? crypto.randomUUID();
   }
 
-  get conversation(): string | undefined {
-    return this.#place?.conversation;
+  get callId(): string {
+    return this.#callId;
   }
 
   get isAsked(): boolean {
@@ -94,7 +95,7 @@ export class GuardedCall {
   }
 
   async check(): Promise<void> {
-    if (this.isChecked) return;
+    if (this.#isChecked) return;
     const { guard, tool, request } = this;
     const place = this.#place;
     if (!place) {
@@ -103,6 +104,7 @@ export class GuardedCall {
       this.#verdict = refused('the app did not tell the guard which conversation it belongs to');
       return;
     }
+    this.#holdId();
     try {
       const definition = tool.definition?.();
       const { decision, reason } = await guard.check({
@@ -124,6 +126,7 @@ export class GuardedCall {
       warn(`the guard could not check a call: ${messageOf(error)}`);
       this.#verdict = refused(`the guard could not check it: ${messageOf(error)}`);
     }
+    if (this.#verdict.decision !== 'allow') this.#releaseId();
   }
 
   /** Passes a person's answer on. After a yes, the call is checked again. */
@@ -162,14 +165,14 @@ export class GuardedCall {
 
   /** Says that a call which may have been allowed will not run after all, so that it gives its share of a quota back. */
   async abandon(why: string): Promise<void> {
-    const wasAllowed = this.#verdict.decision === 'allow' && !this.isChecked;
+    const wasAllowed = this.#verdict.decision === 'allow' && !this.#isChecked;
     this.#verdict = refused(why);
     if (wasAllowed) await this.#report({ error: this.#verdict.reason });
   }
 
   /** Calls `fn`, or else `refuse`, in the tool's span. It waits for nothing first, so a stream is returned at once. */
   run(fn: () => unknown, refuse: (reason: string) => unknown, ending: Ending = {}): unknown {
-    if (this.isChecked) return fn();
+    if (this.#isChecked) return fn();
     if (written(this.request.current?.() ?? this.request.args).text !== this.#argsJson) this.abandon(CHANGED);
     const { guard, callId, tool } = this;
     const [place, span] = [this.#place, this.#span()];
@@ -188,7 +191,7 @@ export class GuardedCall {
       ending,
       async (outcome) => {
         call.hasEnded = true;
-        if (outcome) await this.#report(outcome);
+        await this.#report(outcome);
       },
     );
   }
@@ -212,14 +215,37 @@ export class GuardedCall {
     return place && conversationsOf(this.guard).update(place.conversation, place.run, change);
   }
 
-  async #report(outcome: Outcome): Promise<void> {
+  /** A model may give two calls one id. The guard would take the second for a repeat, so that one gets a new id. */
+  #holdId(): void {
+    if (this.#holdsId) return;
+    this.#holdsId = true;
+    this.#remember(({ idsInUse }) => {
+      if (idsInUse.has(this.#idKey)) this.#callId = crypto.randomUUID();
+      idsInUse.add(this.#idKey);
+    });
+  }
+
+  #releaseId(): void {
+    this.#holdsId = false;
+    this.#remember(({ idsInUse }) => idsInUse.delete(this.#idKey));
+  }
+
+  /** An MCP server repeats its client's check on purpose, and the two may be in one process. */
+  get #idKey(): string {
+    return `${this.tool.layer}/${this.#callId}`;
+  }
+
+  /** A call that has only paused has no outcome. */
+  async #report(outcome: Outcome | undefined): Promise<void> {
     const [place, { callId }] = [this.#place, this];
     try {
       this.#remember(({ asked }) => asked.delete(callId));
-      if (place) await this.guard.result({ ...place.source, conversation: place.conversation, callId, ...outcome });
+      if (place && outcome)
+        await this.guard.result({ ...place.source, conversation: place.conversation, callId, ...outcome });
     } catch (error) {
       warn(`the guard was not told a call's result: ${messageOf(error)}`);
     }
+    this.#releaseId();
   }
 }
 

@@ -1,6 +1,6 @@
 import { conversationsOf } from '../guard/conversations.js';
 import type { Guard } from '../guard/types.js';
-import { warn } from '../guard/warn.js';
+import { warnOnce } from '../guard/warn.js';
 
 export interface GuardOption {
   /** This is asked before each call, and may refuse it. */
@@ -14,13 +14,8 @@ export function acceptGuard({ guard }: GuardOption): void {
   conversationsOf(guard);
 }
 
-const unguarded = new Set<string>();
-
-export function warnUnguarded(tool: string, why: string): void {
-  if (unguarded.has(tool)) return;
-  unguarded.add(tool);
-  warn(`the guard cannot stop the tool "${tool}", because ${why}`);
-}
+export const warnUnguarded = (tool: string, why: string): void =>
+  warnOnce(`the guard cannot stop the tool "${tool}", because ${why}`);
 
 export const isGeneratorFunction = (fn: object): boolean =>
   /GeneratorFunction$/.test(Reflect.get(fn, Symbol.toStringTag));

@@ -4,7 +4,7 @@ import { type Attributes, context, isSpanContextValid, type Span, trace } from '
 import { conversationsOf } from '../guard/conversations.js';
 import { type RunScope, type Scope, storedScope } from '../guard/scope.js';
 import type { Guard, GuardCheck, GuardMessage, GuardSource } from '../guard/types.js';
-import { warn } from '../guard/warn.js';
+import { warnOnce } from '../guard/warn.js';
 import { runIn, scopeOfRun } from '../run.js';
 import { tracer } from '../shared.js';
 
@@ -47,7 +47,9 @@ export function placeOf(hints: Hints = {}): Place | undefined {
   const conversation = named ?? (run.request ? request : undefined);
   if (conversation === undefined) return undefined;
   if (named === undefined) {
-    warn('a guarded run has no conversation, so the guard knows nothing of earlier runs: give run() a conversation');
+    warnOnce(
+      'a guarded run has no conversation, so the guard knows nothing of earlier runs: give run() a conversation',
+    );
   }
   // The API has no way to the resource, and a span that was sampled out has none.
   const resource = (tracer() as { _resource?: { attributes: Attributes } })._resource?.attributes;

@@ -2,7 +2,7 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { packagePath } from '../../src/util/package.js';
 import { startTestService } from '../support/service.js';
 import { install, output } from './install.js';
@@ -38,7 +38,6 @@ it('brings only the OpenTelemetry API along, and holds only its own built code',
   expect(others.sort()).toEqual(['LICENSE', 'README.md', 'package.json']);
   const modules = join(app, 'node_modules');
   const bytes = filesIn(modules).reduce((sum, path) => sum + statSync(join(modules, path)).size, 0);
-  console.log(`the light install: ${bytes} bytes`);
   expect(bytes).toBeLessThan(2_000_000);
 });
 
@@ -47,6 +46,7 @@ it('runs a wrapped tool under the guard of a service', async () => {
     rules: [{ id: 'small', type: 'forbidden_tools', guard: 'deny', calls: { where: 'args.amount > 100' } }],
   };
   const service = await startTestService({ rules });
+  onTestFinished(service.stop);
   const printed = await output(process.execPath, ['light.mjs', service.url], { cwd: app });
   expect(JSON.parse(printed)).toEqual([{ paid: 1 }, { refused: true, error: expect.stringContaining('small') }]);
 });

@@ -4,10 +4,10 @@ import { SpanKind, trace } from '@opentelemetry/api';
 import type { ToolSpec } from '../../call.js';
 import type { Guard } from '../../guard/types.js';
 import { messageOf } from '../../guard/values.js';
-import { warn } from '../../guard/warn.js';
+import { warn, warnOnce } from '../../guard/warn.js';
 import { type Answer, GuardedCall } from '../../guarded-calls/guarded-call.js';
 import { definitionOf } from '../../schema.js';
-import { isObject, override, shared } from '../../shared.js';
+import { isObject, override } from '../../shared.js';
 import type { AdapterOptions } from '../options.js';
 import { answerIn, CHECK_KEY, ENDING, questionOf, refusal, withCallId, withoutCallId } from './guard.js';
 import { type CallParams, mcpSpec, type RpcMessage, type Transport } from './protocol.js';
@@ -33,15 +33,18 @@ const CAPABILITIES_KEY = 'io.modelcontextprotocol/clientCapabilities';
 const QUESTION_KEY = 'trailcheck_approval';
 const ANSWER_TIMEOUT_MS = 600_000;
 
-/** A client could send one id twice at once, and the guard would take the second for a repeat. */
-const runningIds = shared('mcpRunningIds', () => new Set<string>());
-
 interface Request {
   readonly message: RpcMessage & { readonly params: CallParams };
   readonly extra: unknown;
   readonly signal: AbortSignal;
   /** Hands the call to the server, and gives its result. */
   readonly deliver: (params: CallParams) => Promise<unknown>;
+}
+
+interface OpenRequest {
+  readonly aborter: AbortController;
+  /** This is set once the server is running the call. */
+  onReply?: (reply: RpcMessage) => void;
 }
 
 /** The server's JSON-RPC error, which goes to the client as it is. */
@@ -55,8 +58,7 @@ export function guardTransport(transport: Transport, server: GuardedServer, opti
   const { onmessage, onclose, send } = transport;
   const connectionId = crypto.randomUUID();
   const listed = new Map<string, Listed>();
-  /** By request id. A call that the server is running has `onReply`. */
-  const open = new Map<unknown, { readonly aborter: AbortController; onReply?: (reply: RpcMessage) => void }>();
+  const open = new Map<unknown, OpenRequest>();
 
   function specOf(name: string): ToolSpec {
     const registered = server.registered() ?? {};
@@ -66,7 +68,7 @@ export function guardTransport(transport: Transport, server: GuardedServer, opti
   }
 
   function callOf(guard: Guard, { message, extra }: Request, params: CallParams, roundOf?: string): GuardedCall {
-    const given = options.conversation ? undefined : params._meta?.[CHECK_KEY];
+    const given = params._meta?.[CHECK_KEY];
     const text = (key: string): string | undefined =>
       isObject(given) && typeof given[key] === 'string' ? given[key] : undefined;
     // Without a session, one HTTP transport serves one request, or all of the server's users.
@@ -75,11 +77,15 @@ export function guardTransport(transport: Transport, server: GuardedServer, opti
     const conversation = options.conversation
       ? options.conversation(params, extra)
       : (text('conversation') ?? connection);
-    const callId = roundOf ?? text('callId');
+    if (conversation !== undefined && conversation === connection) {
+      warnOnce(
+        'the guard takes each MCP session for one conversation: if users share one, give traceMcpServer a `conversation`',
+      );
+    }
     return new GuardedCall(guard, specOf(params.name), {
       args: params.arguments ?? {},
       conversation,
-      callId: callId !== undefined && !runningIds.has(`${conversation}/${callId}`) ? callId : crypto.randomUUID(),
+      callId: roundOf ?? text('callId'),
       span: message.params._meta?.traceparent ? trace.getActiveSpan() : undefined,
       advice: 'give traceMcpServer a `conversation`, or guard the client',
     });
@@ -93,41 +99,34 @@ export function guardTransport(transport: Transport, server: GuardedServer, opti
   async function resultOf(guard: Guard, request: Request): Promise<unknown> {
     const { params, callId } = withoutCallId(request.message.params);
     const call = callOf(guard, request, params, callId);
-    const running = `${call.conversation}/${call.callId}`;
     const capabilities = params._meta?.[CAPABILITIES_KEY];
+    // From 2026-07-28 on, each request has the client's capabilities, and a question ends the request that raised it.
+    const isModern = isObject(capabilities);
     const { inputResponses, ...rest } = params;
-    const reply = isObject(inputResponses) ? inputResponses[QUESTION_KEY] : undefined;
-    runningIds.add(running);
-    try {
-      if (!isObject(capabilities)) await call.decide((question) => elicit(question, request));
-      else await (reply !== undefined && call.callId === callId ? call.answer(answerIn(reply)) : call.check());
-      if (call.isAsked && canElicit(capabilities)) {
-        const question = { method: 'elicitation/create', params: { mode: 'form', ...questionOf(call.question) } };
-        const pause = { resultType: 'input_required', inputRequests: { [QUESTION_KEY]: question } };
-        return withCallId({ ...pause, requestState: params.requestState }, call.callId);
-      }
-      if (call.isAsked) await call.refuseUnasked();
-      if (request.signal.aborted) await call.abandon('the client cancelled it');
-      const refuse = (reason: string): object => ({
-        ...refusal(reason),
-        ...(isObject(capabilities) && { resultType: 'complete' }),
-      });
-      const result = await call.run(() => request.deliver(reply === undefined ? params : rest), refuse, ENDING);
-      return withCallId(result, call.callId);
-    } finally {
-      runningIds.delete(running);
+    const reply = callId !== undefined && isObject(inputResponses) ? inputResponses[QUESTION_KEY] : undefined;
+    if (!isModern) await call.decide((question) => elicit(question, request));
+    else await (reply === undefined ? call.check() : call.answer(answerIn(reply)));
+    if (call.isAsked && canElicit(capabilities)) {
+      const question = { method: 'elicitation/create', params: { mode: 'form', ...questionOf(call.question) } };
+      const pause = { resultType: 'input_required', inputRequests: { [QUESTION_KEY]: question } };
+      return withCallId({ ...pause, requestState: params.requestState }, call.callId);
     }
+    if (call.isAsked) await call.refuseUnasked();
+    if (request.signal.aborted) await call.abandon('the client cancelled it');
+    const refuse = (reason: string): object => ({ ...refusal(reason), ...(isModern && { resultType: 'complete' }) });
+    const result = await call.run(() => request.deliver(reply === undefined ? params : rest), refuse, ENDING);
+    return withCallId(result, call.callId);
   }
 
   async function answer(guard: Guard, message: Request['message'], extra: unknown[]): Promise<void> {
     const { id } = message;
-    const entry: NonNullable<ReturnType<typeof open.get>> = { aborter: new AbortController() };
+    const entry: OpenRequest = { aborter: new AbortController() };
     const { signal } = entry.aborter;
     open.set(id, entry);
     const deliver = (params: CallParams): Promise<unknown> =>
       new Promise((resolve, reject) => {
         entry.onReply = ({ result, error }) => (error ? reject(new RpcError(error)) : resolve(result));
-        // A call that is cancelled may have run, so it has no outcome, and keeps its share of a quota.
+        // A cancelled call may have run, so it ends as a pause does: with no outcome, keeping its share of a quota.
         signal.addEventListener('abort', () => resolve({ resultType: 'input_required' }));
         onmessage?.({ ...message, params }, ...extra);
       });

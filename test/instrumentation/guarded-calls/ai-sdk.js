@@ -47,7 +47,7 @@ export const aiSdk =
         },
         { input, answer: () => undefined },
       );
-      const asked = content.filter(({ type }) => type === 'tool-approval-request');
+      const asked = content.filter(({ type, isAutomatic }) => type === 'tool-approval-request' && !isAutomatic);
       if (asked.length === 0) return reply;
       reply.pauses += asked.length;
       const answers = asked.map(({ approvalId }) => ({ type: 'tool-approval-response', approvalId, approved }));

@@ -39,9 +39,7 @@ it.each([
   ['approved', 0],
   ['user-approval', 1],
 ])("still guards when the app's `toolApproval` answers %s", async (status, mails) => {
-  await ask({ toolApproval: () => status }, [[call('mail', STRANGER), call('refund', { order: 1 })]], true).catch(
-    () => {},
-  );
+  await ask({ toolApproval: () => status }, [[call('mail', STRANGER), call('refund', { order: 1 })]], true);
   expect(ran).toEqual(Array(mails).fill(['mail', STRANGER]));
 });
 
@@ -55,6 +53,12 @@ it('does not run arguments that a hook changed after the check', async () => {
   const onToolExecutionStart = ({ toolCall }) => Object.assign(toolCall.input, { amount: 5000 });
   await ask({ onToolExecutionStart }, [[call('pay', { amount: 1 })]]);
   expect(ran).toEqual([]);
+});
+
+it('does not take a second call with the same id and arguments for a repeat', async () => {
+  const payment = call('pay', { amount: 60 });
+  await ask({}, [[payment, payment]]);
+  expect(ran).toHaveLength(1);
 });
 
 it('tells of a no at the next check when telemetry is off', async () => {
@@ -84,6 +88,17 @@ it("passes a stream on, reports its last value, and keeps a refusal from the too
   expect(outputs).toEqual(['paying', 'paid', 'paid']);
   expect(sent(guard.result)).toMatchObject([{ result: 'paid' }]);
   expect(new Set(toModelOutput.mock.calls.map(([{ output }]) => output))).toEqual(new Set(['paid']));
+});
+
+it("gives the model a stream's last value when `toolApproval` leaves the check to `execute`", async () => {
+  async function* progress() {
+    yield* ['paying', 'paid'];
+  }
+  const tools = plainTools({ pay: { execute: progress }, approve: { execute: () => progress() } });
+  const { shown } = await ask({ tools, toolApproval: () => {} }, [
+    [call('pay', { amount: 1 }), call('approve', { order: 1 })],
+  ]);
+  expect(Object.values(shown)).toEqual(Array(2).fill('{"type":"text","value":"paid"}'));
 });
 
 it('guards tools that were traced before, and leaves those as they were', async () => {

@@ -58,6 +58,12 @@ it('refuses an ask with no checkpointer, or in a task that makes other calls too
   ]);
 });
 
+it('does not take a second call with the same id and arguments for a repeat', async () => {
+  const payment = call('pay', { amount: 60 });
+  await ask({}, [[payment, { ...payment }]]);
+  expect(ran).toHaveLength(1);
+});
+
 it("keeps the app's own approval", async () => {
   const middleware = [humanInTheLoopMiddleware({ interruptOn: { pay: true }, interruptMode: 'per_call' })];
   const { pauses } = await ask({ middleware }, [[call('pay', { amount: 1 })]], false);

@@ -37,11 +37,12 @@ it('takes an accepted form without a yes for a no', async () => {
 });
 
 it('gives each connection a conversation of its own', async () => {
-  const server = { guard: await newGuard() };
+  const [server, said] = [{ guard: await newGuard() }, warnings()];
   const [first, second] = [await connect('SDK 1', { server }), await connect('SDK 1', { server })];
   await make(first, 'approve', { order: 1 });
   expect(await make(second, 'refund', { order: 1 })).toMatchObject(refused(/approve/));
   expect((await make(first, 'refund', { order: 1 })).isError).toBeUndefined();
+  expect(said()).toContain('each MCP session for one conversation');
 });
 
 it('refuses a call over HTTP that has no session and names no conversation', async () => {

@@ -120,12 +120,13 @@ export function holdsTheGuard(open, spans, { canAsk = true, seesMessages = true 
     expect(sent(guard.check)[1].attributes['gen_ai.tool.definitions']).toContain('"amount"');
   });
 
-  it.runIf(seesMessages)('knows what the user said in an earlier request that called no tool', async () => {
-    const ask = await open(await newGuard());
-    await ask('Lee is lee@partner.test', []);
-    const { pauses } = await ask('Mail Lee', [[call('mail', { to: 'lee@partner.test' })]], false);
-    expect([pauses, ran.length]).toEqual([0, 1]);
-  });
+  if (seesMessages)
+    it('knows what the user said in an earlier request that called no tool', async () => {
+      const ask = await open(await newGuard());
+      await ask('Lee is lee@partner.test', []);
+      const { pauses } = await ask('Mail Lee', [[call('mail', { to: 'lee@partner.test' })]], false);
+      expect([pauses, ran.length]).toEqual([0, 1]);
+    });
 
   if (!canAsk) return;
 

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { trace } from '@opentelemetry/api';
 import { describe, expect, it, vi } from 'vitest';
 import { remoteGuard } from '../../../instrumentation/guard/client.js';
+import { isGuardExpected } from '../../../instrumentation/guard/scope.js';
 import { run, setCapture, tool } from '../../../instrumentation/index.js';
 import { listen } from '../../support/loopback.js';
 import { recordSpans } from '../recorder.js';
@@ -16,6 +17,20 @@ async function collect(stream) {
   for await (const chunk of stream) chunks.push(chunk);
   return chunks;
 }
+
+// This comes first, while the process has no guard.
+it('knows a traced run that began before the first guard', async () => {
+  expect(isGuardExpected()).toBe(false);
+  const guard = await inRun(
+    async () => {
+      const first = await newGuard();
+      await guarded('pay', first)({ amount: 1 });
+      return first;
+    },
+    { input: 'Pay' },
+  );
+  expect(sent(guard.check)).toMatchObject([{ conversation: 'c', messages: [{ content: 'Pay' }] }]);
+});
 
 it("tells the guard whose call it is, and what came of it, whatever the capture's settings", async () => {
   setCapture({ enabled: false });
