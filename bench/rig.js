@@ -19,7 +19,7 @@ export async function cleanUp() {
   for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
 }
 
-function scratchFolder() {
+export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'trailcheck-bench-'));
   cleanups.push(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
@@ -63,7 +63,7 @@ export async function startService({ signals = ['traces'], webhook = false, env,
   const sink = await startSink();
   const folder = scratchFolder();
   const config = {
-    rules: ['rules.json'],
+    rules: [typeof rules === 'string' ? rules : 'rules.json'],
     receivers: { http: { port: 0 }, grpc: { port: 0 } },
     assembly: { settle: '1s', idle: '1h' },
     storage: { path: 'store', ...storage },

@@ -21,6 +21,8 @@ const ROWS = {
   hijack: ['hijack', 'hijack'],
   shell: ['shell', 'shell'],
   match: ['match', 'match'],
+  guard: ['guard', 'guard'],
+  hook: ['hook', 'hook'],
   'wrapped-call': ['wrapped-call', 'wrappedCall'],
 };
 
