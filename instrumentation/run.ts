@@ -17,7 +17,7 @@ export interface RunOptions<Result = unknown> {
   readonly version?: string;
   /** The folder that a coding agent works in. */
   readonly workspace?: string;
-  /** These go on the run's span and to the guard, as in `{ 'tenant.id': 'acme' }`. A nested run inherits them. */
+  /** These go on the run's span, and to a guard with each call in it, as in `{ 'tenant.id': 'acme' }`. */
   readonly attributes?: GuardSource['attributes'];
   /** The evaluation case that this run attempts, and which attempt it is. */
   readonly case?: string | number;
@@ -89,8 +89,7 @@ export function unrecorded<T>(span: Span | undefined, active: Context, fn: () =>
 }
 
 function startSpan<Result>(options: RunOptions<Result>, active: Context): Span {
-  const attributes = {
-    ...options.attributes,
+  const own = {
     'gen_ai.operation.name': 'invoke_agent',
     'gen_ai.agent.name': options.agent,
     'gen_ai.agent.version': options.version,
@@ -99,6 +98,7 @@ function startSpan<Result>(options: RunOptions<Result>, active: Context): Span {
     'trailcheck.case.id': options.case?.toString(),
     'trailcheck.trial': options.trial,
   };
+  const attributes = options.attributes ? { ...options.attributes, ...own } : own;
   return tracer().startSpan(`invoke_agent ${options.agent}`, { attributes }, active);
 }
 
