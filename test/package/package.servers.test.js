@@ -105,6 +105,15 @@ describe.each([THIS_NODE, NODE_24])('on Node $version', { timeout: 180_000 }, ({
     }
   });
 
+  it('guards a call by library and by hook', async () => {
+    for (const script of ['guard.cjs', 'guard.mjs']) expect(await output(node, [script], here)).toBe('deny\n');
+    const flags = ['--agent', 'codex', '--rules', 'pack:coding-agent', '--store', scratch().path, '--print-config'];
+    const { command } = JSON.parse(await output(bin, ['hook', ...flags], here)).hooks.PreToolUse[0].hooks[0];
+    await expect(output('sh', ['-c', `${command} < hook-event.json`], here)).rejects.toThrow(
+      '"no-destructive-commands"',
+    );
+  });
+
   it('records spans through trailcheck/sdk', () => expectRecorded(app, node, 'our-sdk'));
 });
 

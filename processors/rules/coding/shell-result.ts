@@ -68,9 +68,10 @@ function reportedBy(step: Step): Reported {
 
 /**
  * Whether a call that is `ok` with no exit code had the code 0. A code is looked for in the result, so all of that must be
- * known, but Claude Code fails such a call by itself, and Codex puts the code first.
+ * known, but Claude Code fails such a call by itself, and Codex puts the code first. A code of null says that it is unknown.
  */
 function meansSuccess({ tool, result }: Step): boolean {
+  if (member(capturedValue(result), 'exit_code') === null) return false;
   if (tool === 'Bash' || result.state === 'present') return true;
   return result.state === 'truncated' && (tool === 'exec_command' || tool === 'shell_command');
 }

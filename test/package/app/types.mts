@@ -1,6 +1,6 @@
 // Compiled, never run. Each expected error shows that the import has its real type.
 import { defineRule, grade } from 'trailcheck';
-import type { Guard } from 'trailcheck/guard';
+import { createGuard, type Guard, type GuardDecision } from 'trailcheck/guard';
 import { type Refusal, tool } from 'trailcheck/instrumentation';
 import { start } from 'trailcheck/sdk';
 
@@ -27,3 +27,7 @@ export const rule = defineRule({
   kind: 'invariant',
   check: ({ steps }) => steps.map((step) => ({ step, message: step.tool })),
 });
+
+export const decided: Promise<GuardDecision> = createGuard({ rules: 'rules.yaml', idleMs: 60_000 }).then((guard) =>
+  guard.check({ conversation: 'c', callId: 'a', tool: 'issue_refund', args: {} }),
+);
