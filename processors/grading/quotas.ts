@@ -3,7 +3,7 @@
 import { canonical } from '../json/equality.js';
 import { type Json, member } from '../json/value.js';
 import type { Step } from '../model/trajectory.js';
-import type { Quota, StepContribution } from '../quotas/contribution.js';
+import { isJudged, type Quota, type StepContribution } from '../quotas/contribution.js';
 import type { LoadedRule, RuleSet } from '../rules/rule-set.js';
 import { stableId } from '../views/verdict-view.js';
 import type { RuleTask } from './evidence.js';
@@ -38,18 +38,18 @@ function judgedContributions(task: RuleTask): StepContribution[] {
   const { rule, evidence } = task;
   const { truth } = gateOf(task);
   if (truth === false) return [];
-  const isJudged = versionFilterOf(task);
+  const isOfVersion = versionFilterOf(task);
   const all = rule.definition.summing?.contributionsOf(evidence, rule.prepared) ?? [];
+  const stepOf = ({ step }: StepContribution): Step => evidence.trajectory.steps[step] as Step;
+  // A call counts from the moment that the guard lets it through, or calls at once could overrun the quota.
+  const guardedCallOf = (each: StepContribution): Step['guard'] => rule.guarding && stepOf(each).guard;
   // Most doubts about a running trace end with its next spans, and must not unsettle other conversations meanwhile.
-  // But the guard must count each call that it has let through, or calls at once could overrun the quota.
-  const isSettled = ({ isSure, traceId, step: index }: StepContribution): boolean => {
-    const step = evidence.trajectory.steps[index] as Step;
-    if (!evidence.traceOf(traceId)?.running || (rule.guarding && step.guard)) return true;
-    return isSure && !task.mayYetBeExcepted?.(step);
-  };
+  const isSettled = (each: StepContribution): boolean =>
+    !evidence.traceOf(each.traceId)?.running || (each.isSure && !task.mayYetBeExcepted?.(stepOf(each)));
   return all
+    .map((each) => (guardedCallOf(each)?.state === 'running' ? { ...each, isSure: isJudged(each) } : each))
     .map((each) => (truth === true ? each : { ...each, isSure: false }))
-    .filter((each) => (isJudged?.(each.traceId) ?? true) && isSettled(each));
+    .filter((each) => (isOfVersion?.(each.traceId) ?? true) && (guardedCallOf(each) || isSettled(each)));
 }
 
 export function contributionsTo(task: RuleTask): StepContribution[] {

@@ -108,7 +108,7 @@ interface Summing<Prepared> {
 export interface Guarding {
   /** The rule judges only these calls. By default it judges all. */
   readonly calls?: { test(step: Step, evidence: Evidence): Truth };
-  /** Its judgement of a call rests on at most this many earlier steps. No gap matters to a rule that needs none. */
+  /** It can judge a call from this many of the steps before it, though older ones are gone. With 0, no gap matters. */
   readonly lookBack: number;
   /** These gaps cannot hide a step that would count against a call. */
   readonly despite?: readonly Gap[];

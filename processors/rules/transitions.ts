@@ -52,8 +52,7 @@ export const transitions = defineRule({
   guarding: ({ over }) =>
     over === 'tools'
       ? {
-          lookBack: Number.POSITIVE_INFINITY,
-          despite: ['overflow'],
+          lookBack: 1,
           advice: (_step, _evidence, { message }) => message,
         }
       : `it judges moves between ${over}, and not calls`,

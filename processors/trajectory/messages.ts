@@ -21,7 +21,7 @@ type LastUser = HistorySummary['user'];
 type Text = Lazy<string | null>;
 
 /** Long texts are compared by their hashes, so that none has to stay in memory or be read again. */
-const keyOf = learning((text: string | null): string | null => text && shortKey(text));
+export const keyOf = learning((text: string | null): string | null => text && shortKey(text));
 
 /** Holds what the user has said so far. Few runs ever ask, so it is indexed only then. */
 class SeenTexts {

@@ -40,7 +40,8 @@ export const isOwnTelemetry = (telemetry: Telemetry): boolean =>
 function spanBytes(span: SpanFacts): number {
   const { args, reply, mentions, notes, outcome, kept } = span;
   const own = hasLazyFields(span) ? [peek(span, 'effects'), peek(span, 'errorText')] : [span.effects, span.errorText];
-  const held = sizeOf([args, reply, mentions, notes, outcome, kept]) + sizeOf(own);
+  const held =
+    sizeOf([args, reply, mentions, notes, outcome, kept]) + sizeOf(own) + (span.guard ? sizeOf(span.guard) : 0);
   return SPAN_BYTES + held + CALL_BYTES * (reply?.requests.length ?? 0);
 }
 

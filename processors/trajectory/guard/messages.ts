@@ -3,6 +3,8 @@
 import type { RecordedMessage } from '../../model/guard.js';
 import type { Content, Message, SystemMessage } from '../../model/trajectory.js';
 import { peek, setLazy } from '../../util/lazy.js';
+import { groupBy } from '../../util/lists.js';
+import { keyOf } from '../messages.js';
 import { PLACE, type Placed } from '../order.js';
 
 /** Records are at least a microsecond apart, so this puts a message after the last record and before its own check. */
@@ -38,3 +40,16 @@ export function messagesAt(recorded: readonly RecordedMessage[], { traceId, serv
 /** A check has all that the user said up to then, so it leaves no place for a message that a span did not capture. */
 export const withoutUncaptured = (messages: readonly Message[], untilMs: number): Message[] =>
   messages.filter((each) => each.role !== 'user' || peek(each, 'text') !== null || (each.startMs ?? 0) > untilMs);
+
+/** Returns a test for a message that is none of the user's among `known`. Each of those accounts for one. */
+export function notAmong(known: readonly Message[]): (message: Message) => boolean {
+  const textOf = (message: Message): string | null => keyOf(peek(message, 'text') ?? null);
+  let unused: Map<string | null, Message[]> | undefined;
+  return (message) => {
+    unused ??= groupBy(
+      known.filter(({ role }) => role === 'user'),
+      textOf,
+    );
+    return unused.size === 0 || !unused.get(textOf(message))?.pop();
+  };
+}

@@ -11,7 +11,7 @@ import { outerFirst } from '../trace-summary.js';
 import type { SpanNode } from '../tree.js';
 import { advance } from './calls.js';
 import { matchChecks } from './matching.js';
-import { messagesAt, withoutUncaptured } from './messages.js';
+import { messagesAt, notAmong, withoutUncaptured } from './messages.js';
 import { guardedStep } from './steps.js';
 
 interface RecordNode {
@@ -141,15 +141,7 @@ export class GuardRecords {
   /** Adds the checks' messages to those that `own` has from the spans of each trace, unless they are there already. */
   addMessages(traces: readonly TraceDraft[], own: readonly TraceMessages[], steps: readonly Step[]): TraceMessages[] {
     const traceIds = new Set(traces.map(({ facts }) => facts.traceId));
-    const inSpans = new Map<string | null, number>();
-    for (const { role, text } of flatMap(own, ({ messages }) => messages)) {
-      if (role === 'user') inSpans.set(text, (inSpans.get(text) ?? 0) + 1);
-    }
-    const isNew = (message: Message): boolean => {
-      const count = inSpans.size === 0 ? 0 : (inSpans.get(message.text) ?? 0);
-      if (count > 0) inSpans.set(message.text, count - 1);
-      return count === 0;
-    };
+    const isNew = notAmong(flatMap(own, ({ messages }) => messages));
     const [user, system] = [new Map<string, Message[]>(), new Map<string, SystemMessage[]>()];
     let knownUntilMs = Number.NEGATIVE_INFINITY;
     for (const { messages, step, traceId, service, checkMs, atMs } of this.#checksWithMessages(steps)) {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { guardOf } from '../../support/guard.js';
+import { loadGrader } from '../../../src/loading/rules/load.js';
+import { guardOf, TestGuard } from '../../support/guard.js';
 
 const APPROVED = { id: 'approved', type: 'only_after', calls: 'refund', after: 'approve', same: ['order'], once: true };
 const DAILY = { type: 'quota', calls: 'pay', per: ['args.vendor'], sum: 'args.amount', max: 100, window: '24h' };
@@ -135,6 +136,30 @@ describe('it fails closed', () => {
     expect(guard.attempt('text', {}, { trace: 'a later request' })).toBe('allow');
     expect(guard.check('update').reason).toContain('the oldest steps were let go');
   });
+});
+
+test('`transitions` needs only the latest step of a history that was cut', async () => {
+  const guard = await guardOf({ type: 'transitions', allow: { start: 'open', open: ['open', 'close'] } });
+  const afterCut = (keptCalls) => {
+    guard.history().cut(keptCalls);
+    return guard.attempt('open');
+  };
+  for (const tool of ['open', 'open']) guard.attempt(tool);
+  expect([afterCut(1), afterCut(0)]).toEqual(['allow', 'deny']);
+});
+
+test('the coding pack guards when it is asked', async () => {
+  const guard = new TestGuard(await loadGrader({ ruleFiles: ['pack:coding-agent'] }));
+  const attributes = { 'trailcheck.workspace': '/work' };
+  const run = (command, result) => guard.attempt('Bash', { command }, { attributes, result });
+  expect([run('ls'), run('terraform destroy -auto-approve'), run('git reset --hard')]).toEqual([
+    'allow',
+    'deny',
+    'ask',
+  ]);
+  const edit = (path) => guard.attempt('Write', { file_path: path, content: '' }, { attributes });
+  expect([edit('/etc/hosts'), edit('/work/a.js'), run('git push')]).toEqual(['ask', 'allow', 'ask']);
+  expect([run('npm test', 'Tests: 3 passed, 3 total'), run('git push')]).toEqual(['allow', 'allow']);
 });
 
 describe('until its result, an allowed call', () => {

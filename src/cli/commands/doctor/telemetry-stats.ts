@@ -76,7 +76,9 @@ export class TelemetryStats {
     if (run.output !== null || !isUnfinished) this.answers.add(run.output === null, run);
     if (spans > 0) {
       this.conversations.add(run.trace_ids.includes(run.id), run);
-      this.fragments.add(spans <= run.trace_ids.length && run.steps.length > 0, run);
+      // The guard's record of a refusal may well be alone in its trace.
+      const hasOwnSteps = run.steps.some(({ guard, span_id }) => !guard || span_id !== null);
+      this.fragments.add(spans <= run.trace_ids.length && hasOwnSteps, run);
       this.dropped.add(dropped > 0, run);
     }
     for (const { ruleset, rule, grade, reason, explanation } of run.verdicts) {

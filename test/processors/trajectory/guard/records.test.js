@@ -78,6 +78,18 @@ describe('a checked call and its spans are one step', () => {
   });
 });
 
+test('a call with no result yet has its share of a quota that guards, and of no other', async () => {
+  const guard = await guardOf([
+    { type: 'quota', max: 5 },
+    { id: 'watches', type: 'quota', max: 5, guard: undefined },
+  ]);
+  guard.check('pay');
+  expect([...guard.grader.contributionsOf(guard.assembled({ idle: false })).values()]).toMatchObject([
+    [{ isSure: true }],
+    [],
+  ]);
+});
+
 describe('a refused call', () => {
   test.each([
     ['a result', 'denied', { result: 'This call was blocked' }],
