@@ -25,7 +25,8 @@ const ROLES = new Map<Json | undefined, Role>([
 ]);
 
 /** Autologging names the spans of smolagents and LlamaIndex after a class and its method. */
-const METHOD = /^[A-Z]\w*\.(?:__call__|a?call|run)$/;
+const METHOD =
+  /^(?:[A-Z]\w*\.__call__|FunctionTool\.a?call|(?:(?:Code|CodeAct|Function|ReAct|ToolCalling)Agent|AgentWorkflow)\.run)$/;
 /** A streamed reply of LlamaIndex is recorded as the generator that will yield it. */
 const PRINTED_GENERATOR = /^"<(?:async_)?generator object /;
 
@@ -53,7 +54,7 @@ function outputOf(span: Span, role: Role | undefined): Deferred | undefined {
   const output = span.attributes.defer(OUTPUT);
   if (role !== 'model' && METHOD.test(span.name)) return mapDeferred(output, unwrapReturned);
   // CrewAI's call is recorded whole, and its result wrapped.
-  if (role === 'tool' && member(valueAt(span, INPUT), 'tool_args') !== undefined)
+  if (role === 'tool' && member(valueAt(span, INPUT), 'tool_name') === span.name)
     return mapDeferred(output, unwrapResult);
   return role === 'model' && PRINTED_GENERATOR.test(textAt(span.attributes, OUTPUT) ?? '') ? undefined : output;
 }

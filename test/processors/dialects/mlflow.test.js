@@ -22,3 +22,7 @@ it("reads CrewAI's call, and does not take its agent's state for the user's mess
 it('leaves the result of any other tool inside its own key `result`', () => {
   expect(ofBare(logged('TOOL', 'add', { a: 1 }, { result: 2 })).steps[0].result.value).toEqual({ result: 2 });
 });
+
+it("keeps the name that an application gave its own method's span", () => {
+  expect(callsOf(ofBare(logged('TOOL', 'Calculator.run', { a: 1 }, 2)))).toEqual([['Calculator.run', 'ok', { a: 1 }]]);
+});
