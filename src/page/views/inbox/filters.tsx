@@ -3,7 +3,7 @@ import { SEVERITIES } from '../../../../processors/model/verdict.js';
 import { FINDING_STATUSES } from '../../../contracts/findings.js';
 import type { FindingsSummary } from '../../../read/api/finding-schemas.js';
 import { safeText } from '../../../read/reports/terminal.js';
-import { asChoices, type Choice, Filters, RuleSelect, Select, type Tab, Tabs, timeRange } from '../../parts/filters.js';
+import { asChoices, Filters, RuleSelect, Select, type Tab, Tabs, timeRange } from '../../parts/filters.js';
 import { STATUS_WORDS } from '../../parts/status.js';
 import { useResource } from '../../state/resource.js';
 import { address, hrefWith, type ListQuery, navigate, parameter, parameters, withQuery } from '../../state/router.js';
@@ -11,10 +11,6 @@ import { address, hrefWith, type ListQuery, navigate, parameter, parameters, wit
 /** A finding does not stop needing a review because it is old. */
 const DEFAULT_SINCE = 'all';
 const NARROWING = ['ruleset', 'rule', 'severity', 'tool', 'service', 'agent', 'version', 'blocked', 'trajectory'];
-const GUARD_CHOICES: readonly Choice[] = [
-  ['true', 'Blocked'],
-  ['false', 'Not blocked'],
-];
 
 const chosenLabels = (): string[] => address.value.searchParams.getAll('label').filter(Boolean);
 const chosenStatus = (): string => parameter('status') ?? 'open';
@@ -103,10 +99,10 @@ export function InboxFilters({ labels, live }: { labels: readonly string[]; live
         changes={(tool) => ({ tool })}
       />
       <Select
-        label="Guard"
+        label="Calls"
         any="Any"
         value={parameter('blocked')}
-        choices={GUARD_CHOICES}
+        choices={[['true', 'Blocked']]}
         changes={(blocked) => ({ blocked })}
       />
       <LabelField suggestions={labels} />
