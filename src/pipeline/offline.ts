@@ -1,6 +1,6 @@
 import type { Audit, Grader } from '../../processors/grading/grader.js';
 import type { Trajectory } from '../../processors/model/trajectory.js';
-import { MemoryLedger } from '../../processors/quotas/memory-ledger.js';
+import { MemoryLedger, type Standings } from '../../processors/quotas/memory-ledger.js';
 import { Totals } from '../../processors/statistics/totals.js';
 import { trajectoryView } from '../../processors/views/trajectory-view.js';
 import type { TrajectoryView } from '../../processors/views/types.js';
@@ -28,8 +28,13 @@ export type Preview = (trajectory: Trajectory) => void;
 export function batchFor(grader: Grader): Batch {
   if (grader.quotas.length === 0) return { grader, preview: undefined };
   const ledger = new MemoryLedger();
+  const standingsOf = (run: Trajectory): Standings => ledger.standingsOf(grader.contributionsOf(run));
   return {
-    grader: { ...grader, grade: (run) => grader.grade(run, ledger.standingsOf(grader.contributionsOf(run))) },
+    grader: {
+      ...grader,
+      grade: (run) => grader.grade(run, standingsOf(run)),
+      gradeAsGuard: (run) => grader.gradeAsGuard(run, standingsOf(run)),
+    },
     preview: (run) => void ledger.add(grader.contributionsOf(run)),
   };
 }

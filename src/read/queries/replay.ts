@@ -1,4 +1,5 @@
 import type { Grader } from '../../../processors/grading/grader.js';
+import { stoppedCalls } from '../../../processors/guard/stopped.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
 import type { Verdict } from '../../../processors/model/verdict.js';
 import {
@@ -12,6 +13,7 @@ import type { SummaryView } from '../../../processors/views/types.js';
 import { verdictView } from '../../../processors/views/verdict-view.js';
 import type { Archive, StoredTrajectory } from '../../contracts/archive.js';
 import { reviewedFindings } from './reviewed.js';
+import { type Stops, StopTally } from './stops.js';
 
 interface Replay {
   /** The candidate rules. */
@@ -36,9 +38,7 @@ const isPremature = ({ findings }: Verdict, trajectory: Trajectory, { conversati
   findings.every(({ due }) => due === 'conversation_over') &&
   endedWithin(trajectory, conversationIdleMs);
 
-async function candidateVerdicts(found: StoredTrajectory | undefined, replay: Replay): Promise<Verdict[]> {
-  if (!found || isOpen(found, replay)) return [];
-  const { trajectory } = found;
+async function candidateVerdicts(trajectory: Trajectory, replay: Replay): Promise<Verdict[]> {
   const graded = replay.grader.grade(trajectory);
   const consulted = replay.consult ? await replay.grader.consult(trajectory, graded) : [];
   replay.onGraded(trajectory);
@@ -51,6 +51,7 @@ async function candidateVerdicts(found: StoredTrajectory | undefined, replay: Re
 
 export interface ReplayedSet extends SetDifference {
   readonly reviews: ReviewDifference;
+  readonly guard: Stops;
 }
 
 /** A candidate answers for the findings of the set that it replaces, and for its own if it has run as a shadow set. */
@@ -77,13 +78,18 @@ export async function replayRuns(
       const shadows = rules[0]?.shadows ?? (replay.activeSets.has(name) ? name : null);
       const difference = new ShadowDifference(name, shadows, rules);
       const reviews = new ReviewTally(new Set(rules.map(({ id }) => id)));
-      return { difference, reviews, reviewed: await reviewedByTrace(archive, difference) };
+      return { difference, reviews, stops: new StopTally(rules), reviewed: await reviewedByTrace(archive, difference) };
     }),
   );
   for await (const run of runs) {
     const found = await archive.get(run.trace_ids[0] ?? run.id);
     const published = found?.verdicts ?? [];
-    const verdicts = await candidateVerdicts(found, replay);
+    const finished = found && !isOpen(found, replay) ? found.trajectory : undefined;
+    const verdicts = finished ? await candidateVerdicts(finished, replay) : [];
+    if (finished) {
+      const stopped = stoppedCalls(replay.grader, finished);
+      for (const { stops } of candidates) stops.add(finished.steps.length, stopped);
+    }
     for (const { difference, reviews, reviewed } of candidates) {
       const candidate = verdicts.filter(({ rule }) => rule.ruleset === difference.ruleset);
       difference.add(
@@ -96,5 +102,9 @@ export async function replayRuns(
       );
     }
   }
-  return candidates.map(({ difference, reviews }) => ({ ...difference.result(), reviews: reviews.result }));
+  return candidates.map(({ difference, reviews, stops }) => ({
+    ...difference.result(),
+    reviews: reviews.result,
+    guard: stops.result,
+  }));
 }

@@ -1,7 +1,12 @@
+import { decimal } from './figures.js';
 import type { Colors } from './terminal.js';
 
 /** Safe text, and perhaps the colour to paint it once it is padded. */
 export type Cell = string | readonly [text: string, paint: (text: string) => string];
+
+/** A zero is a faint dot, so that the counts that matter stand out. */
+export const countCell = (count: number, paint: (text: string) => string, colors: Colors): Cell =>
+  count === 0 ? ['·', colors.dim] : [decimal(count, 0), paint];
 
 const textOf = (cell: Cell | undefined): string => (typeof cell === 'string' ? cell : (cell?.[0] ?? ''));
 

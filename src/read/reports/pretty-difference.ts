@@ -5,7 +5,7 @@ import {
   type SetDifference,
 } from '../../../processors/statistics/shadow-difference.js';
 import { plural } from '../../../processors/util/text.js';
-import { type Cell, columns } from './columns.js';
+import { type Cell, columns, countCell } from './columns.js';
 import { CHANGE_WORDS, decimal } from './figures.js';
 import { type Style, safeLine, wrap } from './terminal.js';
 
@@ -36,12 +36,10 @@ function exampleLines({ rule, examples, ...counts }: RuleDifference, change: Gra
 export function prettyDifference(difference: SetDifference, style: Style): string {
   const { ruleset, shadows, compared, not_compared, rules } = difference;
   const { colors } = style;
-  const cell = (count: number, paint: (text: string) => string): Cell =>
-    count === 0 ? ['·', colors.dim] : [decimal(count, 0), paint];
   const rows = rules.map((row): Cell[] => [
     `${safeLine(row.rule, 60)}${row.presence === 'both' ? '' : ` (${row.presence})`}`,
-    ...CHANGES.map((change) => cell(row[change], colors[PAINTS[change]])),
-    cell(row.candidate.inconclusive + row.candidate.error, colors.yellow),
+    ...CHANGES.map((change) => countCell(row[change], colors[PAINTS[change]], colors)),
+    countCell(row.candidate.inconclusive + row.candidate.error, colors.yellow, colors),
   ]);
   const instead = shadows === null ? 'been active' : `replaced ${shadows === ruleset ? 'its active version' : shadows}`;
   const skipped = not_compared > 0 ? `, leaving out ${plural(not_compared, 'run')} still open or just expired` : '';

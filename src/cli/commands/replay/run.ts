@@ -12,6 +12,7 @@ import { type ReplayedSet, replayRuns } from '../../../read/queries/replay.js';
 import { safeJson } from '../../../read/reports/json.js';
 import { prettyDifference } from '../../../read/reports/pretty-difference.js';
 import { prettyReviews } from '../../../read/reports/pretty-reviews.js';
+import { prettyStops } from '../../../read/reports/pretty-stops.js';
 import { styleFor } from '../../../read/reports/terminal.js';
 import { someOf } from '../../../read/reports/words.js';
 import { UserError } from '../../../util/errors.js';
@@ -99,7 +100,9 @@ async function printDifference(session: Session): Promise<void> {
 
   const style = styleFor(process.stdout);
   const pretty = (): string =>
-    rulesets.map((set) => prettyDifference(set, style) + prettyReviews(set.reviews, style)).join('\n');
+    rulesets
+      .map((set) => prettyDifference(set, style) + prettyReviews(set.reviews, style) + prettyStops(set.guard, style))
+      .join('\n');
   await io.print(options.format === 'json' ? `${safeJson({ rulesets }, 2)}\n` : pretty());
 }
 

@@ -35,6 +35,43 @@ describe('replay', () => {
     expect(await state()).toEqual(before);
   });
 
+  it('counts the calls that guarding rules would have stopped: each beyond a limit, and one that two rules stop once', async () => {
+    const own = await startTestService({ rules: { rules: [{ id: 'loops', type: 'no_loops' }] } });
+    onTestFinished(own.stop);
+    const pay = (amount) => call('pay', { amount });
+    const runs = { a: [pay(10), pay(500), pay(20)], b: [pay(30)], c: [call('look', {}), call('send', null)] };
+    for (const [at, [conversation, steps]] of Object.entries(runs).entries()) {
+      await own.send(request(trace(steps, { conversation, startMs: 100 * at }).spans));
+      await own.reaches(conversation, 'loops', 'pass');
+    }
+    const rules = scratch().write('next.json', {
+      mode: 'shadow',
+      rules: [
+        { id: 'once', type: 'budget', guard: 'deny', calls: 'pay', max_calls: 1 },
+        {
+          id: 'large',
+          type: 'forbidden_tools',
+          guard: 'ask',
+          calls: { tools: ['pay', 'send'], where: 'args.amount > 100' },
+        },
+        { id: 'total', type: 'quota', guard: 'deny', calls: 'pay', max: 3 },
+        { id: 'watched', type: 'forbidden_tools', calls: 'look' },
+      ],
+    });
+    const replay = (...more) => cli(['replay', '--config', own.configFile, '--rules', rules, ...more]);
+    const [json, pretty] = await Promise.all([replay('--format', 'json'), replay()]);
+    expect(JSON.parse(json.stdout).rulesets[0].guard).toEqual({
+      calls: 6,
+      stopped: 3,
+      rules: [
+        { rule: 'once', guard: 'deny', stopped: 2, runs: 1, undecided: 0 },
+        { rule: 'large', guard: 'ask', stopped: 1, runs: 1, undecided: 1 },
+        { rule: 'total', guard: 'deny', stopped: 1, runs: 1, undecided: 0 },
+      ],
+    });
+    expect(pretty.stdout).toMatch(/would have stopped 3 of 6 calls:.*large \(ask\) +1 +1 +1\n.*cannot decide, unless/s);
+  });
+
   it('finds no change in an unchanged set, and calls the outside world only when asked', async () => {
     let calls = 0;
     const world = await listen((_request, reply) => reply.end(JSON.stringify({ call: ++calls })));
