@@ -2,14 +2,18 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { isAuthorized } from '@cedar-policy/cedar-wasm/nodejs';
+import { preparsePolicySet, statefulIsAuthorized } from '@cedar-policy/cedar-wasm/nodejs';
 import { built } from '../built.js';
 import { cpuMicros, median } from '../measure.js';
 
 const { createGuard } = await built('src/guard/index.js');
 
 /** The lengths of history, and how many times as fast as Invariant a decision must be after each. */
-const GOALS = { 100: 25, 1000: 50 };
+const GOALS = [
+  [100, 25],
+  [1000, 50],
+];
+const WARM_UP_DECISIONS = 2000;
 const ROUNDS = 21;
 const DECISIONS_PER_ROUND = 10;
 const RULE = { id: 'approved', type: 'only_after', guard: 'deny', calls: 'refund', after: 'approve', same: ['order'] };
@@ -35,16 +39,16 @@ function invariantMicros(calls, approved) {
   return Number.NaN;
 }
 
-/** Cedar has no history, so it is handed the orders that were approved. */
+/** Cedar has no history, so it is handed the orders that were approved. Its policy is parsed once. */
 function cedarFor(calls) {
   const approved = calls.filter(({ tool }) => tool === 'approve').map(({ args }) => args.order);
   return (order) =>
-    isAuthorized({
+    statefulIsAuthorized({
       principal: { type: 'Agent', id: 'support' },
       action: { type: 'Action', id: 'refund' },
       resource: { type: 'Shop', id: 'shop' },
       context: { approved, order },
-      policies: { staticPolicies: CEDAR_POLICY },
+      preparsedPolicySetId: 'refunds',
       entities: [],
     }).response.decision === 'allow';
 }
@@ -64,7 +68,11 @@ async function guardFor(guard, conversation, calls) {
 
 export async function* guard() {
   const ours = await createGuard({ rules: { rules: [RULE] } });
-  for (const length of [1000, 100]) {
+  preparsePolicySet('refunds', { staticPolicies: CEDAR_POLICY });
+  for (const warmUp of [cedarFor(callsOf(100)), await guardFor(ours, 'warm-up', callsOf(100))]) {
+    await cpuMicros(() => warmUp('A-1'), WARM_UP_DECISIONS);
+  }
+  for (const [length, atLeast] of GOALS) {
     const calls = callsOf(length);
     const { order } = calls[length / 2].args;
     const timings = [[], []];
@@ -81,7 +89,7 @@ export async function* guard() {
     yield {
       what: `${what}: times as fast as Invariant`,
       value: invariant / own,
-      atLeast: GOALS[length],
+      atLeast,
       detail: Number.isNaN(invariant) ? 'not measured' : against(invariant),
     };
     yield { what: `${what}, beside Cedar given the facts`, value: own / cedar, atMost: 5, detail: against(cedar) };

@@ -1,6 +1,7 @@
 /** What differs between the agents' hooks. Calls and results take the form that they have in the agent's own logs. */
 
 import { isObject, type Json, type JsonObject, member } from '../../../../processors/json/value.js';
+import type { CodexLog } from './codex-log.js';
 import type { AgentName } from './options.js';
 
 export type EventKind = 'prompt' | 'call' | 'result';
@@ -11,6 +12,19 @@ export interface Call {
 }
 
 export type Ending = { readonly result: Json | undefined } | { readonly error: Json };
+
+/** A call that was let through or asked about, and whose result has not come. */
+export interface OpenCall {
+  readonly id: string;
+  readonly tool: string;
+  readonly argsHash: string;
+  readonly wasAsked: boolean;
+  /** The session had this many prompts then. A sub-agent's call has none, since it may outlast its prompt. */
+  readonly prompts: number | undefined;
+}
+
+/** Says how an open call ended, if it is over and the agent will send no result. */
+export type FailureOf = (call: OpenCall) => string | undefined;
 
 export interface Agent {
   readonly title: string;
@@ -31,7 +45,14 @@ export interface Agent {
   canAsk(event: JsonObject): boolean;
   callOf?(call: Call, folder: string, workspace: string): Call;
   endingOf(event: JsonObject): Promise<Ending>;
+  unreported(event: JsonObject, prompts: number): Promise<FailureOf>;
 }
+
+/** No event says that the user turned a call down, but by the next prompt it is over. */
+const byNextPrompt: Agent['unreported'] = async (_event, prompts) => (call) =>
+  (call.prompts ?? prompts) < prompts ? 'it ended without a result' : undefined;
+
+const codexLogOf = async (event: JsonObject): Promise<CodexLog> => new (await import('./codex-log.js')).CodexLog(event);
 
 const claudeCode: Agent = {
   title: 'Claude Code',
@@ -47,6 +68,7 @@ const claudeCode: Agent = {
     if (name === 'PostToolUseFailure') return { error: error ?? 'it failed' };
     return member(result, 'interrupted') === true ? { error: 'it was interrupted' } : { result };
   },
+  unreported: byNextPrompt,
 };
 
 const codex: Agent = {
@@ -68,12 +90,17 @@ const codex: Agent = {
     return { tool: 'exec_command', args: { cmd: command, ...(folder !== workspace && { workdir: folder }) } };
   },
   async endingOf(event) {
-    const { tool_name: tool, tool_response: output = null } = event;
+    const { tool_name: tool, tool_use_id: id, tool_response: output = null } = event;
     if (tool !== 'Bash') return { result: output };
-    const exitCode = (await import('./codex-exit-code.js')).exitCodeOf(event);
+    const exitCode = (await codexLogOf(event)).exitCodeOf(String(id));
     // Rules take a bare output for that of a command that succeeded.
     if (exitCode === undefined) return { result: { output, exit_code: null } };
     return exitCode === 0 ? { result: output } : { error: `Exit code: ${exitCode}\n${output}` };
+  },
+  // A command may go on past the next prompt. A patch cannot, and the log lacks those that a script applies.
+  async unreported(event, prompts) {
+    const [log, byPrompt] = [await codexLogOf(event), await byNextPrompt(event, prompts)];
+    return (call) => log.failureOf(call.id, call.tool) ?? (call.tool === 'apply_patch' ? byPrompt(call) : undefined);
   },
 };
 
@@ -96,6 +123,7 @@ const gemini: Agent = {
     const result = toolResponse({ name, response: { output } });
     return isObject(result) ? { error: result.error ?? output } : { result };
   },
+  unreported: byNextPrompt,
 };
 
 export const AGENTS: Readonly<Record<AgentName, Agent>> = { 'claude-code': claudeCode, codex, gemini };

@@ -4,10 +4,23 @@ import { Worker } from 'node:worker_threads';
 import type { Answer } from './relay.js';
 import type { Task } from './thread.js';
 
+const STOP_MS = 5000;
+
+let worker: Worker | undefined;
+
 export const relayInThread = (task: Task): Promise<Answer> =>
   new Promise((resolve, reject) => {
-    new Worker(new URL('thread.js', import.meta.url), { workerData: task, stdout: true, stderr: true })
+    worker = new Worker(new URL('thread.js', import.meta.url), { workerData: task, stdout: true, stderr: true })
       .once('message', resolve)
       .once('error', reject)
       .once('exit', (code) => reject(new Error(`a rule ended the check, with the exit code ${code}`)));
   });
+
+/**
+ * Node cannot exit while a thread is blocked in a system call, so then the process kills itself. The command that
+ * `--print-config` gives turns that into a refusal.
+ */
+export async function stopThread(): Promise<void> {
+  setTimeout(() => process.kill(process.pid, 'SIGKILL'), STOP_MS);
+  await worker?.removeAllListeners('exit').terminate();
+}

@@ -25,6 +25,8 @@ const FAILURES: Readonly<Record<EventKind, string>> = {
   prompt: 'This prompt was not sent, because the guard could not record it',
 };
 
+let thread: typeof import('./in-thread.js') | undefined;
+
 async function readInput(): Promise<string> {
   if (process.stdin.isTTY) throw new UserError('it reads an event on standard input; --print-config sets that up');
   const chunks: Buffer[] = [];
@@ -41,7 +43,10 @@ async function answer(event: PromptEvent | ToolEvent, settings: HookSettings): P
   const store = new Store(settings.store);
   if (event.kind === 'prompt') return void (await updateSession(store, event, (session) => addPrompt(session, event)));
   const { url, agent, timeoutMs } = settings;
-  if (url === undefined) return (await import('./in-thread.js')).relayInThread({ event, settings });
+  if (url === undefined) {
+    thread = await import('./in-thread.js');
+    return thread.relayInThread({ event, settings });
+  }
   const warnings: string[] = [];
   const options = { url, token: process.env.TRAILCHECK_INGEST_TOKEN, timeoutMs: timeoutMs / 2 };
   const guard = remoteGuard(options, (message) => warnings.push(message));
@@ -57,7 +62,10 @@ async function printable(reason: string): Promise<string> {
 }
 
 async function refuse(reason: string): Promise<void> {
-  process.stderr.write(`${await printable(reason)}\n`, () => process.exit(EXIT.broken));
+  const text = `${await printable(reason)}\n`;
+  await new Promise((resolve) => process.stderr.write(text, resolve));
+  await thread?.stopThread();
+  process.exit(EXIT.broken);
 }
 
 async function askUser(reason: string): Promise<void> {
@@ -73,7 +81,7 @@ export async function run(options: HookOptions): Promise<void> {
   let kind: EventKind | undefined = 'call';
   const fail = (error: unknown): Promise<void> => refuse(`${FAILURES[kind ?? 'call']}: ${messageOf(error)}`);
   process.exitCode = EXIT.broken;
-  process.on('uncaughtException', fail);
+  process.once('uncaughtException', fail);
   try {
     const settings = settingsOf(options);
     // This also keeps the process from ending without an answer.

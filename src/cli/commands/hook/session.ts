@@ -3,15 +3,8 @@
 import { canonical } from '../../../../processors/json/equality.js';
 import { hashOf, type Store } from '../../../guard/store.js';
 import { UserError } from '../../../util/errors.js';
-import type { Call } from './agents.js';
+import type { Call, OpenCall } from './agents.js';
 import type { PromptEvent, ToolEvent } from './event.js';
-
-/** A call that was let through, by an agent that gives calls no id. */
-interface OpenCall {
-  readonly id: string;
-  readonly tool: string;
-  readonly argsHash: string;
-}
 
 export interface Session {
   workspace: string;
@@ -19,7 +12,6 @@ export interface Session {
   open: OpenCall[];
 }
 
-/** A call that the user turned down has no result, and stays open until it is pushed out. */
 const MAX_OPEN_CALLS = 256;
 /** Every check carries all of the prompts. */
 const MAX_PROMPTS_LENGTH = 2_000_000;
@@ -45,18 +37,22 @@ export function addPrompt(session: Session, { prompt, folder }: PromptEvent): vo
 
 const argsHashOf = ({ args }: Call): string => hashOf(canonical(args));
 
-export function openCall(session: Session, id: string, call: Call): void {
-  session.open = [...session.open, { id, tool: call.tool, argsHash: argsHashOf(call) }].slice(-MAX_OPEN_CALLS);
+export function openCall(session: Session, { call, fields }: ToolEvent, id: string, wasAsked: boolean): void {
+  const prompts = fields.agent_id == null ? session.prompts.length : undefined;
+  const others = session.open.filter((each) => each.id !== id).slice(1 - MAX_OPEN_CALLS);
+  session.open = [...others, { id, tool: call.tool, argsHash: argsHashOf(call), wasAsked, prompts }];
+}
+
+export function closeCall(session: Session, id: string | undefined): void {
+  session.open = session.open.filter((each) => each.id !== id);
 }
 
 /**
- * Gives the id of the call that a result belongs to: the latest with these arguments. Failing that it is the latest of
- * this tool, since the user can edit a call after it was checked.
+ * Finds the call of a result that has no id: the latest with these arguments. Failing that it is the latest of this
+ * tool, since the user can edit a call after it was checked.
  */
-export function closeCall(session: Session, call: Call): string | undefined {
-  const candidates = session.open.filter(({ tool }) => tool === call.tool);
+export function idOfResult({ open }: Session, call: Call): string | undefined {
+  const candidates = open.filter(({ tool }) => tool === call.tool);
   const argsHash = argsHashOf(call);
-  const found = candidates.findLast((each) => each.argsHash === argsHash) ?? candidates.at(-1);
-  session.open = session.open.filter((each) => each !== found);
-  return found?.id;
+  return (candidates.findLast((each) => each.argsHash === argsHash) ?? candidates.at(-1))?.id;
 }

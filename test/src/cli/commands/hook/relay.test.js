@@ -93,6 +93,9 @@ describe('ask', () => {
     for (const id of ['turned-down', 'approved']) expect(await send(bash('PreToolUse', id, 'git push -f'))).toBe('ask');
     await send(bash('PostToolUse', 'approved', 'git push -f', { tool_response: { stdout: '' } }));
     expect((await graded()).steps).toMatchObject([{ status: 'pending' }, { status: 'ok', guard: 'approved' }]);
+    await send(prompt('Not that one.'));
+    await send(bash('PreToolUse', 'next', 'ls'));
+    expect((await graded()).steps.map(({ guard }) => guard)).toEqual(['blocked', 'approved', 'allowed']);
   });
 
   test.each([
@@ -135,6 +138,37 @@ describe('the coding pack', () => {
         tool_name: 'apply_patch',
       });
     expect([await send(patch('a.js')), await send(patch('/etc/a.conf'))]).toEqual([undefined, 'deny']);
+  });
+
+  async function pushAfterTests(send, more) {
+    await send(bash('PreToolUse', 'tests', 'npm test', more));
+    await send(bash('PostToolUse', 'tests', 'npm test', { tool_response: 'Tests: 3 passed, 3 total\n', ...more }));
+    return send(bash('PreToolUse', 'push', 'git push', more));
+  }
+
+  test.each([
+    [{}, undefined],
+    [{ agent_id: 'in-the-background' }, 'ask'],
+  ])(
+    "takes an edit with no result for over at the next prompt, unless it is a sub-agent's: %j",
+    async (by, decision) => {
+      const { send } = await hookOf('claude-code', 'pack:coding-agent');
+      await send(bash('PreToolUse', 'edit', 'echo x > cart.js', by));
+      await send(prompt('No, just push.'));
+      expect(await pushAfterTests(send)).toBe(decision);
+    },
+  );
+
+  test.each([
+    ['apply_patch verification failed: Failed to find expected lines', undefined],
+    ['Exit code: 0\nWall time: 0.1 seconds\nOutput:\nSuccess.', 'deny'],
+    [undefined, 'deny'],
+  ])("takes Codex's patch for failed only if its log says so: %j", async (output, decision) => {
+    const { send, write } = await hookOf('codex', 'pack:coding-agent');
+    const transcript_path = write('rollout.jsonl', { type: 'response_item', payload: { call_id: 'edit', output } });
+    const patch = '*** Begin Patch\n*** Add File: cart.js\n+x\n*** End Patch';
+    await send(bash('PreToolUse', 'edit', patch, { tool_name: 'apply_patch' }));
+    expect(await pushAfterTests(send, { transcript_path })).toBe(decision);
   });
 
   const rules = [

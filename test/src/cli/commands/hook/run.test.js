@@ -154,6 +154,18 @@ describe('--print-config', () => {
     expect(run(command.replace(process.execPath, join(path, 'node')), event('ls'))).toEqual(refusal(/could not run/));
   });
 
+  test('its command also refuses when a rule is stuck where its thread cannot be stopped', async () => {
+    const { path, write } = scratch();
+    spawnSync('mkfifo', [join(path, 'pipe')]);
+    const rule = `{ kind: 'invariant', check: () => process.getBuiltinModule('node:fs').readFileSync('pipe') }`;
+    write('rule.mjs', `export default ${rule};`);
+    write('rules.json', { rules: [{ id: 'r', type: 'custom', guard: 'deny', module: './rule.mjs' }] });
+    const { hooks } = await printed('codex', ['--rules', 'rules.json', '--store', 'store', '--timeout', '4'], path);
+    const options = { input: event('ls'), encoding: 'utf8', cwd: path };
+    const { status, stderr } = spawnSync('sh', ['-c', hooks.PreToolUse[0].hooks[0].command], options);
+    expect([status, stderr]).toEqual([2, expect.stringContaining('no answer within 4 s')]);
+  });
+
   test.each([
     ['claude-code', 'UserPromptSubmit,PreToolUse,PostToolUse,PostToolUseFailure', 50, '.claude/settings.json'],
     ['gemini', 'BeforeAgent,BeforeTool,AfterTool', 50_000, '.gemini/settings.json'],
