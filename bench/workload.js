@@ -56,7 +56,7 @@ function words(count) {
  * One run with a conversation of its own: `{traceId, spans, unapproved}`, the spans as OTLP/JSON with the root last.
  * A model is sent the latest calls only, so that a span's size does not grow with `calls`.
  */
-export function agentRun({ calls = PLAN.length, tools = PLAN, ended = true } = {}) {
+export function agentRun({ calls = PLAN.length, tools = PLAN, ended = true, idOnRoot = false } = {}) {
   const order = `B-${runsMade}`;
   const unapproved = runsMade++ % UNAPPROVED_EVERY === 0;
   const input = `Please refund order ${order}`;
@@ -82,7 +82,7 @@ export function agentRun({ calls = PLAN.length, tools = PLAN, ended = true } = {
     );
   }
   const output = `Order ${order} is refunded.`;
-  const { traceId, spans } = trace(steps, { conversation: `chat-${order}`, input, output, ended });
+  const { traceId, spans } = trace(steps, { conversation: `chat-${order}`, idOnRoot, input, output, ended });
   return { traceId, spans, unapproved };
 }
 

@@ -2,7 +2,7 @@
 name: trailcheck
 
 x-nats: &nats
-  image: nats:2.11-alpine
+  image: nats:2.15-alpine
   command: [--config, /etc/nats/nats.conf]
   restart: unless-stopped
   healthcheck:

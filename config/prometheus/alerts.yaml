@@ -126,7 +126,7 @@ groups:
           summary: Stored requests were lost to damage on the disk
 
       - alert: TrailcheckOpenTracesCut
-        expr: increase(trailcheck_cut_traces_total{reason="max_size"}[10m]) > 0
+        expr: increase(trailcheck_cut_traces_total{reason="max_size"}[10m]) > 0 or increase(trailcheck_lost_requests_total[10m]) > 0
         labels: { severity: critical }
         annotations:
           summary: The store is too small for the runs that are open, so violations in them can go unreported

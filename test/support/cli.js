@@ -5,8 +5,9 @@ import { resolve } from 'node:path';
 export const cliPath = resolve(process.env.TRAILCHECK ?? 'dist/src/cli/main.js');
 
 /** Starts the built command. `said` fills as it prints, and `exited` gives its exit code. */
-export function launch(args, { input = '', ...options } = {}) {
-  const child = spawn(process.execPath, [cliPath, ...args], options);
+export function launch(args, { input = '', through = [], ...options } = {}) {
+  const [command, ...words] = [...through, process.execPath, cliPath, ...args];
+  const child = spawn(command, words, options);
   const said = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr']) {
     child[stream].setEncoding('utf8').on('data', (text) => {

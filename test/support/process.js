@@ -2,8 +2,8 @@ import { onTestFinished } from 'vitest';
 import { launch } from './cli.js';
 import { clientOf, eventually, writeConfig } from './service.js';
 
-/** The built service in a process of its own, which is killed after the test. */
-export async function launchService(settings = {}) {
+/** The built service in a process of its own, which is killed after the test. `host` is from `network.js`. */
+export async function launchService(settings = {}, host = undefined) {
   const { remove, ...files } = writeConfig(settings);
   let running;
   let url;
@@ -17,12 +17,13 @@ export async function launchService(settings = {}) {
     exited: () => running.exited,
     signal: (name) => running.child.kill(name),
     async start() {
-      running = launch(['serve', '--config', files.configFile]);
+      running = launch(['serve', '--config', files.configFile], { through: host?.through });
       await eventually(() => {
         url = /"url":"([^"]+)".*"msg":"ready"/.exec(service.log())?.[1];
         if (!url && running.child.exitCode === null) throw new Error(`not ready: ${service.log()}`);
       }, 90_000);
       if (!url) throw new Error(`the service exited: ${service.log()}`);
+      if (host) url = await host.reach(url);
     },
     /** Gives the exit code. */
     stop(signal = 'SIGKILL') {

@@ -42,7 +42,7 @@ spec:
                 matchLabels: { app.kubernetes.io/name: nats }
       containers:
         - name: nats
-          image: nats:2.11-alpine
+          image: nats:2.15-alpine
           args: [--config, /etc/nats/nats.conf]
           env:
             - name: NATS_NAME

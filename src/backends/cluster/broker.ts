@@ -38,6 +38,8 @@ export class Broker {
         maxReconnectAttempts: -1,
         reconnectTimeWait: RECONNECT_WAIT_MS,
         pingInterval: PING_MS,
+        // A server behind a network partition never answers, and the next one is not tried meanwhile.
+        timeout: REQUEST_TIMEOUT_MS,
         ignoreAuthErrorAbort: true,
         // Otherwise each request captures a stack trace.
         noAsyncTraces: true,

@@ -255,7 +255,11 @@ export class ClusterNode implements Backend {
     do {
       const askedMs = this.options.clock.nowMs();
       const stats = await streams.spans.stats().catch(() => undefined);
-      if (!stats) continue;
+      if (!stats) {
+        // Requests are then waiting too, and their senders may give up before they are refused.
+        this.noteRefusal();
+        continue;
+      }
       this.#spansStats = stats;
       replica.noteEnd(askedMs, stats.last);
     } while (await sleep(HEARTBEAT_MS, stop));

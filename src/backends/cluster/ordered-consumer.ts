@@ -24,7 +24,7 @@ export class OrderedConsumer<Label extends object> {
     private readonly stream: Stream<Label>,
     private readonly subjects: readonly string[],
     /** The sequence number of the last envelope taken. */
-    public sequence: number,
+    private sequence: number,
     /** Covers all the subjects, for a server that takes one filter only. What else it lets through is skipped here. */
     private readonly wideFilter = subjects[0],
   ) {}
@@ -34,6 +34,7 @@ export class OrderedConsumer<Label extends object> {
     take: (envelope: Envelope<Label>, sequence: number, subject: string) => Promise<void>,
     stop: AbortSignal,
   ): Promise<void> {
+    void this.#watchForStalls(stop);
     do {
       for await (const message of this.#messages(stop)) {
         if (stop.aborted || message.info.deliverySequence !== this.#taken + 1) break;
@@ -49,7 +50,7 @@ export class OrderedConsumer<Label extends object> {
     } while (await sleep(RESTART_MS, stop));
   }
 
-  /** Waits until all that the subject held at the call has been taken. False if that cannot be told. */
+  /** Waits until all that the consumer's server held at the call has been taken. False if that cannot be told. */
   async catchUp(stop: AbortSignal): Promise<boolean> {
     const consumer = this.#consumer;
     const { consumers } = this.stream.broker.manager;
@@ -64,6 +65,12 @@ export class OrderedConsumer<Label extends object> {
       if (!(await sleep(20, stop))) break;
     }
     return false;
+  }
+
+  async #watchForStalls(stop: AbortSignal): Promise<void> {
+    for (let seen = -1; await sleep(STALLED_MS, stop); seen = this.sequence) {
+      if (seen === this.sequence) await this.catchUp(stop);
+    }
   }
 
   async *#messages(stop: AbortSignal): AsyncGenerator<JsMsg> {

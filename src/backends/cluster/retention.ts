@@ -48,11 +48,11 @@ export class Retention {
     if (isLead && cut > 0) this.options.onCut(cut, reason);
     this.#start = spans.first;
 
-    const starts = new Map([
-      [streams.spans.name, spans.first],
-      [streams.state.name, state.first],
+    const byName = new Map([
+      [streams.spans.name, spans],
+      [streams.state.name, state],
     ]);
-    await Promise.all(this.node.queues.map((queue) => queue.measure(isLead, starts)));
+    await Promise.all(this.node.queues.map((queue) => queue.measure(isLead, byName)));
     replica.forgetMentionsBefore(state.first);
     if (!catalog.hasClosedBefore(spans.first)) return;
     await this.node.evictBefore(spans.first);

@@ -28,7 +28,6 @@ export class SharedOutbox implements Outbox {
         ? new SharedQueue({
             ...common,
             stream: spans,
-            fillsStream: true,
             subject: spans.subject('*', 'new'),
             async resolve(envelope) {
               const { resend } = envelope.label;

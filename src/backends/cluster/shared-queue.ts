@@ -4,7 +4,7 @@ import type { Backlog, Queue, QueueLimit } from '../../contracts/outbox.js';
 import { linkedController, Notifier, sleep } from '../../util/async.js';
 import { retry } from '../../util/retry.js';
 import { pull } from './pull.js';
-import type { Envelope, Stream } from './stream.js';
+import type { Envelope, Stream, StreamStats } from './stream.js';
 
 const MAX_HELD_BYTES = 2 ** 23;
 const MAX_UNACKNOWLEDGED = 4096;
@@ -17,8 +17,6 @@ export interface QueueOptions<Label extends object, T> {
   readonly name: string;
   /** One item is out at a time, in the whole cluster, which keeps them in order. */
   readonly ordered: boolean;
-  /** Nearly every message of the stream is one of its items. */
-  readonly fillsStream?: true;
   readonly leaseMs: number;
   readonly retentionMs: number;
   readonly limit: QueueLimit;
@@ -34,6 +32,23 @@ interface Held<T> {
   readonly bytes: number;
 }
 
+interface Measure {
+  readonly info: ConsumerInfo;
+  readonly whole: StreamStats;
+}
+
+/**
+ * JetStream does not say what its limits drop. This takes the messages by which the stream's start has overtaken a queue,
+ * and the share of the messages ahead of the queue that are its own.
+ */
+function droppedBetween(before: Measure, now: Measure): number {
+  const nextOf = ({ info, whole }: Measure): number => Math.max(whole.first, info.delivered.stream_seq + 1);
+  const aheadOf = (measure: Measure): number => Math.max(0, measure.whole.last + 1 - nextOf(measure));
+  const share = Math.min(1, (before.info.num_pending + now.info.num_pending) / (aheadOf(before) + aheadOf(now)) || 0);
+  const delivered = now.info.delivered.consumer_seq - before.info.delivered.consumer_seq;
+  return Math.round(share * Math.max(0, now.whole.first - nextOf(before))) - Math.max(0, delivered);
+}
+
 /** An exporter's queue as a durable consumer that all nodes read from. What a node takes and does not finish comes back. */
 export class SharedQueue<Label extends object, T> implements Queue<T> {
   readonly #held = new Map<number, Held<T>>();
@@ -44,7 +59,7 @@ export class SharedQueue<Label extends object, T> implements Queue<T> {
   #awakeMs = 0;
   #waiting = EMPTY;
   #excess = 0;
-  #measured: { readonly info: ConsumerInfo; readonly expiredBefore: number } | undefined;
+  #measured: Measure | undefined;
 
   constructor(private readonly options: QueueOptions<Label, T>) {}
 
@@ -91,33 +106,23 @@ export class SharedQueue<Label extends object, T> implements Queue<T> {
     return this.#waiting;
   }
 
-  /** `starts` has, by stream, the sequence number before which the limits have dropped everything. */
-  async measure(isLead: boolean, starts: ReadonlyMap<string, number>): Promise<void> {
+  /** `streams` has each stream's figures, by its name. */
+  async measure(isLead: boolean, streams: ReadonlyMap<string, StreamStats>): Promise<void> {
     const { stream, name, limit } = this.options;
+    const whole = streams.get(stream.name) as StreamStats;
     const info = await stream.broker.manager.consumers.info(stream.name, name);
-    const { num_pending, num_ack_pending } = info;
-    const dropped = this.#droppedSince(info, starts.get(stream.name) ?? 0);
+    const dropped = droppedBetween(this.#measured ?? { info, whole: { ...whole, first: 0 } }, { info, whole });
+    this.#measured = { info, whole };
     if (isLead && dropped > 0) this.options.onDrop(dropped);
-    const items = num_pending + num_ack_pending;
+    const items = info.num_pending + info.num_ack_pending;
     // JetStream counts a consumer's items, and not their bytes.
-    const whole = items > 0 ? await stream.stats() : undefined;
-    const itemBytes = whole?.messages ? whole.bytes / whole.messages : 1;
+    const itemBytes = whole.messages ? whole.bytes / whole.messages : 1;
     this.#excess = isLead
       ? items - Math.max(1, 'items' in limit ? limit.items : Math.floor(limit.bytes / itemBytes))
       : 0;
     const [oldest] = this.#held.values();
     const oldestMs = items > 0 ? (oldest?.message.time.getTime() ?? this.#waiting.oldestMs ?? Date.now()) : null;
     this.#waiting = isLead ? { items, bytes: Math.round(items * itemBytes), oldestMs } : EMPTY;
-  }
-
-  /** JetStream does not say what it drops. That is worked out from how far the stream's start has overtaken the queue. */
-  #droppedSince(info: ConsumerInfo, expiredBefore: number): number {
-    const before = this.#measured ?? { info, expiredBefore: 0 };
-    this.#measured = { info, expiredBefore };
-    const overtaken = expiredBefore - Math.max(before.expiredBefore, before.info.delivered.stream_seq + 1);
-    // Notices lie among other messages, so of those only a fall in the number that wait can be told.
-    const gone = this.options.fillsStream ? overtaken : Math.min(overtaken, before.info.num_pending - info.num_pending);
-    return gone - (info.delivered.consumer_seq - before.info.delivered.consumer_seq);
   }
 
   async #consume(stop: AbortSignal): Promise<void> {

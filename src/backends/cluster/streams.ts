@@ -5,6 +5,7 @@
  * |---------------------------|----------------------------------------------------------------------|
  * | spans.PARTITION.new       | one partition's share of a request                                   |
  * | spans.PARTITION.relayed   | from format 1 only: a copy of one trace's spans                      |
+ * | spans.all.barrier         | nothing: it lets every partition's position reach the stream's end   |
  * | state.log                 | a claim on partitions, the changes of a commit, or a commit's seal   |
  * | state.alerts, evaluations | a notice for the exporters                                           |
  */

@@ -3,8 +3,8 @@
  * term ends and another begins.
  *
  * - A term keeps nothing that the log lacks, so it may be halted at any moment.
- * - Its position follows the end of the spans stream even when none of that is for its partitions. Every node's
- *   watermark waits for it.
+ * - Its position moves only to a message that it has read. Every node's watermark waits for it, also while its partitions
+ *   get no spans, so the owner of partition 0 ends each stretch of traffic with a barrier, which every term reads.
  * - It hands over the stray fragments in its partitions, and takes over the transfers to them.
  */
 
@@ -12,7 +12,7 @@ import { groupBy } from '../../../processors/util/lists.js';
 import type { Transfer } from '../../contracts/partition.js';
 import { isLost, lostPiece, piecesOf } from '../../contracts/pieces.js';
 import type { TraceRecord } from '../../contracts/records.js';
-import type { Item, Signal } from '../../otlp/batch.js';
+import type { Item } from '../../otlp/batch.js';
 import { storedItems } from '../../otlp/decode.js';
 import { LiveGrader } from '../../pipeline/live/live-grader.js';
 import { linkedController, sleep } from '../../util/async.js';
@@ -34,6 +34,7 @@ import { type StoreContext, termStore } from './term-store.js';
 const MAX_UNSEALED_MS = 60_000;
 const HANDOVER_GRACE_MS = 3000;
 const STRAYS_AT_ONCE = 64;
+const BARRIER = ['all', 'barrier'];
 
 export interface TermContext extends StoreContext {
   readonly streams: Streams;
@@ -62,6 +63,7 @@ export class Term {
   ) {
     const { spans } = context.streams;
     const subjects = holding.partitions.flatMap((id) => [spans.subject(id, 'new'), spans.subject(id, 'relayed')]);
+    subjects.push(spans.subject(...BARRIER));
     this.#added = context.replica.position(holding.partitions);
     this.#lostMs = context.replica.lostMs;
     this.#consumer = new OrderedConsumer(spans, subjects, this.#added, spans.subject('*', '*'));
@@ -115,7 +117,7 @@ export class Term {
     live.start();
     context.onStart(this);
     const reading = this.#consumer.run((envelope, position, subject) => this.#take(envelope, position, subject), stop);
-    await Promise.race([reading, this.#followEnd(stop), this.#watchForLoss(stats, stop), this.#settleStrays(stop)]);
+    await Promise.race([reading, this.#keepMoving(stop), this.#watchForLoss(stats, stop), this.#settleStrays(stop)]);
     ending.abort();
     await reading;
     await live.stop();
@@ -125,7 +127,8 @@ export class Term {
     const { requests, replica, grading } = this.context;
     const { signal, handover } = label;
     // The consumer starts with the partition that is furthest behind.
-    if (position <= replica.progress(Number(subject.split('.').at(-2))).position) return;
+    const partition = subject.split('.').at(-2);
+    if (partition !== BARRIER[0] && position <= replica.progress(Number(partition)).position) return;
     const items: Item[] = [];
     try {
       for (const [traceId, own] of groupBy(storedItems(signal, body), (item) => item.traceId)) {
@@ -139,20 +142,19 @@ export class Term {
     if (items.length > 0) requests.keep(position, body);
     if (handover)
       await this.live.takeOver([{ trace: relayedTrace(handover, piecesOf(position, signal, items), position), items }]);
-    await this.#add(position, signal, handover ? [] : items);
-  }
-
-  #add(position: number, signal: Signal, items: readonly Item[]): Promise<void> {
     this.#added = position;
-    const receivedMs = this.context.grading.clock.nowMs();
-    return this.live.add({ position, receivedMs, batch: { signal, items }, onProcessed() {} });
+    const batch = { signal, items: handover ? [] : items };
+    await this.live.add({ position, receivedMs: grading.clock.nowMs(), batch, onProcessed() {} });
   }
 
-  async #followEnd(stop: AbortSignal): Promise<void> {
-    while (await sleep(HEARTBEAT_MS / 5, stop)) {
-      const last = this.context.spansStats()?.last ?? 0;
-      if (last > this.#added && (await this.#consumer.catchUp(stop)) && last > this.#added)
-        await this.#add(last, 'traces', []);
+  async #keepMoving(stop: AbortSignal): Promise<void> {
+    const { streams, replica, spansStats } = this.context;
+    const { spans } = streams;
+    let barrier = replica.position();
+    while (await sleep(HEARTBEAT_MS, stop)) {
+      if (this.holding.partitions.includes(0) && (spansStats()?.last ?? 0) > barrier) {
+        barrier = await spans.publish(spans.subject(...BARRIER), { signal: 'traces' }).catch(() => barrier);
+      }
       if (performance.now() - this.log.sealedMs > MAX_UNSEALED_MS) await this.log.seal({});
     }
   }

@@ -1,118 +1,14 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { nkeyAuthenticator, nkeys } from '@nats-io/transport-node';
 import { expect, test } from 'vitest';
-import { grade } from '../../../../src/index.js';
-import { essence } from '../../../support/agreement.js';
 import { certificate } from '../../../support/certificate.js';
 import { cli } from '../../../support/cli.js';
 import { launchService } from '../../../support/process.js';
 import { scratch } from '../../../support/scratch.js';
 import { eventually, writeConfig } from '../../../support/service.js';
-import { SHOP } from '../../../support/shop.js';
-import { openSink } from '../../../support/sink.js';
 import { call, request, trace } from '../../../support/spans.js';
-import { startNats } from './nats.js';
-
-const PARTITIONS = 16;
-const MINUTES = 60_000;
-
-async function openCluster(servers, settings = {}, natsOptions = {}) {
-  const nats = await startNats(servers, natsOptions);
-  const sink = await openSink();
-  const config = {
-    rules: SHOP,
-    exporters: [sink.otlp, sink.webhook],
-    ...settings,
-    cluster: { servers: nats.urls, partitions: PARTITIONS, ...settings.cluster },
-    storage: { max_size: '512MiB', ...settings.storage },
-  };
-  return { nats, sink, config, addNode: () => launchService(config) };
-}
-
-/** Waits until these nodes have all the partitions between them, in even shares. */
-const balanced = (nodes) =>
-  eventually(async () => {
-    const shares = await Promise.all(nodes.map((node) => node.metric('trailcheck_partitions')));
-    expect(shares.reduce((sum, share) => sum + share)).toBe(PARTITIONS);
-    expect(Math.max(...shares) - Math.min(...shares)).toBeLessThanOrEqual(1);
-  }, 2 * MINUTES);
-
-const total = async (nodes, ...parts) =>
-  (await Promise.all(nodes.map((node) => node.metric(...parts)))).reduce((sum, each) => sum + each);
-
-test(
-  'three nodes on three servers survive a kill, a pause, a newcomer and the loss of a stream leader',
-  async () => {
-    const { nats, sink, addNode } = await openCluster(3, { assembly: { settle: '4s' } });
-    let nodes = await Promise.all([addNode(), addNode(), addNode()]);
-    await balanced(nodes);
-
-    // Like an SDK behind a load balancer: any node, and another after a failure.
-    let turn = 0;
-    const send = (spans) => eventually(() => nodes[turn++ % nodes.length].send(request(spans)), 2 * MINUTES);
-    const conversations = [];
-    let loading = true;
-    const load = async () => {
-      while (loading) {
-        const number = conversations.length;
-        const placing = { conversation: `c${number}`, idOnRoot: true };
-        const first = trace([number % 5 === 0 ? 'lookup' : 'approve'], placing);
-        const second = trace([number % 7 === 0 ? 'drop' : 'lookup', 'refund'], { ...placing, startMs: MINUTES });
-        conversations.push({ id: placing.conversation, spans: [...first.spans, ...second.spans] });
-        for (const spans of [first.spans, second.spans.slice(0, -1), [second.root]]) {
-          await send(spans);
-          await sleep(60);
-        }
-      }
-    };
-    const senders = Promise.all([load(), load(), load()]);
-    const underLoad = async (fault) => {
-      const before = conversations.length;
-      await fault();
-      await balanced(nodes);
-      await eventually(() => expect(conversations.length).toBeGreaterThan(before + 30), 2 * MINUTES);
-    };
-
-    await underLoad(async () => {});
-    await underLoad(() => nodes.shift().stop('SIGKILL'));
-    await underLoad(async () => nodes.push(await addNode()));
-    const [paused, ...others] = nodes;
-    await underLoad(() => {
-      nodes = others;
-      paused.signal('SIGSTOP');
-    });
-    await underLoad(() => {
-      paused.signal('SIGCONT');
-      nodes = [paused, ...others];
-    });
-    await underLoad(async () => (await eventually(() => nats.leaderOf('trailcheck_spans'))).kill());
-    loading = false;
-    await senders;
-
-    const spans = conversations.flatMap((conversation) => conversation.spans);
-    const { trajectories } = await grade(request(spans), { rules: { name: 'test', ...SHOP } });
-    const findings = [];
-    for (const [i, expected] of trajectories.entries()) {
-      const { verdicts } = await eventually(async () => {
-        const actual = await nodes[i % nodes.length].trajectory(expected.id);
-        expect(essence(actual.verdicts)).toEqual(essence(expected.verdicts));
-        return actual;
-      }, 2 * MINUTES);
-      findings.push(...verdicts.flatMap((verdict) => verdict.findings.map((finding) => `firing ${finding.id}`)));
-    }
-    expect(trajectories).toHaveLength(conversations.length);
-    await eventually(() => {
-      const forwarded = new Set(sink.spans().map((span) => span.spanId));
-      expect(spans.filter((span) => !forwarded.has(span.spanId))).toHaveLength(0);
-      const alerted = new Set(sink.alerts().map((alert) => `${alert.status} ${alert.finding.id}`));
-      expect([...alerted].sort()).toEqual(findings.sort());
-    }, 2 * MINUTES);
-    expect(findings.length).toBeGreaterThan(30);
-  },
-  15 * MINUTES,
-);
+import { conversation, expectGraded, ORDERS } from './orders.js';
+import { balanced, filesHolding, MINUTES, openCluster, total } from './rig.js';
 
 test(
   'two nodes act as one: large spans, moving findings, metrics, replay, erasure and a clean hand-over',
@@ -146,10 +42,7 @@ test(
     const replayed = await cli(['replay', '--config', b.configFile, '--rules', b.ruleFiles[0], '--format', 'json']);
     expect(JSON.parse(replayed.stdout).rulesets[0].compared).toBe(8);
 
-    const holding = (text) =>
-      [nats.folder, a.storePath, b.storePath]
-        .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
-        .filter((path) => statSync(path).isFile() && readFileSync(path).includes(text));
+    const holding = (text) => filesHolding(text, nats.folder, a.storePath, b.storePath);
     expect(holding('words of mallory')).not.toEqual([]);
     expect((await b.erase('c0')).ok).toBe(true);
     await eventually(() => expect(['words of mallory', 'input of c0'].flatMap(holding)).toEqual([]));
@@ -196,6 +89,59 @@ test(
     expect((await nats.manager.streams.info('trailcheck_spans')).state.messages).toBe(0);
   },
   5 * MINUTES,
+);
+
+test(
+  'spans that have and lack the conversation id end in the verdicts of `grade` in every order, through a hand-over',
+  async () => {
+    const { sink, addNode } = await openCluster(1, { assembly: { settle: '10s' } });
+    const nodes = await Promise.all([addNode(), addNode(), addNode()]);
+    await balanced(nodes);
+    const all = Array.from({ length: ORDERS }, (_, number) => conversation(number));
+    for (const at of all[0].keys()) {
+      await nodes[at % nodes.length].send(request(all.flatMap((requests) => requests[at])));
+      if (at === 2) expect(await nodes.pop().stop('SIGTERM')).toBe(0);
+      else await sleep(300);
+    }
+    await expectGraded(all.flat(2), nodes, sink);
+  },
+  3 * MINUTES,
+);
+
+test(
+  'an erasure takes one conversation out of the messages that it shares, and no reader loses the others',
+  async () => {
+    const settings = { auth: { admin_token: 'admin-0123456789abcdef' }, cluster: { partitions: 1 } };
+    const { nats, sink, config, addNode } = await openCluster(1, settings);
+    const first = await addNode();
+    const runs = ['a', 'b', 'c'].map((id) =>
+      trace([call('drop', { text: id === 'c' ? 'x'.repeat(1_200_000) : 'y' })], {
+        conversation: id,
+        input: `words of ${id}.`,
+      }),
+    );
+    sink.status = 503;
+    await first.send(request(runs.flatMap(({ spans }) => spans)));
+    await first.reaches('c', 'approval', 'not_applicable');
+    // The exporters let go of what they hold in memory, and a node without them does the erasing.
+    await first.stop('SIGTERM');
+    const eraser = await launchService({ ...config, exporters: [] });
+    await eraser.reaches('a', 'no-drop', 'fail');
+    for (const id of ['a', 'b']) {
+      await eventually(async () => expect((await eraser.erase(id)).ok).toBe(true));
+      await eventually(() => expect(filesHolding(`words of ${id}.`, nats.folder, eraser.storePath)).toEqual([]));
+    }
+    await eraser.stop('SIGTERM');
+
+    sink.status = 200;
+    const newcomer = await addNode();
+    await expectGraded(runs[2].spans, [newcomer], sink);
+    expect(new Set(sink.spans().map(({ traceId }) => traceId))).toEqual(new Set([runs[2].traceId]));
+    expect(await newcomer.metric('trailcheck_expired_trajectories_total')).toBe(0);
+    expect((await newcomer.erase('c')).ok).toBe(true);
+    await eventually(() => expect(filesHolding('words of c.', nats.folder, newcomer.storePath)).toEqual([]));
+  },
+  3 * MINUTES,
 );
 
 test('a node joins over TLS with an nkey, and needs no permission beyond those documented', async () => {
