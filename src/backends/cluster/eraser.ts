@@ -90,8 +90,11 @@ export class Eraser {
   }
 
   serve({ live, log, holding, signal }: Term): void {
-    const erase = async (key: string): Promise<number | null> =>
-      (await this.#eraseFromStreams(key)) ? log.seal({ erased: key }) : null;
+    const erase = async (key: string): Promise<number | null> => {
+      await log.flush();
+      const erasedTraces = await this.#eraseFromStreams(key);
+      return erasedTraces.length > 0 ? log.seal({ erased: key, erasedTraces }) : null;
+    };
     this.#requests.serve(
       holding.partitions,
       (key) => live.exclusively(Number.POSITIVE_INFINITY, () => erase(key)),
@@ -99,7 +102,8 @@ export class Eraser {
     );
   }
 
-  async #eraseFromStreams(key: string): Promise<boolean> {
+  /** Gives the ids of its traces. */
+  async #eraseFromStreams(key: string): Promise<string[]> {
     const { catalog, replica, streams } = this.context;
     const { spans, state } = streams;
     const traces = catalog.everyTraceOf(key);
@@ -120,7 +124,7 @@ export class Eraser {
     for (const sequence of replica.mentionsOf([...traceIds])) {
       await rewriting(() => state.rewrite(sequence, (envelope) => withoutConversation(envelope, key, traceIds)));
     }
-    return traces.length > 0;
+    return [...traceIds];
   }
 
   #waitUntil(holds: () => boolean): Promise<void> {

@@ -3,7 +3,7 @@
  *
  * 1. the changes, and then the seal;
  * 2. once the log has accepted the seal, its notices, each with an id that JetStream drops a repeat of;
- * 3. a seal that says they are posted.
+ * 3. the next seal says that they are posted.
  *
  * One write is under way at a time. Each throws if another node has claimed one of the partitions.
  */
@@ -17,6 +17,8 @@ import type { Replica } from './replica.js';
 import type { Stream } from './stream.js';
 
 const NOTICE_FEEDS = ['alerts', 'evaluations'] as const;
+/** An idle node still seals now and then, so that its position never expires from the log. */
+const MAX_UNSEALED_MS = 60_000;
 
 export interface Holding {
   readonly partitions: readonly number[];
@@ -27,12 +29,13 @@ export interface Holding {
 }
 
 export class LogWriter {
-  /** In monotonic time. */
-  sealedMs = 0;
   readonly #mutex = new Mutex();
   #epoch = 0;
   #serial = 0;
   #position = -1;
+  #posted: Mention[] = [];
+  /** In monotonic time. */
+  #sealedMs = 0;
 
   constructor(
     private readonly holding: Holding,
@@ -48,7 +51,8 @@ export class LogWriter {
     await replica.waitFor(this.#epoch, this.stop);
     const owed = new Set(holding.partitions.flatMap((partition) => replica.progress(partition).owed));
     const posting = [...owed].map(async (at) => this.#post(at, await this.#retry(() => replica.changesAt(at))));
-    await this.seal({ posted: (await Promise.all(posting)).flat() });
+    this.#posted = (await Promise.all(posting)).flat();
+    await this.seal({});
   }
 
   commit({ position, ...changes }: Changes): Promise<void> {
@@ -60,9 +64,14 @@ export class LogWriter {
       const { label, body } = packChanges(changes);
       const sequence = await this.#append(label, body);
       await this.#seal({ parts: [sequence] });
-      const posted = await this.#post(sequence, changes);
-      if (posted.length > 0) await this.#seal({ posted });
+      this.#posted = await this.#post(sequence, changes);
     });
+  }
+
+  /** Seals if no commit has said within `delayMs` that the last notices are posted, or there has long been no seal. */
+  async flush(delayMs = 0): Promise<void> {
+    const dueMs = this.#posted.length > 0 ? delayMs : MAX_UNSEALED_MS;
+    if (performance.now() - this.#sealedMs >= dueMs) await this.seal({});
   }
 
   /** Resolves, with its sequence number, once this node's index has it. */
@@ -76,12 +85,13 @@ export class LogWriter {
   async #seal(contents: SealContents): Promise<number> {
     const { partitions } = this.holding;
     const [epoch, serial, position] = [this.#epoch, ++this.#serial, this.#position];
-    const sequence = await this.#append({ type: 'seal', partitions, epoch, serial, position, ...contents });
+    const posted = this.#posted.splice(0);
+    const sequence = await this.#append({ type: 'seal', partitions, epoch, serial, position, posted, ...contents });
     await this.replica.waitFor(sequence, this.stop);
     if (partitions.some((partition) => this.replica.progress(partition).epoch !== epoch)) {
       throw new Error('another node has claimed one of them');
     }
-    this.sealedMs = performance.now();
+    this.#sealedMs = performance.now();
     return sequence;
   }
 

@@ -28,8 +28,9 @@ export interface SealContents {
   readonly parts?: readonly number[];
   /** The notices of the previous seal have been posted, as these messages. */
   readonly posted?: readonly Mention[];
-  /** The key of a conversation to forget. */
+  /** The key of a conversation to forget, and the ids of its traces. */
   readonly erased?: string;
+  readonly erasedTraces?: readonly string[];
   /** When it was found that the spans stream had dropped requests which were not yet graded. */
   readonly lostMs?: number;
 }

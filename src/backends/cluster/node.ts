@@ -1,6 +1,7 @@
 /** One node of a cluster: it accepts any span, grades its share of the partitions, and can answer for all of them. */
 
 import { setMaxListeners } from 'node:events';
+import { rmSync } from 'node:fs';
 import type { LiveArchive } from '../../contracts/archive.js';
 import type { Backend, BackendOptions, Health } from '../../contracts/backend.js';
 import type { ClusterConfig } from '../../loading/config/cluster.js';
@@ -13,7 +14,7 @@ import { messageOf, Overloaded, UserError } from '../../util/errors.js';
 import { retry } from '../../util/retry.js';
 import { Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { StoredCrashLog } from '../storage/crash-log.js';
-import { Database } from '../storage/database.js';
+import { Database, indexFile } from '../storage/database.js';
 import { backfillFindings } from '../storage/finding-backfill.js';
 import { clusterOf, joinCluster } from '../storage/key-values.js';
 import { Rechecker } from '../storage/rechecker.js';
@@ -23,7 +24,7 @@ import { Broker } from './broker.js';
 import { Eraser } from './eraser.js';
 import { Gossip, HEARTBEAT_MS } from './gossip.js';
 import { Ownership } from './ownership.js';
-import { Replica } from './replica.js';
+import { Replica, sequenceIn } from './replica.js';
 import { Retention } from './retention.js';
 import { shard } from './sharding.js';
 import { SharedOutbox } from './shared-outbox.js';
@@ -124,7 +125,8 @@ export class ClusterNode implements Backend {
   }
 
   static async open(config: NodeConfig, options: BackendOptions): Promise<ClusterNode> {
-    const catalog = new Catalog(Database.open(config.storage.path));
+    const openIndex = (): Catalog => new Catalog(Database.open(config.storage.path));
+    let catalog = openIndex();
     let broker: Broker | undefined;
     try {
       broker = await Broker.connect(config.cluster, config.baseDir, options.log);
@@ -135,6 +137,17 @@ export class ClusterNode implements Backend {
         throw new UserError(
           `${config.storage.path}: the store is not this cluster's; set storage.path to a new folder`,
         );
+      }
+      const [read, { first }] = [
+        sequenceIn(catalog),
+        await retry(() => streams.state.followLimits(false), AbortSignal.timeout(START_TIMEOUT_MS)),
+      ];
+      if (read > 0 && first > read + 1) {
+        options.log.warn('the log has dropped entries that this index has not read, so the index is built anew');
+        catalog.database.close();
+        for (const end of ['-wal', '-shm', '']) rmSync(indexFile(config.storage.path) + end, { force: true });
+        catalog = openIndex();
+        joinCluster(catalog.database, streams.identity);
       }
       return new ClusterNode(config, broker, streams, catalog, options);
     } catch (error) {

@@ -1,7 +1,7 @@
 /**
  * This node's copy of the whole cluster's index. It can be deleted at any time, and is then read in again.
  *
- * - Only the log changes it, and each entry in one transaction with the sequence number that has been read.
+ * - Only the log changes it, and in one transaction with the sequence number that has been read.
  * - So all nodes agree on which seals count, on how far each partition has come, and on where each trace is.
  */
 
@@ -39,6 +39,14 @@ interface Progress {
 }
 
 const MAX_UNSEALED_BYTES = 2 ** 26;
+/** An entry that changes no row is not worth a transaction of its own, since it can be read again after a restart. */
+const MAX_UNSAVED_MS = 1000;
+
+/** The sequence number up to which an index has read the log, also one of format 1. It is 0 in a new one. */
+export function sequenceIn({ database }: Catalog): number {
+  const stored = new KeyValues<Progress>(database, 'replica').get('progress');
+  return stored?.sequence ?? new KeyValues<number>(database, 'replica').get('sequence') ?? 0;
+}
 
 export class Replica {
   readonly placement: Placement;
@@ -53,6 +61,7 @@ export class Replica {
     sizeCalculation: ({ body }) => body.length,
   });
   #mentions: Mention[] = [];
+  #savedMs = 0;
 
   constructor(
     private readonly state: Stream<LogLabel>,
@@ -64,7 +73,7 @@ export class Replica {
   ) {
     this.#stored = new KeyValues(catalog.database, 'replica');
     this.#progress = this.#stored.get('progress') ?? {
-      sequence: new KeyValues<number>(catalog.database, 'replica').get('sequence') ?? 0,
+      sequence: sequenceIn(catalog),
       partitions: everyPartition(partitions).map((partition) => formerProgress(catalog, partition)),
       lostMs: 0,
     };
@@ -78,8 +87,9 @@ export class Replica {
   }
 
   /** Rejects if the index cannot be written. */
-  run(stop: AbortSignal): Promise<void> {
-    return this.#consumer.run((envelope, sequence) => this.#take(envelope, sequence, stop), stop);
+  async run(stop: AbortSignal): Promise<void> {
+    await this.#consumer.run((envelope, sequence) => this.#take(envelope, sequence, stop), stop);
+    this.#save(this.#progress);
   }
 
   catchUp(stop: AbortSignal): Promise<boolean> {
@@ -123,6 +133,7 @@ export class Replica {
 
   /** The messages of the state stream that hold data of these traces. */
   mentionsOf(traceIds: readonly string[]): number[] {
+    this.#save(this.#progress);
     const sql = 'SELECT DISTINCT sequence FROM mentions WHERE trace_id IN (SELECT value FROM json_each(?))';
     return this.catalog.database.all<[number]>(sql, JSON.stringify(traceIds)).flat();
   }
@@ -169,7 +180,7 @@ export class Replica {
 
   async #apply(seal: Seal, sequence: number, stop: AbortSignal): Promise<void> {
     const { catalog, placement, watermark } = this;
-    const { epoch, serial, erased, parts = [] } = seal;
+    const { epoch, serial, erased, erasedTraces = [], parts = [] } = seal;
     const all: ChangeLists[] = [];
     for (const part of parts) all.push(await retry(() => this.changesAt(part), stop));
     const owed = parts.filter((_, i) => all[i]?.alerts.length || all[i]?.evaluations.length);
@@ -187,11 +198,12 @@ export class Replica {
       position: Math.max(position, seal.position),
     });
     this.#progress = { ...this.#progress, lostMs: seal.lostMs ?? this.lostMs };
-    this.#advance(sequence, seal.partitions, update, () => {
+    const write = (): void => {
       this.#deleteReplaced(changes.traces, placeOf);
       catalog.write(changes, placeOf);
-      if (erased) catalog.remove(erased);
-    });
+      if (erased) this.#erase(erased, erasedTraces);
+    };
+    this.#advance(sequence, seal.partitions, update, parts.length > 0 || erased ? write : undefined);
     // Until the upgrade, a trace may have the rows of format 1, which are not strays.
     if (formerPartition === undefined) {
       placement.update(
@@ -205,6 +217,13 @@ export class Replica {
       this.onErased();
     }
     this.watchers.notify(erased ? { ...changes, removed: [erased] } : changes);
+  }
+
+  /** A node that was behind has missed the erased changes, and may have the traces under the keys that they had before. */
+  #erase(key: string, traceIds: readonly string[]): void {
+    for (const each of [key, ...traceIds]) this.catalog.remove(each);
+    const sql = 'DELETE FROM traces WHERE trace_id IN (SELECT value FROM json_each(?))';
+    this.catalog.database.run(sql, JSON.stringify(traceIds));
   }
 
   #deleteReplaced(traces: readonly TraceRecord[], placeOf: (trace: TraceRecord) => number): void {
@@ -224,18 +243,23 @@ export class Replica {
     update: (before: PartitionProgress) => Partial<PartitionProgress>,
     alongside?: () => void,
   ): void {
-    const { database } = this.catalog;
     const partitions = this.#progress.partitions.map((each, id) =>
       changed.includes(id) ? { ...each, ...update(each) } : each,
     );
     const progress = { ...this.#progress, sequence, partitions };
+    if (alongside || performance.now() - this.#savedMs > MAX_UNSAVED_MS) this.#save(progress, alongside);
+    else this.#progress = progress;
+  }
+
+  #save(progress: Progress, alongside?: () => void): void {
+    const { database } = this.catalog;
     database.transaction(() => {
       alongside?.();
       const sql = 'INSERT OR IGNORE INTO mentions SELECT value ->> 0, value ->> 1 FROM json_each(?)';
       if (this.#mentions.length > 0) database.run(sql, JSON.stringify(this.#mentions));
       this.#stored.set('progress', progress);
     });
-    [this.#mentions, this.#progress] = [[], progress];
+    [this.#mentions, this.#progress, this.#savedMs] = [[], progress, performance.now()];
   }
 }
 

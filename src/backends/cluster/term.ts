@@ -30,8 +30,6 @@ import type { Envelope, StreamStats } from './stream.js';
 import type { SpansLabel, Streams } from './streams.js';
 import { type StoreContext, termStore } from './term-store.js';
 
-/** An idle node still seals now and then, so that its position never expires from the log. */
-const MAX_UNSEALED_MS = 60_000;
 const HANDOVER_GRACE_MS = 3000;
 const STRAYS_AT_ONCE = 64;
 const BARRIER = ['all', 'barrier'];
@@ -121,6 +119,7 @@ export class Term {
     ending.abort();
     await reading;
     await live.stop();
+    await this.log.flush();
   }
 
   async #take({ label, body }: Envelope<SpansLabel>, position: number, subject: string): Promise<void> {
@@ -155,7 +154,7 @@ export class Term {
       if (this.holding.partitions.includes(0) && (spansStats()?.last ?? 0) > barrier) {
         barrier = await spans.publish(spans.subject(...BARRIER), { signal: 'traces' }).catch(() => barrier);
       }
-      if (performance.now() - this.log.sealedMs > MAX_UNSEALED_MS) await this.log.seal({});
+      await this.log.flush(2 * HEARTBEAT_MS);
     }
   }
 

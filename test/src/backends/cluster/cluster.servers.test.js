@@ -144,6 +144,33 @@ test(
   3 * MINUTES,
 );
 
+test(
+  'a node that was away forgets a trace that was moved and erased meanwhile, and does not trust an index older than the log',
+  async () => {
+    const { nats, addNode } = await openCluster(1, { auth: { admin_token: 'admin-0123456789abcdef' } });
+    const [away, stays] = await Promise.all([addNode(), addNode()]);
+    const [erased, expired] = ['a', 'b'].map((id) =>
+      trace([call('drop', { id: `words of ${id}.` })], { conversation: id, idOnRoot: true }),
+    );
+    await stays.send(request([erased.spans[0], expired.spans[0]]));
+    for (const { traceId } of [erased, expired]) await away.reaches(traceId, 'no-drop', 'fail');
+    await away.stop('SIGTERM');
+    await stays.send(request([erased.root]));
+    await eventually(async () => expect((await stays.erase('a')).ok).toBe(true));
+    await away.start();
+    expect((await away.findings()).findings).toMatchObject([{ trace_id: expired.traceId }]);
+    expect(filesHolding('words of a.', away.storePath)).toEqual([]);
+
+    await away.stop('SIGTERM');
+    await stays.send(request([expired.root]));
+    await stays.reaches('b', 'approval', 'not_applicable');
+    await nats.manager.streams.purge('trailcheck_state');
+    await away.start();
+    expect((await away.findings()).findings).toEqual([]);
+  },
+  3 * MINUTES,
+);
+
 test('a node joins over TLS with an nkey, and needs no permission beyond those documented', async () => {
   const folder = scratch();
   const pems = await certificate('nats');
