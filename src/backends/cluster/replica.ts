@@ -126,8 +126,12 @@ export class Replica {
 
   /** Empty if they have expired or been erased. */
   async changesAt(sequence: number): Promise<ChangeLists> {
-    const envelope = this.#unsealed.get(sequence) ?? (await this.state.get(sequence));
+    const read = this.#unsealed.get(sequence);
     this.#unsealed.delete(sequence);
+    if (read) return unpackChanges(read);
+    // The consumer has skipped them if an erasure rewrote them, and a later erasure must still find them.
+    const envelope = await this.state.get(sequence);
+    if (envelope) this.#noteMentions(envelope.label, sequence);
     return unpackChanges(envelope);
   }
 
@@ -146,7 +150,7 @@ export class Replica {
     const label = upgradedLabel(envelope.label);
     if ('traceIds' in label) {
       this.#unsealed.set(sequence, envelope);
-      for (const traceId of label.traceIds) this.#mentions.push([sequence, traceId]);
+      this.#noteMentions(label, sequence);
       return;
     }
     const fence = (): Partial<PartitionProgress> => ({ epoch: sequence, serial: 0 });
@@ -163,6 +167,10 @@ export class Replica {
       this.placement.scan();
     } else this.#progress = { ...this.#progress, sequence };
     this.#announce();
+  }
+
+  #noteMentions(label: LogLabel, sequence: number): void {
+    if ('traceIds' in label) for (const traceId of label.traceIds) this.#mentions.push([sequence, traceId]);
   }
 
   #announce(): void {
