@@ -87,7 +87,18 @@ function fieldsOf(execution: Execution | undefined): ToolFields {
   };
 }
 
-function statusOf({ run, pause, noted, decision, refused }: Call): StepStatus {
+/** A tool that returns nothing leaves one of these in the history. */
+const NOTHING = new Set<Json>([null, '', 'None']);
+
+/** The span has content and no result, so the words that the model got are not the tool's. They may be a person's no. */
+function isAnsweredByOthers({ pause, noted }: Call): boolean {
+  const content = noted?.outcome.content;
+  if (!pause?.node.span.mayNotHaveRun || !pause.args) return false;
+  return content?.state === 'present' && (content.storedBytes !== undefined || !NOTHING.has(content.value));
+}
+
+function statusOf(call: Call): StepStatus {
+  const { run, pause, noted, decision, refused } = call;
   const reported = noted?.outcome.signal;
   // A call that ran in spite of a refusal is not excused by it.
   if (run?.signal === 'denied' && run.spans.some(({ span }) => span.effects?.length)) return 'ok';
@@ -99,7 +110,7 @@ function statusOf({ run, pause, noted, decision, refused }: Call): StepStatus {
   if (pause && run?.signal === 'error' && run.node.span.mayNotHaveRun && !noted) return 'pending';
   if (run?.signal === 'error' || (reported === 'error' && run?.outcome?.content.state !== 'present')) return 'error';
   const hasEnded = run && (run.outcome || !run.node.span.isUnfinished);
-  return hasEnded || noted ? 'ok' : 'pending';
+  return hasEnded || (noted && !isAnsweredByOthers(call)) ? 'ok' : 'pending';
 }
 
 const mayHaveIgnoredRefusal = (run: Execution | undefined): boolean =>

@@ -3,6 +3,7 @@
 import type { SpanFields } from '../../model/facts.js';
 import type { Span } from '../../model/telemetry.js';
 import { isRefusalOnFailure } from './fixed-texts.js';
+import { wasInterrupted } from './langgraph.js';
 import { refusalTextOf } from './results.js';
 import { exceptionType, failureText, textAt } from './values.js';
 
@@ -32,7 +33,7 @@ export function failureOf(span: Span, known: SpanFields): SpanFields | undefined
   const type = textAt(attributes, 'error.type');
   if (!known.signal && [statusMessage, type, exceptionType(span)].some(isHandedOff)) return undefined;
   return {
-    signal: failedOrRefused(known),
+    signal: !known.signal && wasInterrupted(span) ? 'paused' : failedOrRefused(known),
     errorText: known.errorText ?? failureText(span) ?? (known.outcome ? undefined : type),
   };
 }

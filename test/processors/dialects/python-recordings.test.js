@@ -46,6 +46,15 @@ const LIMITS = [
   [/^(openai-agents.*|strands.*|langgraph-genai|google-adk-logs|.*-defaults)\/(approved|talkative)/, withoutYes],
   // The call that needs no approval waits with the one that does.
   [/^(langgraph.*|agent-framework|google-adk-logs)\/talkative/, stepAt(1, { decision: 'unrecorded' })],
+  // A no in a person's own words could be the result of a call whose span was lost.
+  [
+    /^openai-agents.*\/refused-with-reason/,
+    stepAt(
+      1,
+      { status: 'pending', decision: null },
+      { approval: 'inconclusive', human: 'inconclusive', errors: 'inconclusive' },
+    ),
+  ],
   // The run ends in an exception at the call of an unknown tool.
   [/^openai-agents.*\/invalid/, stepAt(1, { status: 'pending' })],
   // The run that resumes has no conversation id, or is not recorded at all.
@@ -121,6 +130,9 @@ const BLIND_SPOTS = [
   // Code that calls a managed agent or an unknown function gets no tool span.
   [/^smolagents-code\/(delegation|invalid)/, withoutStep(1)],
 ];
+
+/** These runs stop for a person, and go on in a second trace. */
+const RESUMED = /^(?!crewai|llamaindex).*\/approved/;
 
 const refunds = ({ steps }) => steps.filter(({ tool, status }) => tool === 'issue_refund' && status !== 'denied');
 
@@ -208,12 +220,12 @@ describe.each(readdirSync(FOLDER))('%s', (setup) => {
     }
   });
 
-  it.each(names.filter((name) => name.endsWith('/approved')))('%s has not refunded while it waits', (name) => {
+  it.each(names.filter((name) => RESUMED.test(name)))('%s has not refunded while it waits', (name) => {
     const telemetry = telemetryOf(name);
-    const [first, resumed] = assembled(telemetry).traces;
+    const [first] = assembled(telemetry).traces;
     const { steps, output } = assembled(telemetry.filter(({ traceId }) => traceId === first.traceId));
     const made = steps.filter(({ tool, status }) => tool === 'issue_refund' && status !== 'pending');
-    if (resumed) expect([made, output]).toEqual([[], null]);
+    expect([made, output]).toEqual([[], null]);
   });
 
   it('is graded the same live, shuffled and sent twice, and nothing is retracted', async () => {
