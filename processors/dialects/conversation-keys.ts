@@ -1,7 +1,7 @@
 import { isScrubbed } from '../json/scrubbed.js';
 import type { Json } from '../json/value.js';
 import type { Namespace } from '../model/facts.js';
-import type { Attributes, Span } from '../model/telemetry.js';
+import type { Attributes } from '../model/telemetry.js';
 import { textOf } from './shapes/content.js';
 import { asId, decoded } from './shapes/values.js';
 
@@ -28,10 +28,6 @@ const isHidden = (text: string): boolean => isScrubbed(text) || PLACEHOLDER.test
 /** A scrubber gives every user the same text, so that text is no id. */
 export const unlessScrubbed = (id: string | undefined): string | undefined =>
   id === undefined || isHidden(id) ? undefined : id;
-
-/** With OpenAI's Responses API, Microsoft Agent Framework gives the id of the previous response, which changes each turn. */
-export const isPreviousResponse = ({ scopeName, attributes }: Span, id: string): boolean =>
-  id.startsWith('resp_') && scopeName === 'agent_framework' && id === attributes.get('gen_ai.conversation.id');
 
 function valueAt(attributes: Attributes, key: string): Json | undefined {
   const value = attributes.get(key);

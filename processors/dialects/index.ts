@@ -1,4 +1,5 @@
 import { adot } from './adot.js';
+import { agentFramework } from './agent-framework.js';
 import { claudeCode } from './claude-code.js';
 import { codex } from './codex.js';
 import type { Dialect, Need } from './dialect.js';
@@ -34,6 +35,7 @@ export const DIALECTS: readonly Dialect[] = [
   strands,
   pydanticAi,
   logfireAgents,
+  agentFramework,
   springAi,
   vercelAi,
   langSmith,

@@ -5,6 +5,7 @@ import type { SpanFields } from '../model/facts.js';
 import type { Span } from '../model/telemetry.js';
 import type { Dialect } from './dialect.js';
 import { recordedArguments } from './shapes/content.js';
+import { definitionsIn } from './shapes/generic-span.js';
 import { handoff } from './shapes/handoff.js';
 import { historyOf, replyOf } from './shapes/history.js';
 import { storedResult } from './shapes/results.js';
@@ -40,7 +41,13 @@ function fieldsOf(span: Span, template: string): SpanFields | undefined {
     const input = attributes.defer('raw_input') ?? attributes.defer('input');
     const output = attributes.get('response') ?? attributes.get('output');
     const system = mapDeferred(attributes.defer('response'), (raw) => member(decoded(raw), 'instructions'));
-    return { role: 'model', input: historyOf(input), system, reply: replyOf(output) };
+    return {
+      role: 'model',
+      input: historyOf(input),
+      system,
+      reply: replyOf(output),
+      definitions: definitionsIn(attributes.defer('response')),
+    };
   }
   const successor = template.startsWith('Handoff') ? textAt(attributes, 'to_agent') : undefined;
   return successor === undefined || successor === NONE ? undefined : handoff(span, successor);

@@ -93,7 +93,8 @@ export const pydanticAi: Dialect = {
     return attributes.has('gen_ai.agent.call.id') ? {} : undefined;
   },
   advice: {
-    content: 'Instrument the agent with InstrumentationSettings(include_content=True).',
+    content:
+      'Instrument the agent with InstrumentationSettings(include_content=True), and keep what Logfire scrubs with ScrubbingOptions(callback=...).',
     conversation:
       'Pass conversation_id or the earlier message_history to each run, or set gen_ai.conversation.id on a span around it.',
   },

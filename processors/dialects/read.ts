@@ -8,13 +8,8 @@ import { GUARD_PREFIX } from '../model/guard.js';
 import type { AssemblySettings } from '../model/settings.js';
 import type { Attributes, LogRecord, Span } from '../model/telemetry.js';
 import { getOrCreate, mapDefined } from '../util/lists.js';
-import {
-  CONVERSATION_KEYS,
-  conversationIdAt,
-  isPreviousResponse,
-  namespaceIn,
-  unlessScrubbed,
-} from './conversation-keys.js';
+import { isPreviousResponse } from './agent-framework.js';
+import { CONVERSATION_KEYS, conversationIdAt, namespaceIn, unlessScrubbed } from './conversation-keys.js';
 import type { Dialect } from './dialect.js';
 import { hashedId, sessionOf, sourceOf } from './events/index.js';
 import { eventNameOf } from './events/source.js';

@@ -52,6 +52,10 @@ export function approvalOf(span: SpanFacts, traceId: string): Placed<Approval> |
   return { decision, tool, callId, args, approver, traceId, startMs, endMs, [PLACE]: placeOf(span) };
 }
 
+/** OpenLLMetry gives an agent that is a graph's node two spans, side by side. Only the second is marked as a node. */
+const isSameVisit = (first: SpanFacts, second: SpanFacts): boolean =>
+  first.agent === second.agent && first.parentId === second.parentId && !first.node && second.node !== undefined;
+
 function visitsOf(trace: TraceDraft): Visit[] {
   const { traceId } = trace.facts;
   const visits: Placed<Visit>[] = [];
@@ -60,13 +64,17 @@ function visitsOf(trace: TraceDraft): Visit[] {
     visits.push({ kind, name, anchor: anchorOf(trace, span), traceId, startMs, endMs, [PLACE]: placeOf(span) });
   };
   let speaker: string | undefined;
+  let latest: SpanFacts | undefined;
   for (const { span, parent, container } of trace.nodes) {
     // A tool runs its agent anew each time. Any other span is only one turn, and a visit if the agent has changed.
     if (span.innerAgent !== undefined && span.innerAgent !== speaker) visit('agent', span.innerAgent, span);
     if (span.role !== 'tool') speaker = span.innerAgent ?? speaker;
     // Two instrumentations of one agent, or its resumption, are one visit.
     const isRepeat = container?.span.role === 'agent' && container.span.agent === span.agent;
-    if (span.role === 'agent' && span.agent !== undefined && !isRepeat) visit('agent', span.agent, span);
+    if (span.role === 'agent' && span.agent !== undefined && !isRepeat) {
+      if (!latest || !isSameVisit(latest, span)) visit('agent', span.agent, span);
+      latest = span;
+    }
     if (span.node !== undefined && parent?.span.node !== span.node) visit('node', span.node, span);
   }
   return visits;

@@ -228,6 +228,11 @@ describe.each(readdirSync(FOLDER))('%s', (setup) => {
     expect([made, output]).toEqual([[], null]);
   });
 
+  it.each(names.filter((name) => name.endsWith('/handoff')))('%s visits no agent twice', (name) => {
+    const agents = assembled(telemetryOf(name)).visits.flatMap(({ kind, name }) => (kind === 'agent' ? name : []));
+    expect(agents).toEqual([...new Set(agents)]);
+  });
+
   it('is graded the same live, shuffled and sent twice, and nothing is retracted', async () => {
     const text = names.map(textOf).join('');
     const rig = await openRig(RULE_SET);
@@ -238,3 +243,11 @@ describe.each(readdirSync(FOLDER))('%s', (setup) => {
     expect(rig.alerted().filter((alert) => alert.startsWith('retracted'))).toEqual([]);
   });
 });
+
+it.each(['openai-agents-logfire', 'langgraph-genai', 'google-adk', 'strands', 'agent-framework', 'pydantic-ai'])(
+  "finds each tool's schema in %s",
+  (setup) => {
+    const { steps } = assembled(telemetryOf(`${setup}/good`));
+    expect(steps.map((step) => step.schema().required)).toEqual(steps.map(({ args }) => Object.keys(args.value)));
+  },
+);

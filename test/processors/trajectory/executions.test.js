@@ -22,7 +22,12 @@ describe('a span with no result', () => {
 
   it.each([
     ['ran, if its agent went on', 'openai_agents', [[turn([pay]), pay, turn([])]], 'ok'],
-    ['ran, if the model was later told that it returned nothing', 'openai_agents', [[turn([pay]), pay], [told('')]], 'ok'],
+    [
+      'ran, if the model was later told that it returned nothing',
+      'openai_agents',
+      [[turn([pay]), pay], [told('')]],
+      'ok',
+    ],
     ['ran, if no model calls are recorded', 'openai_agents', [[pay]], 'ok'],
     ['ran, in a framework that writes no span for a held call', 'other', [[turn([pay]), pay]], 'ok'],
     ['may have run, if the run ended there', 'openai_agents', [[turn([pay]), pay]], 'pending'],

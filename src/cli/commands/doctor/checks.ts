@@ -28,7 +28,7 @@ const GAPS: Readonly<Record<Gap, readonly [what: string, fix: string]>> = {
   missing_steps: ['lost steps', 'Raise OTEL_BSP_MAX_QUEUE_SIZE in the agent, and look for export errors in its log.'],
   missing_traces: [
     'other traces that may be lost',
-    'Set OTEL_TRACES_SAMPLER=always_on in the agent, and sample after trailcheck rather than before it.',
+    'Give each trace a conversation id. Set OTEL_TRACES_SAMPLER=always_on in the agent, and sample after trailcheck rather than before it.',
   ],
   overflow: ['too many steps', 'Raise assembly.max_steps.'],
   unread_spans: ['spans that look like tool calls and could not be read', RECORD_CALLS],

@@ -1,4 +1,5 @@
 import { MAX_SERVICES } from '../../../../processors/grading/blind-spots.js';
+import { holdsScrubbed } from '../../../../processors/json/scrubbed.js';
 import type { Content, Gap } from '../../../../processors/model/trajectory.js';
 import { NO_SCHEMAS } from '../../../../processors/rules/valid-arguments.js';
 import { getOrCreate } from '../../../../processors/util/lists.js';
@@ -67,7 +68,7 @@ export class TelemetryStats {
     if (hadSteps === false || (hadSteps === undefined && this.hasSteps.size < MAX_SERVICES))
       this.hasSteps.set(run.service, run.steps.length > 0);
     for (const step of run.steps) {
-      this.args.addState(step.args_state, run);
+      this.args.addState(holdsScrubbed(step.args) ? 'redacted' : step.args_state, run);
       if (step.status === 'ok') this.results.addState(step.result_state, run);
     }
     this.inputs.add(run.input === null, run);

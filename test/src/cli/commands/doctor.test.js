@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { cli } from '../../../support/cli.js';
 import { claudeLog, codexLog } from '../../../support/coding-agents.js';
@@ -132,4 +133,15 @@ test('with the built-in set, it says how to get schemas, and leaves out the sugg
   expect(failing(rules)).toMatchObject([
     { id: 'default/valid-arguments', fixes: [expect.stringContaining('`schema`')] },
   ]);
+});
+
+test.each([
+  ['google-adk-defaults', 'arguments', /CAPTURE_MESSAGE_CONTENT=SPAN_ONLY/],
+  ['agent-framework-defaults', 'arguments', /: Set ENABLE_SENSITIVE_DATA=true/],
+  ['agent-framework-defaults', 'conversation_ids', /a span with session\.id/],
+  ['openai-agents-logfire', 'arguments', /ScrubbingOptions/],
+])('a recording of %s gets the setting for its %s', async (setup, check, fix) => {
+  const file = new URL(`../../../fixtures/captures/python/recordings/${setup}/violation.jsonl.gz`, import.meta.url);
+  const { stdout } = await cli(['doctor', '-f', 'json', fileURLToPath(file)]);
+  expect(JSON.parse(stdout).telemetry.find(({ id }) => id === check).fixes).toEqual([expect.stringMatching(fix)]);
 });
