@@ -4,7 +4,7 @@ import type { SpanFacts } from '../model/facts.js';
 import type { AssemblySettings } from '../model/settings.js';
 import type { Gap, GuardedCall, Step, Trace, Trajectory } from '../model/trajectory.js';
 import { messagesAt, withoutUncaptured } from '../trajectory/guard/messages.js';
-import { guardedStep } from '../trajectory/guard/steps.js';
+import { fullerOf, guardedStep } from '../trajectory/guard/steps.js';
 import { orderWith, PLACE, type Placed } from '../trajectory/order.js';
 import { conversationOf, inputOf } from '../trajectory/runs.js';
 import { spread } from '../util/lazy.js';
@@ -17,7 +17,7 @@ import { withRecord } from './traces.js';
 const ASKED_MS = 2 ** 50;
 const RUNNING_UNTIL_MS = 2 ** 51;
 
-export interface Presented {
+interface Presented {
   readonly trajectory: Trajectory;
   readonly asked: Step;
 }
@@ -32,6 +32,20 @@ function running(step: Step, nowMs: number): Step {
   return spread(placed, { status: 'ok', endMs: nowMs, [PLACE]: place });
 }
 
+function earlierSteps({ steps, traces }: Trajectory, call: GuardedCall): Step[] {
+  let live: ReadonlySet<string> | undefined;
+  // The model may have asked for this call and its siblings already, and each counts only from its own check.
+  const isYetToRun = ({ status, callId, traceId }: Step): boolean => {
+    live ??= new Set(traces.filter((trace) => trace.running).map((trace) => trace.traceId));
+    return status === 'pending' && (callId === call.callId || live.has(traceId));
+  };
+  return steps.map((step) => {
+    const { guard } = step;
+    if (guard ? guard.key === call.key : isYetToRun(step)) return leftOut(step, call);
+    return guard?.state === 'running' ? running(step, call.checkMs) : step;
+  });
+}
+
 /** Spans of the same tool may say what the check does not. */
 function askedStep(call: GuardedCall, steps: readonly Step[]): Step {
   const own = guardedStep(call, steps.length) as Placed<Step>;
@@ -43,7 +57,7 @@ function askedStep(call: GuardedCall, steps: readonly Step[]): Step {
     ...(like && {
       effectClass: own.effectClass ?? like.effectClass,
       schema: () => own.schema() ?? like.schema(),
-      definition: () => ({ ...like.definition(), ...own.definition() }),
+      definition: () => fullerOf(own.definition(), like.definition()),
     }),
   });
 }
@@ -73,19 +87,7 @@ export function present(
   const { traceId, checkMs } = call;
   const traces = [...(conversation?.traces ?? [])];
   const at = traces.findLastIndex((trace) => trace.traceId === traceId);
-  const live = new Set(
-    conversation?.turns.length ? traces.filter((each) => each.running).map((each) => each.traceId) : [],
-  );
-  const steps = (conversation?.steps ?? []).map((step) => {
-    const { guard } = step;
-    // The model has asked for this call and its siblings, and each counts from its own check.
-    if (!guard)
-      return step.status === 'pending' && (live.has(step.traceId) || step.callId === call.callId)
-        ? leftOut(step, call)
-        : step;
-    if (guard.key === call.key) return leftOut(step, call);
-    return guard.state === 'running' ? running(step, checkMs) : step;
-  });
+  const steps = conversation ? earlierSteps(conversation, call) : [];
   const asked = askedStep(call, steps);
   steps.push(asked);
 

@@ -3,7 +3,7 @@
 import { hash } from 'node:crypto';
 import type { Json } from '../json/value.js';
 import { RECORD_KEYS as KEYS, type RECORD_NAMES } from '../model/guard.js';
-import type { Attributes, Span } from '../model/telemetry.js';
+import type { Attributes, Deferred, Span } from '../model/telemetry.js';
 
 export type RecordAttributes = Readonly<Record<string, string | number | boolean>>;
 
@@ -39,7 +39,7 @@ export function definedIn(
 }
 
 /** This is a separate function so that its closure keeps one value, and not the whole record. */
-const deferred = (value: Json) => ({ sizeBytes: String(value).length, read: (): Json => value });
+const deferred = (value: Json): Deferred => ({ sizeBytes: String(value).length, read: (): Json => value });
 
 function attributesOf(values: RecordAttributes): Attributes {
   const has = (key: string): boolean => Object.hasOwn(values, key);

@@ -17,6 +17,7 @@ import { joinEvents } from './events.js';
 import { executionsOf } from './executions.js';
 import { wasSampled } from './gaps.js';
 import { GuardRecords } from './guard/records.js';
+import { withoutEmptied } from './guard/traces.js';
 import { MessageFinder } from './messages.js';
 import { applyNotes } from './notes.js';
 import { orderWith } from './order.js';
@@ -128,7 +129,7 @@ export function assemble(
   const cut = new Set(calls.slice(0, calls.length - kept.length).map(({ run, trace }) => run?.trace ?? trace));
   const unguarded = stepsOf(drafts, kept);
   const steps = records?.stepsOf(kept, unguarded) ?? unguarded;
-  const shown = records?.tracesFor(steps) ?? drafts;
+  const shown = records ? withoutEmptied(drafts, steps) : drafts;
   const turns = turnDrafts.map(turnOf);
   const stepsIn = byTrace(steps, drafts);
   const turnsIn = byTrace(turns, drafts);

@@ -8,7 +8,7 @@
 
 import { NOT_CAPTURED, type SpanFacts } from '../../model/facts.js';
 import type { GuardDecision } from '../../model/guard.js';
-import { type GuardedCall, type GuardState, UNKNOWN_TOOL } from '../../model/trajectory.js';
+import { type GuardedCall, type GuardState, type ToolDefinition, UNKNOWN_TOOL } from '../../model/trajectory.js';
 import { peek, spread } from '../../util/lazy.js';
 
 export const STATE_AFTER: Readonly<Record<GuardDecision, GuardState>> = {
@@ -18,7 +18,8 @@ export const STATE_AFTER: Readonly<Record<GuardDecision, GuardState>> = {
 };
 
 /** This is a separate function so that its closure keeps the definitions and nothing else. */
-const definitionFinder = (tool: string, definitions: SpanFacts['definitions']) => () => definitions?.of(tool) ?? {};
+const definitionFinder = (tool: string, definitions: SpanFacts['definitions']) => (): ToolDefinition =>
+  definitions?.of(tool) ?? {};
 
 function checked(earlier: GuardedCall | undefined, span: SpanFacts, traceId: string): GuardedCall | undefined {
   const { guard: record, tool = UNKNOWN_TOOL, origin } = span;

@@ -10,13 +10,13 @@ import { PLACE, type Placed } from '../order.js';
 /** Records are at least a microsecond apart, so this puts a message after the last record and before its own check. */
 const LEAD_MS = 0.0005;
 
-interface Moment {
+export interface Moment {
   readonly traceId: string;
   readonly service: string | null;
   readonly atMs: number;
 }
 
-export interface Messages {
+interface Messages {
   readonly user: Message[];
   readonly system: SystemMessage[];
 }

@@ -1,68 +1,36 @@
 /** Brings the guard's records into one assembly. A conversation without any never gets here. */
 
-import { isRun } from '../../model/facts.js';
 import type { RecordedMessage } from '../../model/guard.js';
-import type { GuardedCall, GuardLog, Message, Step, SystemMessage } from '../../model/trajectory.js';
+import type { GuardedCall, GuardLog, Message, Occurrence, Step, SystemMessage } from '../../model/trajectory.js';
 import { spread } from '../../util/lazy.js';
-import { append, findLastIndexSorted, flatMap, mapDefined } from '../../util/lists.js';
+import { append, flatMap, mapDefined } from '../../util/lists.js';
 import { type Call, newCall, type TraceDraft } from '../drafts.js';
 import { PLACE, type Placed } from '../order.js';
 import { outerFirst } from '../trace-summary.js';
 import type { SpanNode } from '../tree.js';
 import { advance } from './calls.js';
 import { matchChecks } from './matching.js';
-import { messagesAt, notAmong, withoutUncaptured } from './messages.js';
+import { type Moment, messagesAt, notAmong, withoutUncaptured } from './messages.js';
 import { guardedStep } from './steps.js';
+import { runningTraceFinder, unseenAnswer } from './traces.js';
 
 interface RecordNode {
   readonly trace: TraceDraft;
   readonly node: SpanNode;
 }
 
-export interface TraceMessages {
+interface CheckWithMessages extends Moment {
+  readonly messages: readonly RecordedMessage[];
+  readonly step: Step;
+  readonly checkMs: number;
+}
+
+interface TraceMessages {
   readonly messages: readonly Message[];
   readonly systemMessages: readonly SystemMessage[];
 }
 
-const byStart = (a: { startMs: number | null }, b: { startMs: number | null }): number =>
-  (a.startMs ?? 0) - (b.startMs ?? 0);
-
-/** The guard never hears the answer. So when a run that only the guard saw is over, its answer was not captured. */
-function unseenAnswer({ ended, nodes, facts: { traceId } }: TraceDraft): Placed<Message>[] {
-  const last = nodes.at(-1)?.span;
-  if (!ended || !last || !nodes.every(({ span }) => span.guard) || nodes.every(({ span }) => span.role === 'approval'))
-    return [];
-  const times = { startMs: last.endMs, endMs: last.endMs };
-  return [
-    {
-      role: 'assistant',
-      text: null,
-      traceId,
-      ...times,
-      [PLACE]: { service: last.origin.service, ...times, edge: 'last' },
-    },
-  ];
-}
-
-const hasSpans = ({ nodes }: TraceDraft): boolean => nodes.some(({ span }) => !span.guard);
-
-/** Returns a search for the agent's latest trace to have begun by some time, unless it was over by then. */
-function runningTraceFinder(
-  traces: readonly TraceDraft[],
-  clockSkewMs: number,
-): (atMs: number) => TraceDraft | undefined {
-  const own = traces
-    .filter(
-      ({ turns, executions, nodes }) => turns.length + executions.length > 0 || nodes.some(({ span }) => isRun(span)),
-    )
-    .map((trace) => ({ trace, endMs: trace.nodes.reduce((latest, { span }) => Math.max(latest, span.endMs), 0) }));
-  return (atMs) => {
-    const begunBy = (ms: number) => own[findLastIndexSorted(own, ({ trace }) => (trace.facts.startMs ?? 0) <= ms)];
-    const isRunning = (each: (typeof own)[number] | undefined): boolean =>
-      each !== undefined && (!each.trace.ended || atMs <= each.endMs + clockSkewMs);
-    return [begunBy(atMs), begunBy(atMs + clockSkewMs)].find(isRunning)?.trace;
-  };
-}
+const byStart = (a: Occurrence, b: Occurrence): number => (a.startMs ?? 0) - (b.startMs ?? 0);
 
 export class GuardRecords {
   readonly #records: readonly RecordNode[];
@@ -130,14 +98,6 @@ export class GuardRecords {
     });
   }
 
-  /** A trace of nothing but records is left out once the agent's own traces have all of its calls. */
-  tracesFor(steps: readonly Step[]): TraceDraft[] {
-    const withSteps = new Set(steps.map(({ traceId }) => traceId));
-    const isNeeded = ({ facts, nodes }: TraceDraft): boolean =>
-      withSteps.has(facts.traceId) || nodes.some(({ span }) => !span.guard || span.role === 'approval');
-    return this.traces.some(hasSpans) ? this.traces.filter(isNeeded) : [...this.traces];
-  }
-
   /** Adds the checks' messages to those that `own` has from the spans of each trace, unless they are there already. */
   addMessages(traces: readonly TraceDraft[], own: readonly TraceMessages[], steps: readonly Step[]): TraceMessages[] {
     const traceIds = new Set(traces.map(({ facts }) => facts.traceId));
@@ -163,7 +123,7 @@ export class GuardRecords {
   }
 
   /** A tool's span may start before its check, and `atMs` is early enough for every call that was checked since. */
-  #checksWithMessages(steps: readonly Step[]) {
+  #checksWithMessages(steps: readonly Step[]): CheckWithMessages[] {
     const guarded = steps.filter(({ guard }) => guard);
     const byKey = new Map(guarded.map((step) => [step.guard?.key, step]));
     guarded.sort((a, b) => (a.guard?.checkMs ?? 0) - (b.guard?.checkMs ?? 0));

@@ -1,7 +1,7 @@
 /** Makes one step of what the guard recorded about a call and what its spans say, if it has any. */
 
 import { NOT_CAPTURED } from '../../model/facts.js';
-import type { Anchor, GuardedCall, Step, StepStatus } from '../../model/trajectory.js';
+import type { Anchor, GuardedCall, Step, StepStatus, ToolDefinition } from '../../model/trajectory.js';
 import { type Lazy, peek, setLazy, spread } from '../../util/lazy.js';
 import { PLACE, type Place, type Placed } from '../order.js';
 
@@ -46,6 +46,11 @@ function stepAlone(call: GuardedCall, index: number): Placed<Step> {
   };
 }
 
+export const fullerOf = (first: ToolDefinition, second: ToolDefinition): ToolDefinition => ({
+  description: first.description ?? second.description,
+  schema: first.schema ?? second.schema,
+});
+
 /** The spans win wherever they say as much as the check. */
 function stepWithSpans(call: GuardedCall, step: Placed<Step>): Placed<Step> {
   const { schema, definition } = step;
@@ -61,12 +66,9 @@ function stepWithSpans(call: GuardedCall, step: Placed<Step>): Placed<Step> {
     effectClass: step.effectClass ?? call.effectClass,
     attributes: call.attributes ? spread(call.attributes, step.attributes) : step.attributes,
     schema: () => call.definition().schema ?? schema(),
-    definition: () => ({ ...call.definition(), ...definedIn(definition()) }),
+    definition: () => fullerOf(definition(), call.definition()),
   });
 }
-
-const definedIn = <T extends object>(fields: T): Partial<T> =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
 
 /** The guard may not have been told how a call ended, or what a person answered, when its spans show it. */
 function asSpansShow(call: GuardedCall, { status, decision, effects }: Step): GuardedCall {

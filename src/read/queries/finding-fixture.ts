@@ -2,6 +2,7 @@
 
 import type { Masker } from '../../../processors/detectors/masker.js';
 import type { Grader } from '../../../processors/grading/grader.js';
+import { unblocked } from '../../../processors/guard/unblocked.js';
 import { type RuleInfo, type Verdict, worstGrade } from '../../../processors/model/verdict.js';
 import { counterpartsOf, type ReviewedFinding } from '../../../processors/statistics/review-difference.js';
 import type { Archive } from '../../contracts/archive.js';
@@ -56,7 +57,8 @@ export async function findingFixtureOf(
   if (!found) throw new UserError(`the run of the finding ${view.id} is no longer stored`);
   const own = (verdicts: readonly Verdict[]): Verdict[] => verdicts.filter((each) => each.rule === rule);
   const reviewed = await reviewedFindings(archive.findings, { trajectory: view.trace_id, ruleset, rule: rule.id });
-  const copy = maskedCopyOf(found.trajectory, grader, masker, rule);
+  const run = view.blocked ? unblocked(found.trajectory, ruleset, finding.rule) : found.trajectory;
+  const copy = maskedCopyOf(run, grader, masker, rule);
   const at = expectedSteps(reviewed, { published: found.verdicts, candidate: own(copy.stored) }, rule);
 
   const got = worstGrade(own(copy.verdicts).map(({ grade }) => grade));
