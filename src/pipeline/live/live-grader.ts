@@ -276,12 +276,17 @@ export class LiveGrader {
 
   /** Gives the time that it took. */
   #route(chunk: Chunk): Promise<number> {
-    const { service, shares, owner } = chunk;
+    const { service, owner } = chunk;
     return this.#slicer.step(service, async () => {
-      if (!(await this.#requests.take(chunk, (...spans) => this.#router.route(...spans)))) return;
-      for (const traceId of shares.keys()) this.#updater.schedule(service, this.#cache.ofTrace(traceId));
-      this.#updater.queue.add(service, owner.onChunkProcessed);
+      const isTaken = await this.#requests.take(chunk, (part) => this.#routePart(part));
+      if (isTaken) this.#updater.queue.add(service, owner.onChunkProcessed);
     });
+  }
+
+  /** Spans that a later chunk brings along still queue under their own service, since the guard looks for them there. */
+  async #routePart({ service, shares, owner }: Chunk): Promise<void> {
+    await this.#router.route(shares, owner.request);
+    for (const traceId of shares.keys()) this.#updater.schedule(service, this.#cache.ofTrace(traceId));
   }
 
   async #tickUntilStopped(): Promise<void> {

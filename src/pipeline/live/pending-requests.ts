@@ -115,18 +115,18 @@ export class PendingRequests {
   }
 
   /** Passes the chunk's spans to `route`, after the earlier spans of its traces. Gives false if that was done before. */
-  async take(chunk: Chunk, route: (shares: Shares, request: StoredRequest) => Promise<void>): Promise<boolean> {
+  async take(chunk: Chunk, route: (part: Chunk) => Promise<void>): Promise<boolean> {
     const { owner } = chunk;
     if (!owner.unrouted.has(chunk)) return false;
     for (const traceId of chunk.shares.keys()) {
       const waiting = this.#byTrace.get(traceId) as Chunk[];
       for (let earlier = waiting.shift(); earlier && earlier !== chunk; earlier = waiting.shift()) {
-        await route(new Map([[traceId, earlier.shares.get(traceId) as Item[]]]), earlier.owner.request);
+        await route({ ...earlier, shares: new Map([[traceId, earlier.shares.get(traceId) as Item[]]]) });
         earlier.shares.delete(traceId);
       }
       if (waiting.length === 0) this.#byTrace.delete(traceId);
     }
-    await route(chunk.shares, owner.request);
+    await route(chunk);
     owner.unrouted.delete(chunk);
     if (owner.unrouted.size === 0) owner.onRouted();
     for (let first = this.#requests.first; first?.unrouted.size === 0; first = this.#requests.first) {

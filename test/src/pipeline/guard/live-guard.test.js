@@ -129,6 +129,23 @@ test.each([false, true])(
   },
 );
 
+test('an allowed call keeps its share when a later span of a service that is behind brings its record along', async () => {
+  const { rig, guard } = await open();
+  const { traceId, spans } = trace(['lookup'], { ended: false });
+  let release;
+  rig.beforeRecord = async () => {
+    rig.beforeRecord = undefined;
+    release = await occupy(rig);
+    void rig.add(trace(['lookup']).spans, 'noisy');
+  };
+  await guard.check({ conversation: 'c', callId: 'a', tool: 'pay', args: pay(60), trace: traceId });
+  const routed = rig.add(spans, 'noisy');
+  release();
+  await routed;
+  rig.clock.advance(1000);
+  expect(await guard.attempt('d', 'pay', pay(41), { service: 'shop' })).toBe('deny');
+});
+
 test('two conversations that name one trace each keep their own history, whatever its root says', async () => {
   const { rig, guard } = await open();
   const { traceId, spans } = trace([], { conversation: 'third' });
