@@ -17,6 +17,7 @@ import { StoredCrashLog } from '../storage/crash-log.js';
 import { Database, indexFile } from '../storage/database.js';
 import { backfillFindings } from '../storage/finding-backfill.js';
 import { clusterOf, joinCluster } from '../storage/key-values.js';
+import { Outage } from '../storage/outage.js';
 import { Rechecker } from '../storage/rechecker.js';
 import { StoredArchive } from '../storage/stored-archive.js';
 import { Watchers } from '../storage/watchers.js';
@@ -53,6 +54,7 @@ export class ClusterNode implements Backend {
   #working: Promise<unknown> | undefined;
   #replicating: Promise<void> | undefined;
   readonly #crashLog: StoredCrashLog;
+  #outage: Outage | undefined;
   #lastTerm: Term | undefined;
   #spansStats: StreamStats | undefined;
   #refusedMs = 0;
@@ -138,10 +140,10 @@ export class ClusterNode implements Backend {
           `${config.storage.path}: the store is not this cluster's; set storage.path to a new folder`,
         );
       }
-      const [read, { first }] = [
-        sequenceIn(catalog),
-        await retry(() => streams.state.followLimits(false), AbortSignal.timeout(START_TIMEOUT_MS)),
-      ];
+      const ask = (): Promise<[StreamStats, StreamStats]> =>
+        Promise.all([streams.state.followLimits(false), streams.spans.stats()]);
+      const [{ first }, { lastMs }] = await retry(ask, AbortSignal.timeout(START_TIMEOUT_MS));
+      const read = sequenceIn(catalog);
       if (read > 0 && first > read + 1) {
         options.log.warn('the log has dropped entries that this index has not read, so the index is built anew');
         catalog.database.close();
@@ -149,7 +151,9 @@ export class ClusterNode implements Backend {
         catalog = openIndex();
         joinCluster(catalog.database, streams.identity);
       }
-      return new ClusterNode(config, broker, streams, catalog, options);
+      const node = new ClusterNode(config, broker, streams, catalog, options);
+      node.#outage = new Outage(lastMs, options.settings.idleMs, options.clock);
+      return node;
     } catch (error) {
       await broker?.connection.close();
       catalog.database.close();
@@ -174,6 +178,8 @@ export class ClusterNode implements Backend {
         `JetStream did not take the request, and may be choosing a leader (${messageOf(error)})`,
       );
     }
+    // As after a refusal, its sender has more that it could not deliver, so the waits begin again.
+    if (this.#outage?.wasQueued(batch)) this.noteRefusal();
     return batch;
   }
 

@@ -41,6 +41,8 @@ interface StreamLimits {
 export interface StreamStats {
   readonly first: number;
   readonly last: number;
+  /** When the last message was stored; 0 if none has been. */
+  readonly lastMs: number;
   readonly messages: number;
   readonly bytes: number;
   /** It is so near its size limit that it may have dropped messages to keep to that. */
@@ -85,7 +87,14 @@ function statsOf({ state, config, cluster }: StreamInfo): StreamStats {
   // A server that has lost touch with the others still answers, with what it last knew.
   if (cluster && !cluster.leader && config.num_replicas > 1) throw new Error(`${config.name} has no leader`);
   const isFull = state.bytes + MAX_CHUNK_BYTES > FULL_SHARE * config.max_bytes;
-  return { first: state.first_seq, last: state.last_seq, messages: state.messages, bytes: state.bytes, isFull };
+  return {
+    first: state.first_seq,
+    last: state.last_seq,
+    lastMs: Math.max(0, Date.parse(state.last_ts)),
+    messages: state.messages,
+    bytes: state.bytes,
+    isFull,
+  };
 }
 
 const hasCode = (error: unknown, code: number): boolean => error instanceof JetStreamApiError && error.code === code;

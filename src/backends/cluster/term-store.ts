@@ -16,6 +16,7 @@ import type { Holding, LogWriter } from './log-writer.js';
 import { partitionOf } from './partitions.js';
 import { isTransfer, type TraceRow } from './placement.js';
 import type { Replica } from './replica.js';
+import type { StreamStats } from './stream.js';
 
 export interface StoreContext {
   readonly catalog: Catalog;
@@ -23,6 +24,8 @@ export interface StoreContext {
   readonly requests: RequestStore;
   readonly partitions: number;
   readonly grading: LiveContext;
+  /** Gives what the node last saw of the spans stream, which it asks with each heartbeat. */
+  spansStats(): StreamStats | undefined;
 }
 
 const IN_PARTITIONS = 'partition_id IN (SELECT value FROM json_each(?))';
@@ -35,10 +38,11 @@ export function termStore(holding: Holding, log: Pick<LogWriter, 'commit'>, cont
   const isInDoubt = (wait: keyof Waits, sinceMs = grading.clock.nowMs()): boolean =>
     lostMs > 0 && sinceMs < lostMs + grading.settings[wait];
 
+  // The gap lies at the stream's end, so that it does not make its trace expire sooner.
   const withGap = (trace: TraceRecord): TraceRecord =>
     trace.pieces.some(isLost)
       ? trace
-      : { ...trace, pieces: [...trace.pieces, lostPiece(replica.position(holding.partitions) + 1)] };
+      : { ...trace, pieces: [...trace.pieces, lostPiece(context.spansStats()?.last ?? 0)] };
 
   function loaded(trace: TraceRecord, place: number): TraceRecord {
     trace.replaces = [place];

@@ -38,8 +38,6 @@ export interface TermContext extends StoreContext {
   readonly streams: Streams;
   readonly requests: StoredSpans;
   readonly retentionMs: number;
-  /** Gives what the node last saw of the spans stream, which it asks with each heartbeat. */
-  spansStats(): StreamStats | undefined;
   /** Called with about how many stored requests the stream dropped before they were graded. */
   onLost(requests: number, stats: StreamStats): void;
   /** Called once a term grades, to answer the requests that only an owner may. */

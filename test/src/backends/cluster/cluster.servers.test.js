@@ -86,7 +86,7 @@ test(
     }
 
     await eventually(async () => expect((await node.get(`/api/v1/trajectories/${traceId}`)).status).toBe(404), MINUTES);
-    expect((await nats.manager.streams.info('trailcheck_spans')).state.messages).toBe(0);
+    await eventually(async () => expect((await nats.manager.streams.info('trailcheck_spans')).state.messages).toBe(0));
   },
   5 * MINUTES,
 );
@@ -170,6 +170,21 @@ test(
   },
   3 * MINUTES,
 );
+
+test('after a stop of every node, a missing approval is waited for while the backlog of the senders comes in', async () => {
+  const { sink, addNode } = await openCluster(1, { assembly: { settle: '2s' } });
+  const node = await addNode();
+  await node.send(request(trace([]).spans));
+  await node.stop('SIGTERM');
+  const endTimeUnixNano = `${Date.now()}000000`;
+  const queued = (spans) => request(spans.map((span) => ({ ...span, endTimeUnixNano })));
+  const { traceId, spans } = trace(['approve', 'refund']);
+  await node.start();
+  await node.send(queued(spans.slice(1)));
+  for (let i = 0; i < 20; i++) await Promise.all([node.send(queued(trace([]).spans)), sleep(250)]);
+  expect(sink.alerts()).toEqual([]);
+  await node.reaches(traceId, 'approval', 'fail');
+});
 
 test('a node joins over TLS with an nkey, and needs no permission beyond those documented', async () => {
   const folder = scratch();

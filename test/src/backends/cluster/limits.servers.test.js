@@ -72,13 +72,14 @@ test(
       async () => expect(await stays.metric('trailcheck_lost_requests_total', 'max_size')).toBeGreaterThan(0),
       MINUTES,
     );
-    await eventually(async () => expect(await stays.metric('trailcheck_open_traces')).toBe(0));
 
-    // Those that the live node had read expire with their first spans.
-    const replies = await Promise.all(runs.map((_, i) => stays.get(`/api/v1/trajectories/c${i}`)));
-    const kept = await Promise.all(replies.filter(({ ok }) => ok).map((reply) => reply.json()));
-    const unread = kept.filter((run) => gradeOf(run, 'no-drop') !== 'fail');
-    expect(new Set(unread.flatMap((run) => run.verdicts.map(({ grade }) => grade)))).toEqual(new Set(['inconclusive']));
+    // The runs that the live node had read expire with their first spans, and the others are known only by their last.
+    await eventually(async () => {
+      const replies = await Promise.all(runs.map((_, i) => stays.get(`/api/v1/trajectories/c${i}`)));
+      const kept = await Promise.all(replies.filter(({ ok }) => ok).map((reply) => reply.json()));
+      const grades = kept.map((run) => `${gradeOf(run, 'approval')} ${gradeOf(run, 'no-drop')}`);
+      expect(new Set(grades)).toEqual(new Set(['inconclusive inconclusive']));
+    });
     expect(sink.alerts().filter(({ verdict }) => verdict.rule === 'approval')).toEqual([]);
   },
   3 * MINUTES,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Outage } from '../../../../src/backends/embedded/outage.js';
+import { Outage } from '../../../../src/backends/storage/outage.js';
 
 const span = (endMs) => ({ items: [{ telemetry: { type: 'span', endMs } }] });
 const log = (timeMs) => ({ items: [{ telemetry: { type: 'log', timeMs } }] });
