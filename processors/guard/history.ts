@@ -20,7 +20,7 @@ import { type GuardRecord, spanOf } from './records.js';
 import { withRecord } from './traces.js';
 
 /** A record takes about this much memory beside its attributes. */
-const RECORD_BYTES = 600;
+const RECORD_BYTES = 1500;
 
 function sizeOf({ attributes }: Span): number {
   let bytes = RECORD_BYTES;

@@ -20,14 +20,14 @@ export interface Histories {
   update<T extends Outcome>(conversation: string, change: Change<T>): T | Promise<T>;
 }
 
-export function localGuard({ grader, assembly }: Setup, histories: Histories): Guard {
+export function localGuard({ grader, assembly }: Setup, histories: Histories, service?: string): Guard {
   const decider = new Decider(grader, assembly);
   return {
     async check(request): Promise<GuardDecision> {
       try {
         const check = checkOf(request, histories.maxValueLength);
         const { decision, reason, findings } = await histories.update(check.conversation, (past, nowUs, quotas) =>
-          decider.check(past, check, nowUs, quotas),
+          decider.check(past, { ...check, service: check.service ?? service }, nowUs, quotas),
         );
         return { decision, reason, findings };
       } catch (error) {

@@ -12,6 +12,8 @@ import { emit } from './spans.js';
 
 /** With a million ids in it, this takes one new conversation in eight billion for an evicted one. */
 const EVICTED_BYTES = 16 * 2 ** 20;
+/** A history takes about this much memory beside its records. */
+const HISTORY_BYTES = 3500;
 
 interface Kept {
   readonly history: History;
@@ -68,7 +70,8 @@ class MemoryHistories implements Histories {
   /** This is done on use, since a timer would keep the guard from being collected. */
   #evictExcess(nowMs: number): void {
     for (const [conversation, { usedMs }] of this.#kept) {
-      if (this.#sizeBytes <= this.limits.maxBytes && nowMs - usedMs <= this.limits.idleMs) return;
+      const sizeBytes = this.#sizeBytes + this.#kept.size * HISTORY_BYTES;
+      if (sizeBytes <= this.limits.maxBytes && nowMs - usedMs <= this.limits.idleMs) return;
       this.#evict(conversation);
     }
   }
@@ -88,5 +91,5 @@ class MemoryHistories implements Histories {
 export async function memoryGuard(options: LocalGuardOptions): Promise<Guard> {
   const limits = limitsOf(options);
   const setup = await loadGuardSetup(options.rules, (message) => process.emitWarning(message, 'TrailcheckWarning'));
-  return localGuard(setup, new MemoryHistories(setup.assembly, limits));
+  return localGuard(setup, new MemoryHistories(setup.assembly, limits), options.service);
 }

@@ -10,6 +10,8 @@ export interface HistoryLimits {
 export interface LocalGuardOptions extends Partial<HistoryLimits> {
   /** Rule files, folders, `pack:NAME`, or rule sets as objects. */
   readonly rules: string | object | readonly (string | object)[];
+  /** This is the agent's service name, for checks that give none. */
+  readonly service?: string | undefined;
 }
 
 export const DEFAULT_LIMITS: HistoryLimits = {

@@ -1,22 +1,13 @@
 // Rules that guard, and an agent that asks a guard.
+import { GUARDED } from './guarded.js';
 
 export const GUARDING = {
   name: 'shop',
   rules: [
-    {
-      id: 'approved',
-      type: 'only_after',
-      guard: 'deny',
-      calls: 'refund',
-      after: 'approve',
-      same: ['order'],
-      once: true,
-    },
-    { id: 'final', type: 'never_after', guard: 'deny', calls: 'update', after: 'cancel', same: ['order'] },
+    ...GUARDED.rules.filter(({ id }) => id !== 'daily'),
     { id: 'cap', type: 'forbidden_tools', guard: 'deny', calls: { tools: 'wire', where: 'args.amount > 100' } },
     { id: 'one-text', type: 'budget', guard: 'deny', calls: 'text', max_calls: 1, scope: 'trace' },
     { id: 'daily', type: 'quota', guard: 'deny', calls: 'pay', sum: 'args.amount', max: 100, window: '1h' },
-    { id: 'recipient', type: 'only_from', guard: 'ask', calls: 'mail', args: ['to'], from: ['user'] },
   ],
 };
 

@@ -73,5 +73,5 @@ test('it cuts itself at `max_steps`, and then takes the messages anew', async ()
   expect(new Set(decisions)).toEqual(new Set(['allow']));
   expect(trajectory.gaps).toContain('overflow');
   expect(trajectory.steps.length).toBeLessThanOrEqual(8);
-  expect(sizeBytes).toBeLessThan(20_000);
+  expect(sizeBytes).toBeLessThan(30_000);
 });

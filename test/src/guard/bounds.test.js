@@ -88,24 +88,25 @@ describe.each([
 });
 
 test('a guard with little room allows nothing that one with the whole history refuses', async () => {
-  const [small, whole] = [await inMemory({ maxConversationBytes: 6000, maxBytes: 12_000 }), await inMemory({})];
+  const [small, whole] = [await inMemory({ maxConversationBytes: 15_000, maxBytes: 40_000 }), await inMemory({})];
   const call = fc.record({
     conversation: fc.nat(2),
     trace: fc.constantFrom('a', 'b', 'c'),
     tool: fc.constantFrom('approve', 'refund', 'cancel', 'update', 'text', 'read'),
     order: fc.nat(1),
   });
-  let [runs, stricter] = [0, 0];
+  let [runs, withGaps] = [0, 0];
   const property = fc.asyncProperty(fc.array(call, { minLength: 30, maxLength: 60 }), async (calls) => {
     runs++;
     for (const { conversation, trace, tool, order } of calls) {
       const ask = (guard) => attempt(guard, `${runs}-${conversation}`, tool, { order }, { trace });
       if ((await ask(small)) === 'allow') expect(await ask(whole)).toBe('allow');
-      else stricter++;
     }
+    // This order was never cancelled, so only a gap refuses it.
+    if ((await attempt(small, `${runs}-0`, 'update', { order: 9 })) === 'deny') withGaps++;
   });
   await fc.assert(property, { seed: 20, numRuns: Number(process.env.FUZZ_RUNS ?? 15) });
-  expect(stricter).toBeGreaterThan(0);
+  expect(withGaps).toBeGreaterThan(0);
 });
 
 test('the filter of evicted conversations forgets none, and takes few others for one', () => {

@@ -12,7 +12,7 @@ test('a service that receives the spans shows the same blocked and approved call
   const sink = await openSink();
   const service = await startTestService({ rules: GUARDING, exporters: [sink.webhook] });
   onTestFinished(() => service.stop());
-  const guard = await createGuard({ rules: GUARDING });
+  const guard = await createGuard({ rules: GUARDING, service: 'support' });
   const mail = { conversation: 'c', callId: 'm', tool: 'mail', args: { to: 'lee@partner.test' } };
   const messages = [{ role: 'user', content: 'Tell our partner.' }];
   expect((await guard.check({ ...mail, messages })).decision).toBe('ask');
@@ -29,7 +29,9 @@ test('a service that receives the spans shows the same blocked and approved call
     ]);
     expect(sink.alerts().map(({ verdict }) => verdict.rule)).toEqual(['approved']);
   });
-  expect((await service.trajectory('c')).steps).toMatchObject([
+  const { service: name, steps } = await service.trajectory('c');
+  expect(name).toBe('support');
+  expect(steps).toMatchObject([
     { tool: 'mail', status: 'ok', guard: 'approved' },
     { tool: 'refund', status: 'denied', guard: 'blocked' },
   ]);
