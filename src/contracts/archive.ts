@@ -83,6 +83,5 @@ export interface LiveArchive extends Archive {
   watch(listener: (event: ArchiveEvent) => void): () => void;
   /** Erases a conversation, raw bytes included. False if there is none by that id. */
   erase(id: string): Promise<boolean>;
-  /** A backend that keeps no reviews has none. */
-  readonly review?: Reviewer;
+  readonly review: Reviewer;
 }

@@ -39,8 +39,7 @@ export interface Intake {
 export interface Backend extends Intake {
   readonly outbox: Outbox;
   readonly archive: LiveArchive;
-  /** A backend that cannot guard calls has none. */
-  readonly guard?: GuardService;
+  readonly guard: GuardService;
   /**
    * Catches up with what was accepted before, and begins grading. The exporters must have opened their queues by now.
    * If `stop` is aborted it may return early, and leaves the rest to the next start.

@@ -114,5 +114,5 @@ export type ReviewResult =
   /** No finding has these ids, so nothing has changed. */
   | { readonly unknownIds: readonly string[] };
 
-/** Resolves once the review is safe from a power cut. Rejects with `Overloaded`, and no change, if it cannot be stored. */
+/** Resolves once the review is durable. Rejects with `Overloaded` if that is not sure: it has then changed all or none. */
 export type Reviewer = (ids: readonly string[], review: Omit<Review, 'at'>) => Promise<ReviewResult>;

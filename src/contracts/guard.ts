@@ -12,7 +12,8 @@ export interface Receipt {
 
 /**
  * Each method resolves only once what it records is durable. It rejects with `UserError` for a request that can never be
- * taken, and with `Overloaded` for one that cannot be taken now. Nothing has been recorded then.
+ * taken, and with `Overloaded` for one that cannot be taken now. Nothing has been recorded then, unless a cluster's
+ * node failed before it could answer. Either way the request may be repeated.
  */
 export interface GuardService {
   check(check: Check): Promise<Decision>;

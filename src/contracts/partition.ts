@@ -51,7 +51,7 @@ export interface LiveContext {
   grader(): Grader;
   /** When a request was last refused with a status that its sender retries; 0 if never. */
   readonly refusedMs: () => number;
-  /** Gives the status of each reviewed finding of a conversation, by id. A backend that keeps no reviews lacks this. */
+  /** Gives the status of each reviewed finding of a conversation, by id. */
   readonly judgementsIn?: (key: string) => ReadonlyMap<string, Judgement>;
 }
 
@@ -85,7 +85,6 @@ export interface Partition {
 export interface PartitionStore {
   readonly partition: Partition;
   readonly requests: RequestStore;
-  /** A cluster refuses quotas, and its commits have no place for them. */
   readonly quotas: QuotaStore;
   /** Every request up to this position is accounted for; -1 in a new store. */
   position(): number;

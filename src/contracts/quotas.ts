@@ -67,10 +67,35 @@ export interface Stretch {
   readonly upTo: Position;
 }
 
+/** What commits have done to the stored contributions, and the sweeps that this calls for. */
+export interface QuotaNews {
+  readonly added: readonly StoredContribution[];
+  readonly removed: readonly StoredContribution[];
+  readonly sweeps: readonly SweepRecord[];
+}
+
+/**
+ * In a cluster, each node's ledger keeps the contributions of its own conversations, and reads those of all. Its records
+ * then say how far its own have been counted, and the sweeps in its commits are for every ledger to do.
+ */
+export interface QuotaPeers {
+  /** Only one ledger drops the contributions that no longer matter. */
+  readonly isPruner: boolean;
+  saltOf(quotaId: number): string;
+  /** Says how far all ledgers together have come. Its edition is empty unless they all have the same one loaded. */
+  overall(quotaId: number): QuotaRecord | undefined;
+  owns(key: string): boolean;
+  /** Some spans of the trace are with another node, or on their way from it. `joined` is the record's `replaces`. */
+  isSplit(traceId: string, joined: readonly number[]): boolean;
+  /** Gives what has happened since the last call, by this ledger's own commits too. */
+  takeNews(): readonly QuotaNews[];
+}
+
 /** Reads show all earlier commits. Lists are in the order of positions. */
 export interface QuotaStore {
   /** It rises whenever an erasure has removed contributions, and added sweeps, outside a commit. */
   readonly erasures: number;
+  readonly peers?: QuotaPeers;
   quotas(): QuotaRecord[];
   sweeps(): SweepRecord[];
   ofTraces(traceIds: readonly string[]): StoredContribution[];

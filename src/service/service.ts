@@ -76,12 +76,7 @@ async function assembleService(
   const metrics = createMetrics();
   closers.add(() => metrics.close());
   const counters = new PipelineMetrics(metrics.meter);
-  const sources = {
-    ruleFiles: config.rules,
-    caseFiles: config.cases,
-    statePath: config.storage.path,
-    inCluster: Boolean(config.cluster),
-  };
+  const sources = { ruleFiles: config.rules, caseFiles: config.cases, statePath: config.storage.path };
   const rules = await RuleReloader.open(sources, counters, plainLog);
   closers.add(() => rules.close());
   const log = maskingErrors(plainLog, () => rules.grader.masker);
@@ -134,7 +129,7 @@ async function assembleService(
     grants: (access, authorization) => checkToken(access, authorization) === undefined,
     pageUrl: () => config.page.url ?? url,
   });
-  const guard = backend.guard && counters.guard.measuring(backend.guard);
+  const guard = counters.guard.measuring(backend.guard);
   registerGuard(app, { guard, receivers, grader: () => rules.grader });
 
   // The ports come first: alerts link to them, and a health check needs an answer during a long recovery.

@@ -13,6 +13,8 @@ import type { ClusterConfig } from '../../loading/config/cluster.js';
 import { messageOf, UserError } from '../../util/errors.js';
 
 export const REQUEST_TIMEOUT_MS = 4000;
+export const MAX_MESSAGE_BYTES = 2 ** 20;
+const ROOM_FOR_HEADERS = 1024;
 const RECONNECT_WAIT_MS = 250;
 const PING_MS = 2000;
 
@@ -57,6 +59,11 @@ export class Broker {
   /** Before 2.10, a consumer has one filter at most. */
   get takesSeveralFilters(): boolean {
     return !this.connection.info?.version.startsWith('2.9.');
+  }
+
+  /** The most that one message of ours may carry. */
+  get maxMessageBytes(): number {
+    return Math.min(this.connection.info?.max_payload ?? MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES) - ROOM_FOR_HEADERS;
   }
 
   subject(...tokens: readonly (string | number)[]): string {

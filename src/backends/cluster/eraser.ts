@@ -11,19 +11,20 @@
 
 import { groupBy } from '../../../processors/util/lists.js';
 import { extentsToErase, isLost, type Piece } from '../../contracts/pieces.js';
-import type { ChangeLists } from '../../contracts/records.js';
+import type { StoredContribution } from '../../contracts/quotas.js';
+import { type ChangeLists, conversationKey } from '../../contracts/records.js';
 import { blankField, SEALED_TAG } from '../../otlp/blank.js';
 import { storedItems } from '../../otlp/decode.js';
 import type { Clock } from '../../util/clock.js';
 import { Overloaded } from '../../util/errors.js';
 import { retry } from '../../util/retry.js';
 import type { Catalog } from '../storage/catalog.js';
-import { type LogLabel, packChanges, unpackChanges } from './log.js';
+import { type LogLabel, packChanges, unpackChanges, withoutReviewed } from './log.js';
 import { OwnerRequests } from './owner-requests.js';
-import { partitionOf } from './partitions.js';
+import { everyPartition, partitionOf } from './partitions.js';
 import type { Replica } from './replica.js';
 import type { Envelope } from './stream.js';
-import type { SpansLabel, Streams } from './streams.js';
+import { recordsSubject, type SpansLabel, type Streams } from './streams.js';
 import type { Term } from './term.js';
 
 const TIMEOUT_MS = 120_000;
@@ -35,6 +36,8 @@ interface ErasureContext {
   readonly replica: Replica;
   readonly partitions: number;
 }
+
+const rewriting = (rewrite: () => Promise<void>): Promise<void> => retry(rewrite, AbortSignal.timeout(WAIT_MS));
 
 function withoutPieces(
   { label, body }: Envelope<SpansLabel>,
@@ -53,8 +56,10 @@ function withoutConversation(
   key: string,
   traceIds: ReadonlySet<string>,
 ): Envelope<LogLabel> | undefined {
+  if (envelope.label.type === 'review') return withoutReviewed(envelope, new Set([key, ...traceIds]));
   if (envelope.label.type !== 'changes') return undefined;
-  const changes = unpackChanges(envelope);
+  const { quotas, ...changes } = unpackChanges(envelope);
+  const isSpared = ({ traceId }: StoredContribution): boolean => !traceIds.has(traceId);
   const rest: ChangeLists = {
     ...changes,
     traces: changes.traces.filter(({ traceId }) => !traceIds.has(traceId)),
@@ -63,6 +68,7 @@ function withoutConversation(
     ),
     alerts: changes.alerts.filter(({ parent }) => !traceIds.has(parent.traceId)),
     evaluations: changes.evaluations.filter(({ parent }) => !traceIds.has(parent.traceId)),
+    quotas: quotas && { ...quotas, saved: quotas.saved.filter(isSpared), removed: quotas.removed.filter(isSpared) },
   };
   return packChanges(rest);
 }
@@ -84,7 +90,11 @@ export class Eraser {
     const askedMs = this.clock.nowMs();
     await this.#waitUntil(() => replica.watermark.ms > askedMs);
     const key = catalog.keyToErase(id);
-    const sequence = key === undefined ? null : await this.#requests.ask(partitionOf(key, partitions), key);
+    if (key === undefined) {
+      await this.#eraseRecords(conversationKey(id));
+      return false;
+    }
+    const sequence = await this.#requests.ask(partitionOf(key, partitions), key);
     if (sequence !== null) await replica.waitFor(sequence, AbortSignal.timeout(WAIT_MS));
     return sequence !== null;
   }
@@ -92,8 +102,13 @@ export class Eraser {
   serve({ live, log, holding, signal }: Term): void {
     const erase = async (key: string): Promise<number | null> => {
       await log.flush();
-      const erasedTraces = await this.#eraseFromStreams(key);
-      return erasedTraces.length > 0 ? log.seal({ erased: key, erasedTraces }) : null;
+      const erasedTraces = await this.#eraseSpans(key, holding.partitions);
+      if (erasedTraces.length === 0) return null;
+      const last = await this.#eraseFromLog(key, erasedTraces, 0);
+      const sequence = await log.seal({ erased: key, erasedTraces });
+      // Any node may have taken a review meanwhile.
+      await this.#eraseFromLog(key, erasedTraces, last);
+      return sequence;
     };
     this.#requests.serve(
       holding.partitions,
@@ -102,29 +117,44 @@ export class Eraser {
     );
   }
 
-  /** Gives the ids of its traces. */
-  async #eraseFromStreams(key: string): Promise<string[]> {
-    const { catalog, replica, streams } = this.context;
-    const { spans, state } = streams;
+  /** Gives the ids of its traces, also of those of which only a share of a quota is left. */
+  async #eraseSpans(key: string, own: readonly number[]): Promise<string[]> {
+    const { catalog, replica, streams, partitions } = this.context;
+    const { spans } = streams;
     const traces = catalog.everyTraceOf(key);
     const pieces = traces.flatMap((trace) => trace.pieces).filter((piece) => !isLost(piece));
     const byPosition = groupBy(pieces, ([position]) => position);
     const last = pieces.reduce((latest, [position]) => Math.max(latest, position), 0);
-    await this.#waitUntil(() => replica.position() >= last);
+    // This node has committed all that it has read, and its position cannot move while its grading waits.
+    const others = everyPartition(partitions).filter((partition) => !own.includes(partition));
+    await this.#waitUntil(() => replica.position(others) >= last);
 
     const consumers = await spans.durableConsumers();
-    const rewriting = (rewrite: () => Promise<void>): Promise<void> => retry(rewrite, AbortSignal.timeout(WAIT_MS));
-    for (const [sequence, own] of byPosition) {
+    for (const [sequence, itsOwn] of byPosition) {
       const queues = consumers.filter(({ doneUpTo }) => doneUpTo < sequence).map(({ name }) => name);
       const resend = async (subject: string, { signal }: SpansLabel): Promise<unknown> =>
         queues.length > 0 && spans.publish(subject, { signal, resend: { sequence, queues } });
-      await rewriting(() => spans.rewrite(sequence, (envelope) => withoutPieces(envelope, own), resend));
+      await rewriting(() => spans.rewrite(sequence, (envelope) => withoutPieces(envelope, itsOwn), resend));
     }
-    const traceIds = new Set(traces.map((trace) => trace.traceId));
-    for (const sequence of replica.mentionsOf([...traceIds])) {
-      await rewriting(() => state.rewrite(sequence, (envelope) => withoutConversation(envelope, key, traceIds)));
+    await this.#eraseRecords(key);
+    return [...new Set([...traces.map((trace) => trace.traceId), ...catalog.quotas.traceIdsOf(key)])];
+  }
+
+  /** A record of the guard whose commit was cut short is in no trace, so only its subject leads to it. */
+  #eraseRecords(key: string): Promise<void> {
+    const { spans } = this.context.streams;
+    return rewriting(() => spans.deleteAll(recordsSubject(spans, key)));
+  }
+
+  /** Rewrites the messages after `after`, and gives the sequence number of the last. */
+  async #eraseFromLog(key: string, traceIds: readonly string[], after: number): Promise<number> {
+    const { replica, streams } = this.context;
+    const erased = new Set(traceIds);
+    const sequences = replica.mentionsOf([key, ...traceIds]).filter((sequence) => sequence > after);
+    for (const sequence of sequences) {
+      await rewriting(() => streams.state.rewrite(sequence, (envelope) => withoutConversation(envelope, key, erased)));
     }
-    return [...traceIds];
+    return sequences.reduce((last, sequence) => Math.max(last, sequence), after);
   }
 
   #waitUntil(holds: () => boolean): Promise<void> {

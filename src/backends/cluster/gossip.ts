@@ -12,6 +12,8 @@ interface Heartbeat {
   readonly owned: readonly number[];
   /** When it last refused a request that will be sent again. */
   readonly refusedMs: number;
+  /** A hash of the rules that it has loaded. */
+  readonly rules: string;
 }
 
 export class Gossip {
@@ -23,6 +25,7 @@ export class Gossip {
     private readonly broker: Broker,
     private readonly partitions: number,
     private readonly leaseMs: number,
+    private readonly rulesHash: () => string,
   ) {
     broker.connection.subscribe(broker.subject('heartbeats'), {
       callback: (error, message) => {
@@ -31,7 +34,14 @@ export class Gossip {
     });
   }
 
-  send(heartbeat: Heartbeat): void {
+  /** Whether every live node has the rules that this one has. */
+  get agreesOnRules(): boolean {
+    const own = this.rulesHash();
+    return this.#live().every(({ rules }) => rules === own);
+  }
+
+  send(state: Omit<Heartbeat, 'rules'>): void {
+    const heartbeat = { ...state, rules: this.rulesHash() };
     const { broker } = this;
     this.#receive(heartbeat);
     if (broker.isConnected) broker.connection.publish(broker.subject('heartbeats'), JSON.stringify(heartbeat));

@@ -5,33 +5,30 @@
  * 2. once the log has accepted the seal, its notices, each with an id that JetStream drops a repeat of;
  * 3. the next seal says that they are posted.
  *
- * One write is under way at a time. Each throws if another node has claimed one of the partitions.
+ * One write is under way at a time. Each throws, and halts the term, if another node has claimed one of the partitions.
  */
 
+import { randomUUID } from 'node:crypto';
 import { groupBy } from '../../../processors/util/lists.js';
 import type { ChangeLists, Changes } from '../../contracts/records.js';
+import { Overloaded } from '../../util/errors.js';
 import { Mutex } from '../../util/mutex.js';
 import { retry } from '../../util/retry.js';
 import { type LogLabel, type Mention, packChanges, type SealContents } from './log.js';
-import type { Replica } from './replica.js';
+import type { Holding } from './partitions.js';
+import { nameOfAlert, type Replica } from './replica.js';
 import type { Stream } from './stream.js';
 
 const NOTICE_FEEDS = ['alerts', 'evaluations'] as const;
 /** An idle node still seals now and then, so that its position never expires from the log. */
 const MAX_UNSEALED_MS = 60_000;
 
-export interface Holding {
-  readonly partitions: readonly number[];
-  /** Whether the conversation with this key is in one of them. */
-  owns(key: string): boolean;
-  /** Whether every one of their leases is still held. */
-  isHeld(): boolean;
-}
-
 export class LogWriter {
   readonly #mutex = new Mutex();
   #epoch = 0;
   #serial = 0;
+  /** The serial of the last seal that is known to count. */
+  #confirmed = 0;
   #position = -1;
   #posted: Mention[] = [];
   /** In monotonic time. */
@@ -41,14 +38,14 @@ export class LogWriter {
     private readonly holding: Holding,
     private readonly state: Stream<LogLabel>,
     private readonly replica: Replica,
-    private readonly stop: AbortSignal,
+    private readonly halting: AbortController,
   ) {}
 
   /** Fences off every earlier owner. Afterwards the index has all that they committed, and their notices are posted. */
   async claim(): Promise<void> {
     const { replica, holding } = this;
     this.#epoch = await this.#append({ type: 'claim', partitions: holding.partitions });
-    await replica.waitFor(this.#epoch, this.stop);
+    await replica.waitFor(this.#epoch, this.halting.signal);
     const owed = new Set(holding.partitions.flatMap((partition) => replica.progress(partition).owed));
     const posting = [...owed].map(async (at) => this.#post(at, await this.#retry(() => replica.changesAt(at))));
     this.#posted = (await Promise.all(posting)).flat();
@@ -57,7 +54,7 @@ export class LogWriter {
 
   commit({ position, ...changes }: Changes): Promise<void> {
     return this.#mutex.run(async () => {
-      this.#position = position;
+      this.#position = Math.max(this.#position, position);
       if (Object.values(changes).every((each) => !each || (Array.isArray(each) && each.length === 0))) {
         return void (await this.#seal({}));
       }
@@ -82,25 +79,54 @@ export class LogWriter {
     });
   }
 
+  /** Gives what `job` does, once a seal from after its start has shown that the partitions were still this node's. */
+  async fenced<T>(job: () => Promise<T>): Promise<T> {
+    const before = this.#serial;
+    const result = await job();
+    if (this.#confirmed <= before) await this.seal({});
+    return result;
+  }
+
+  /**
+   * Waits until no other holder in the cluster has any of these names, and gives the function that frees them. The index
+   * then has all that the earlier holders committed. Throws `Overloaded` at `timeout`.
+   */
+  async lock(names: readonly string[], timeout: AbortSignal): Promise<() => void> {
+    const id = randomUUID();
+    // If this seal fails, the term is over, and the next claim ends the lock.
+    const unlock = (): void => void this.seal({ unlock: id }).catch(() => {});
+    await this.seal({ lock: { id, names } });
+    await this.replica
+      .waitUntil(() => this.replica.isGranted(id), timeout)
+      .catch(() => {
+        unlock();
+        throw new Overloaded('backlog', 'other checks of the same quota group or trace have not finished in time');
+      });
+    return unlock;
+  }
+
   async #seal(contents: SealContents): Promise<number> {
     const { partitions } = this.holding;
     const [epoch, serial, position] = [this.#epoch, ++this.#serial, this.#position];
     const posted = this.#posted.splice(0);
     const sequence = await this.#append({ type: 'seal', partitions, epoch, serial, position, posted, ...contents });
-    await this.replica.waitFor(sequence, this.stop);
+    await this.replica.waitFor(sequence, this.halting.signal);
     if (partitions.some((partition) => this.replica.progress(partition).epoch !== epoch)) {
-      throw new Error('another node has claimed one of them');
+      this.halting.abort(new Error('another node has claimed one of them'));
+      throw this.halting.signal.reason;
     }
-    this.#sealedMs = performance.now();
+    [this.#confirmed, this.#sealedMs] = [serial, performance.now()];
     return sequence;
   }
 
   /** A former owner's partitions may have gone to several nodes, and each posts the notices of its own conversations. */
   async #post(sequence: number, changes: ChangeLists): Promise<Mention[]> {
-    const { state } = this;
+    const { state, holding, replica } = this;
+    const progress = holding.partitions.map((partition) => replica.progress(partition));
+    const muted = new Set(progress.find(({ owed }) => owed.includes(sequence))?.muted);
     const notices = NOTICE_FEEDS.flatMap((feed) =>
       changes[feed].map((notice, i) => ({ feed, notice, msgID: `${sequence} ${feed} ${i}` })),
-    );
+    ).filter(({ notice }) => !('finding' in notice && muted.has(nameOfAlert(notice))));
     if (notices.length === 0) return [];
     const keys = new Map(
       changes.conversations.flatMap(
@@ -110,7 +136,7 @@ export class LogWriter {
     const posted: Mention[] = [];
     // Only the notices of one conversation need to keep their order.
     const posting = [...groupBy(notices, ({ notice }) => keys.get(notice.parent.traceId))].map(async ([key, own]) => {
-      if (key !== undefined && !this.holding.owns(key)) return;
+      if (key !== undefined && !holding.owns(key)) return;
       for (const { feed, notice, msgID } of own) {
         const body = Buffer.from(JSON.stringify(notice));
         const at = await this.#retry(() => state.publish(state.subject(feed), { type: 'notice' }, body, { msgID }));
@@ -128,9 +154,9 @@ export class LogWriter {
   /** A node that wakes from a pause finds its leases over here, before it has sent anything. */
   #retry<T>(attempt: () => Promise<T>): Promise<T> {
     return retry(() => {
-      this.stop.throwIfAborted();
+      this.halting.signal.throwIfAborted();
       if (!this.holding.isHeld()) throw new Error('a lease is over');
       return attempt();
-    }, this.stop);
+    }, this.halting.signal);
   }
 }

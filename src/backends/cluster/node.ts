@@ -2,8 +2,10 @@
 
 import { setMaxListeners } from 'node:events';
 import { rmSync } from 'node:fs';
+import { stableId } from '../../../processors/views/verdict-view.js';
 import type { LiveArchive } from '../../contracts/archive.js';
 import type { Backend, BackendOptions, Health } from '../../contracts/backend.js';
+import type { Review } from '../../contracts/findings.js';
 import type { ClusterConfig } from '../../loading/config/cluster.js';
 import type { Config } from '../../loading/config/config.js';
 import type { Batch, Encoding, Signal } from '../../otlp/batch.js';
@@ -24,9 +26,12 @@ import { Watchers } from '../storage/watchers.js';
 import { Broker } from './broker.js';
 import { Eraser } from './eraser.js';
 import { Gossip, HEARTBEAT_MS } from './gossip.js';
+import { ClusterGuard } from './guard.js';
 import { Ownership } from './ownership.js';
+import { copyQuotas } from './quota-copy.js';
 import { Replica, sequenceIn } from './replica.js';
 import { Retention } from './retention.js';
+import { ClusterReviews } from './reviews.js';
 import { shard } from './sharding.js';
 import { SharedOutbox } from './shared-outbox.js';
 import { StoredSpans } from './stored-spans.js';
@@ -44,6 +49,7 @@ const START_TIMEOUT_MS = 30_000;
 export class ClusterNode implements Backend {
   readonly outbox: SharedOutbox;
   readonly archive: LiveArchive;
+  readonly guard: ClusterGuard;
   readonly #context: TermContext;
   readonly #retention: Retention;
   readonly #ownership: Ownership;
@@ -71,7 +77,8 @@ export class ClusterNode implements Backend {
     this.#openedMs = options.clock.nowMs();
     setMaxListeners(0, this.#stopping.signal, this.#closing.signal);
     const watchers = new Watchers();
-    const gossip = new Gossip(broker, partitions, leaseMs);
+    const rulesHash = (): string => stableId(...new Set(options.grader().rules.map((rule) => rule.rulesetHash)));
+    const gossip = new Gossip(broker, partitions, leaseMs, rulesHash);
     const requests = new StoredSpans(streams.spans);
     const replica = new Replica(streams.state, catalog, partitions, watchers, () => requests.clearCache());
     const eraser = new Eraser({ streams, catalog, replica, partitions }, options.clock);
@@ -81,6 +88,7 @@ export class ClusterNode implements Backend {
       crashLog: this.#crashLog,
       wallMs: () => options.clock.nowMs(),
       refusedMs: () => gossip.refusedMs,
+      judgementsIn: (key: string) => catalog.findings.judgementsIn(key),
     };
     this.#context = {
       streams,
@@ -101,15 +109,22 @@ export class ClusterNode implements Backend {
       onStart: (term) => {
         this.#lastTerm = term;
         eraser.serve(term);
+        this.guard.serve(term);
+        void reviews.serve(term);
+        this.#rechecker.beginAgain();
         options.log.info({ partitions: term.holding.partitions }, 'grading these partitions');
       },
     };
+    const reviews = new ClusterReviews(this.#context);
+    this.guard = new ClusterGuard(this.#context);
     this.#ownership = new Ownership(this.#context, gossip, leaseMs, () => this.#lastUnreachableMs());
-    // A node sees to its own partitions, and only on a reload: while nodes restart in turn, their rules differ.
     this.#rechecker = new Rechecker(catalog, options, async (keys, publishWith) => {
+      // While nodes reload or restart in turn, one with the old rules must not retract what the new ones raised.
+      while (!gossip.agreesOnRules) if (!(await sleep(HEARTBEAT_MS, this.#stopping.signal))) return;
       const term = this.#term;
       const own = keys.filter((key) => term?.holding.owns(key));
-      if (own.length > 0 || keys.length === 0) await term?.live.amend(own, publishWith);
+      // If the term ends meanwhile, the next one begins again.
+      if (own.length > 0 || keys.length === 0) await term?.live.amend(own, publishWith).catch(() => {});
     });
     this.outbox = new SharedOutbox(streams, this.#ownership, { leaseMs, retentionMs: config.storage.retentionMs });
     this.#retention = new Retention(this.#context, config.storage, options, {
@@ -122,6 +137,7 @@ export class ClusterNode implements Backend {
       {
         watch: watchers.add.bind(watchers),
         erase: (id: string) => eraser.erase(id),
+        review: (ids: readonly string[], review: Omit<Review, 'at'>) => reviews.add(ids, review),
       },
     );
   }
@@ -191,6 +207,8 @@ export class ClusterNode implements Backend {
         if (!stop.aborted) throw new UserError(`cluster: cannot set up the exporters' queues: ${messageOf(error)}`);
       });
     }
+    await copyQuotas(this.#context, timeout, this.#closing.signal);
+    if (stop.aborted) return;
     let isBroken = false;
     this.#replicating = replica.run(this.#closing.signal).catch((error: unknown) => {
       isBroken = true;

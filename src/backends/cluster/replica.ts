@@ -6,17 +6,20 @@
  */
 
 import { LRUCache } from 'lru-cache';
+import type { Alert } from '../../../processors/publishing/notices.js';
 import { type ChangeLists, type ConversationRecord, noChanges, type TraceRecord } from '../../contracts/records.js';
 import { Notifier } from '../../util/async.js';
 import { retry } from '../../util/retry.js';
 import type { Catalog } from '../storage/catalog.js';
 import { KeyValues } from '../storage/key-values.js';
+import { isMuted } from '../storage/review-notices.js';
 import type { Watchers } from '../storage/watchers.js';
 import { formerProgress, upgradedLabel, upgradeIndex } from './format-1.js';
-import { type LogLabel, type Mention, type Seal, unpackChanges } from './log.js';
+import { type Lock, type LogLabel, type Mention, type Seal, unpackChanges, unpackReview } from './log.js';
 import { OrderedConsumer } from './ordered-consumer.js';
 import { everyPartition, partitionOf } from './partitions.js';
 import { Placement } from './placement.js';
+import { SharedQuotas } from './shared-quotas.js';
 import type { Envelope, Stream } from './stream.js';
 import { Watermark } from './watermark.js';
 
@@ -27,6 +30,8 @@ interface PartitionProgress {
   readonly position: number;
   /** The changes of the last seal, if their notices are not known to be posted. */
   readonly owed: readonly number[];
+  /** The alerts among those that a review has overtaken, by `nameOfAlert`. */
+  readonly muted?: readonly string[];
 }
 
 /** This is stored under one key. */
@@ -36,7 +41,11 @@ interface Progress {
   readonly partitions: readonly PartitionProgress[];
   /** That of the latest seal which has one. */
   readonly lostMs: number;
+  /** The locks that are held or waited for, oldest first, each with the partitions of its seal. */
+  readonly locks?: readonly (Lock & Pick<Seal, 'partitions'>)[];
 }
+
+export const nameOfAlert = ({ finding, status }: Alert): string => `${finding.id} ${status}`;
 
 const MAX_UNSEALED_BYTES = 2 ** 26;
 /** An entry that changes no row is not worth a transaction of its own, since it can be read again after a restart. */
@@ -50,7 +59,10 @@ export function sequenceIn({ database }: Catalog): number {
 
 export class Replica {
   readonly placement: Placement;
+  readonly quotas: SharedQuotas;
   readonly watermark = new Watermark();
+  /** The sequence number of the last review that has been read since the start. */
+  reviewedAt = 0;
   /** Notified after each claim or seal, and when the watermark moves. */
   readonly changed = new Notifier();
   #progress: Progress;
@@ -79,6 +91,7 @@ export class Replica {
     };
     this.placement = new Placement(catalog.database);
     this.placement.scan();
+    this.quotas = new SharedQuotas(catalog, this.placement, partitions);
     this.#consumer = new OrderedConsumer(state, [state.subject('log')], this.#progress.sequence);
   }
 
@@ -124,15 +137,15 @@ export class Replica {
     return Math.max(0, Math.min(...partitions.map((partition) => this.progress(partition).position)));
   }
 
+  isGranted(lockId: string): boolean {
+    const { locks = [] } = this.#progress;
+    const own = locks.find(({ id }) => id === lockId);
+    return own !== undefined && locks.find(({ names }) => names.some((name) => own.names.includes(name))) === own;
+  }
+
   /** Empty if they have expired or been erased. */
   async changesAt(sequence: number): Promise<ChangeLists> {
-    const read = this.#unsealed.get(sequence);
-    this.#unsealed.delete(sequence);
-    if (read) return unpackChanges(read);
-    // The consumer has skipped them if an erasure rewrote them, and a later erasure must still find them.
-    const envelope = await this.state.get(sequence);
-    if (envelope) this.#noteMentions(envelope.label, sequence);
-    return unpackChanges(envelope);
+    return unpackChanges(await this.#envelopeAt(sequence));
   }
 
   /** The messages of the state stream that hold data of these traces. */
@@ -146,6 +159,16 @@ export class Replica {
     this.catalog.database.run('DELETE FROM mentions WHERE sequence < ?', sequence);
   }
 
+  async #envelopeAt(sequence: number): Promise<Envelope<LogLabel> | undefined> {
+    const read = this.#unsealed.get(sequence);
+    this.#unsealed.delete(sequence);
+    if (read) return read;
+    // The consumer has skipped it if an erasure rewrote it, and a later erasure must still find it.
+    const envelope = await this.state.get(sequence);
+    if (envelope) this.#noteMentions(envelope.label, sequence);
+    return envelope;
+  }
+
   async #take(envelope: Envelope<LogLabel>, sequence: number, stop: AbortSignal): Promise<void> {
     const label = upgradedLabel(envelope.label);
     if ('traceIds' in label) {
@@ -155,8 +178,14 @@ export class Replica {
     }
     const fence = (): Partial<PartitionProgress> => ({ epoch: sequence, serial: 0 });
     if (label.type === 'seal' && this.#counts(label)) await this.#apply(label, sequence, stop);
-    else if (label.type === 'claim') this.#advance(sequence, label.partitions, fence);
-    else if (label.type === 'upgrade') {
+    else if (label.type === 'reviewed') await this.#review(label.part, sequence, stop);
+    else if (label.type === 'claim') {
+      const locks = this.#progress.locks?.filter(
+        ({ partitions }) => !partitions.some((id) => label.partitions.includes(id)),
+      );
+      if (locks) this.#progress = { ...this.#progress, locks };
+      this.#advance(sequence, label.partitions, fence);
+    } else if (label.type === 'upgrade') {
       const update = ({ position }: PartitionProgress): Partial<PartitionProgress> => ({
         ...fence(),
         position: Math.max(position, label.position),
@@ -192,7 +221,8 @@ export class Replica {
     const all: ChangeLists[] = [];
     for (const part of parts) all.push(await retry(() => this.changesAt(part), stop));
     const owed = parts.filter((_, i) => all[i]?.alerts.length || all[i]?.evaluations.length);
-    const changes = joined(all);
+    const { quotas, ...changes } = joined(all);
+    const muted: string[] = [];
     const formerPartition = 'partition' in seal ? seal.partitions[0] : undefined;
     const placeOf = (record: TraceRecord | ConversationRecord): number =>
       formerPartition ??
@@ -203,12 +233,16 @@ export class Replica {
       epoch,
       serial,
       owed,
+      muted,
       position: Math.max(position, seal.position),
     });
     this.#progress = { ...this.#progress, lostMs: seal.lostMs ?? this.lostMs };
+    if (seal.lock || seal.unlock) this.#followLocks(seal);
     const write = (): void => {
       this.#deleteReplaced(changes.traces, placeOf);
       catalog.write(changes, placeOf);
+      if (quotas) this.quotas.apply(quotas, seal.partitions);
+      for (const alert of changes.alerts) if (isMuted(alert, catalog)) muted.push(nameOfAlert(alert));
       if (erased) this.#erase(erased, erasedTraces);
     };
     this.#advance(sequence, seal.partitions, update, parts.length > 0 || erased ? write : undefined);
@@ -224,7 +258,30 @@ export class Replica {
       catalog.database.compact();
       this.onErased();
     }
-    this.watchers.notify(erased ? { ...changes, removed: [erased] } : changes);
+    const alerts = changes.alerts.filter((alert) => !muted.includes(nameOfAlert(alert)));
+    this.watchers.notify({ ...changes, alerts, removed: erased ? [erased] : changes.removed });
+  }
+
+  #followLocks({ lock, unlock, partitions }: Seal): void {
+    const others = this.#progress.locks?.filter(({ id }) => id !== unlock) ?? [];
+    this.#progress = { ...this.#progress, locks: lock ? [...others, { ...lock, partitions }] : others };
+  }
+
+  /** A finding that has expired or been erased since is passed over. */
+  async #review(part: number, sequence: number, stop: AbortSignal): Promise<void> {
+    const { findings } = this.catalog;
+    const envelope = await retry(() => this.#envelopeAt(part), stop);
+    const entry = envelope && unpackReview(envelope);
+    this.#save({ ...this.#progress, sequence }, () => {
+      for (const { id } of entry?.findings ?? []) {
+        const finding = findings.get(id);
+        if (!entry || !finding) continue;
+        const numbered = { sequence: findings.reviews.lastSequence + 1, review: entry.review };
+        findings.addReview(finding, numbered, finding.holds && finding.alerted);
+      }
+    });
+    this.reviewedAt = sequence;
+    this.watchers.notifyOfReviews([]);
   }
 
   /** A node that was behind has missed the erased changes, and may have the traces under the keys that they had before. */
@@ -232,6 +289,7 @@ export class Replica {
     for (const each of [key, ...traceIds]) this.catalog.remove(each);
     const sql = 'DELETE FROM traces WHERE trace_id IN (SELECT value FROM json_each(?))';
     this.catalog.database.run(sql, JSON.stringify(traceIds));
+    this.quotas.followErasure();
   }
 
   #deleteReplaced(traces: readonly TraceRecord[], placeOf: (trace: TraceRecord) => number): void {

@@ -49,6 +49,10 @@ export class StoredSpans implements RequestStore {
 
   constructor(private readonly stream: Stream<SpansLabel>) {}
 
+  sinceMs(): number {
+    return this.stream.sinceMs;
+  }
+
   /** A small body is copied, so as not to hold on to the network buffer that it lies in. */
   keep(position: number, body: Buffer): void {
     this.#recent.set(position, 2 * body.length > body.buffer.byteLength ? body : Buffer.from(body));

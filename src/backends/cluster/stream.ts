@@ -23,7 +23,7 @@ import {
   type StreamInfo,
 } from '@nats-io/jetstream';
 import { millis, nanos } from '@nats-io/transport-node';
-import { type Broker, REQUEST_TIMEOUT_MS } from './broker.js';
+import { type Broker, MAX_MESSAGE_BYTES, REQUEST_TIMEOUT_MS } from './broker.js';
 
 export interface Envelope<Label> {
   readonly label: Label;
@@ -62,8 +62,6 @@ interface Chunked {
   readonly chunks: readonly number[];
 }
 
-const MAX_CHUNK_BYTES = 2 ** 20;
-const ROOM_FOR_HEADERS = 1024;
 const CHUNKS_AT_ONCE = 8;
 const MAX_DUPLICATE_WINDOW_MS = 120_000;
 const FULL_SHARE = 0.9;
@@ -86,7 +84,7 @@ function unwrap<Label>(data: Uint8Array): Envelope<Label> {
 function statsOf({ state, config, cluster }: StreamInfo): StreamStats {
   // A server that has lost touch with the others still answers, with what it last knew.
   if (cluster && !cluster.leader && config.num_replicas > 1) throw new Error(`${config.name} has no leader`);
-  const isFull = state.bytes + MAX_CHUNK_BYTES > FULL_SHARE * config.max_bytes;
+  const isFull = state.bytes + MAX_MESSAGE_BYTES > FULL_SHARE * config.max_bytes;
   return {
     first: state.first_seq,
     last: state.last_seq,
@@ -101,6 +99,8 @@ const hasCode = (error: unknown, code: number): boolean => error instanceof JetS
 
 export class Stream<Label extends object> {
   readonly name: string;
+  /** As of the last call of `stats`, it has every message from this time of day on. */
+  sinceMs = Date.now();
 
   constructor(
     readonly broker: Broker,
@@ -147,8 +147,7 @@ export class Stream<Label extends object> {
     body = NO_BODY,
     options: Partial<JetStreamPublishOptions> = {},
   ): Promise<number> {
-    const { js, connection } = this.broker;
-    const chunkBytes = Math.min(connection.info?.max_payload ?? MAX_CHUNK_BYTES, MAX_CHUNK_BYTES) - ROOM_FOR_HEADERS;
+    const { js, maxMessageBytes: chunkBytes } = this.broker;
     let bytes = wrap(label, body);
     if (bytes.length > chunkBytes) {
       const chunks: number[] = [];
@@ -204,6 +203,11 @@ export class Stream<Label extends object> {
     if (copy) await this.#deleteBefore(keptFrom, subject);
   }
 
+  /** Deletes every envelope under a subject. */
+  deleteAll(subject: string): Promise<void> {
+    return this.#deleteBefore(Number.POSITIVE_INFINITY, subject);
+  }
+
   /** Gives each exporter's queue, with the sequence number up to which it has finished everything. */
   async durableConsumers(): Promise<{ name: string; doneUpTo: number }[]> {
     const durable: { name: string; doneUpTo: number }[] = [];
@@ -217,7 +221,11 @@ export class Stream<Label extends object> {
   }
 
   async stats(): Promise<StreamStats> {
-    return statsOf(await this.broker.manager.streams.info(this.name));
+    const info = await this.broker.manager.streams.info(this.name);
+    const stats = statsOf(info);
+    if (stats.first <= 1) this.sinceMs = Date.parse(info.created);
+    else this.sinceMs = stats.messages > 0 ? Date.parse(info.state.first_ts) : Date.now();
+    return stats;
   }
 
   /** Like `stats`, but `first` counts a rewritten envelope as in its old place. With `deletes`, expired ones are deleted. */
@@ -231,7 +239,7 @@ export class Stream<Label extends object> {
       const [seq = 0, storedMs = 0] = subject.split('.').slice(-2).map(Number);
       if (seq >= first) continue;
       if (!isFull && storedMs > oldestMs) before = Math.min(before, seq);
-      else if (deletes) await this.#deleteBefore(Number.POSITIVE_INFINITY, subject);
+      else if (deletes) await this.deleteAll(subject);
     }
     return { ...stats, first: before };
   }

@@ -6,10 +6,12 @@
  * | spans.PARTITION.new       | one partition's share of a request                                   |
  * | spans.PARTITION.relayed   | from format 1 only: a copy of one trace's spans                      |
  * | spans.all.barrier         | nothing: it lets every partition's position reach the stream's end   |
- * | state.log                 | a claim on partitions, the changes of a commit, or a commit's seal   |
+ * | spans.guard.records.KEY   | a record of the guard, in the conversation with that key             |
+ * | state.log                 | a claim on partitions, a commit's changes or its seal, or a review   |
  * | state.alerts, evaluations | a notice for the exporters                                           |
  */
 
+import { randomBytes } from 'node:crypto';
 import { type KV, Kvm } from '@nats-io/kv';
 import type { ClusterConfig } from '../../loading/config/cluster.js';
 import type { Signal } from '../../otlp/batch.js';
@@ -24,12 +26,15 @@ import { Stream } from './stream.js';
 /** The format of the subjects and envelopes. A new one needs a way to read the earlier ones. */
 const FORMAT = 2;
 const SPANS_SHARE = 0.75;
+const KEY_BYTES = 16;
 /** A NATS cluster that has just started takes a while to elect its leaders. */
 const SETUP_TIMEOUT_MS = 20_000;
 
 export interface SpansLabel {
   readonly signal: Signal;
   readonly handover?: RelayedHandover;
+  /** This is a barrier that a guard's check waits for. */
+  readonly isUrgent?: true;
   /** This has no body. It stands for an envelope that an erasure rewrote before these exporters' queues had got to it. */
   readonly resend?: { readonly sequence: number; readonly queues: readonly string[] };
 }
@@ -42,9 +47,14 @@ export interface Streams {
   readonly notes: KV;
   /** Differs once the streams have been deleted and made again, which starts their sequence numbers over. */
   readonly identity: string;
+  /** The cluster's secret, with which the groups of quotas are hashed. */
+  readonly key: string;
 }
 
 export const spansStream = (broker: Broker): Stream<SpansLabel> => new Stream(broker, 'spans');
+export const barrierSubject = (spans: Stream<SpansLabel>): string => spans.subject('all', 'barrier');
+export const recordsSubject = (spans: Stream<SpansLabel>, key: string): string =>
+  spans.subject('guard', 'records', key);
 
 /** Creates whatever is missing. Throws `UserError`. */
 export async function ensureStreams(broker: Broker, config: ClusterConfig, storage: StorageLimits): Promise<Streams> {
@@ -83,12 +93,15 @@ export async function ensureStreams(broker: Broker, config: ClusterConfig, stora
     const bucket = { replicas, history: 1, allow_direct: false };
     const leases = await buckets.create(`${config.name}_leases`, { ...bucket, ttl: config.leaseMs });
     const notes = await buckets.create(`${config.name}_notes`, bucket);
-    const identity = await notes.create('identity', found.created).then(
-      () => found.created,
-      async () => (await notes.get('identity'))?.string(),
-    );
-    if (!identity) throw new Error('the notes bucket does not answer');
-    return { spans, state, leases, notes, identity };
+    const agreed = (name: string, proposal: string): Promise<string | undefined> =>
+      notes.create(name, proposal).then(
+        () => proposal,
+        async () => (await notes.get(name))?.string(),
+      );
+    const identity = await agreed('identity', found.created);
+    const key = await agreed('key', randomBytes(KEY_BYTES).toString('hex'));
+    if (!identity || !key) throw new Error('the notes bucket does not answer');
+    return { spans, state, leases, notes, identity, key };
   };
 
   if (!broker.connection.info?.jetstream) throw new UserError('cluster: the NATS server has JetStream turned off');

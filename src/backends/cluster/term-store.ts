@@ -10,10 +10,11 @@
 import type { Waits } from '../../../processors/publishing/deadlines.js';
 import type { LiveContext, PartitionStore } from '../../contracts/partition.js';
 import { isLost, lostPiece, type RequestStore } from '../../contracts/pieces.js';
+import type { QuotaStore } from '../../contracts/quotas.js';
 import { newTraceRecord, type StoredConversation, type TraceRecord } from '../../contracts/records.js';
 import type { Catalog } from '../storage/catalog.js';
-import type { Holding, LogWriter } from './log-writer.js';
-import { partitionOf } from './partitions.js';
+import type { LogWriter } from './log-writer.js';
+import { type Holding, partitionOf } from './partitions.js';
 import { isTransfer, type TraceRow } from './placement.js';
 import type { Replica } from './replica.js';
 import type { StreamStats } from './stream.js';
@@ -30,7 +31,12 @@ export interface StoreContext {
 
 const IN_PARTITIONS = 'partition_id IN (SELECT value FROM json_each(?))';
 
-export function termStore(holding: Holding, log: Pick<LogWriter, 'commit'>, context: StoreContext): PartitionStore {
+export function termStore(
+  holding: Holding,
+  log: Pick<LogWriter, 'commit'>,
+  quotas: QuotaStore,
+  context: StoreContext,
+): PartitionStore {
   const { catalog, replica, requests, partitions, grading } = context;
   const owned = JSON.stringify(holding.partitions);
   const isOwn = (partition: number): boolean => holding.partitions.includes(partition);
@@ -73,7 +79,7 @@ export function termStore(holding: Holding, log: Pick<LogWriter, 'commit'>, cont
       watermarkMs: () => (replica.lostMs === lostMs ? replica.watermark.ms : 0),
     },
     requests,
-    quotas: catalog.quotas,
+    quotas,
     position: () => replica.position(holding.partitions),
     traces(traceIds) {
       const rows = replica.placement.rowsOf([...new Set(traceIds)]);

@@ -21,18 +21,19 @@ import { retry } from '../../util/retry.js';
 import { relayedTrace } from './format-1.js';
 import { HEARTBEAT_MS } from './gossip.js';
 import type { Lease } from './leases.js';
-import { type Holding, LogWriter } from './log-writer.js';
+import { LogWriter } from './log-writer.js';
 import { OrderedConsumer } from './ordered-consumer.js';
-import { partitionOf } from './partitions.js';
+import { type Holding, partitionOf } from './partitions.js';
 import { isTransfer, type Stray } from './placement.js';
 import { itemsOf, type StoredSpans } from './stored-spans.js';
 import type { Envelope, StreamStats } from './stream.js';
-import type { SpansLabel, Streams } from './streams.js';
+import { barrierSubject, type SpansLabel, type Streams } from './streams.js';
 import { type StoreContext, termStore } from './term-store.js';
 
 const HANDOVER_GRACE_MS = 3000;
 const STRAYS_AT_ONCE = 64;
-const BARRIER = ['all', 'barrier'];
+/** A grader that is further behind than this keeps to its turns, even while a check waits for it. */
+const MAX_LAG_TO_HURRY_MS = 100;
 
 export interface TermContext extends StoreContext {
   readonly streams: Streams;
@@ -59,11 +60,14 @@ export class Term {
   ) {
     const { spans } = context.streams;
     const subjects = holding.partitions.flatMap((id) => [spans.subject(id, 'new'), spans.subject(id, 'relayed')]);
-    subjects.push(spans.subject(...BARRIER));
+    subjects.push(barrierSubject(spans));
     this.#added = context.replica.position(holding.partitions);
     this.#lostMs = context.replica.lostMs;
     this.#consumer = new OrderedConsumer(spans, subjects, this.#added, spans.subject('*', '*'));
-    this.live = new LiveGrader(termStore(holding, log, context), context.grading, (error) => halting.abort(error));
+    const quotas = context.replica.quotas.storeFor(holding, context.streams.key, halting.signal);
+    this.live = new LiveGrader(termStore(holding, log, quotas, context), context.grading, (error) =>
+      halting.abort(error),
+    );
     halting.signal.addEventListener('abort', () => this.live.halt());
   }
 
@@ -80,7 +84,7 @@ export class Term {
       if (await sleep(HANDOVER_GRACE_MS, halting.signal)) halting.abort();
     });
     try {
-      const log = new LogWriter(holding, context.streams.state, context.replica, halting.signal);
+      const log = new LogWriter(holding, context.streams.state, context.replica, halting);
       await log.claim();
       halting.signal.throwIfAborted();
       await new Term(holding, log, halting, context).#grade(ending);
@@ -121,11 +125,11 @@ export class Term {
   }
 
   async #take({ label, body }: Envelope<SpansLabel>, position: number, subject: string): Promise<void> {
-    const { requests, replica, grading } = this.context;
+    const { requests, replica, grading, streams } = this.context;
     const { signal, handover } = label;
     // The consumer starts with the partition that is furthest behind.
     const partition = subject.split('.').at(-2);
-    if (partition !== BARRIER[0] && position <= replica.progress(Number(partition)).position) return;
+    if (subject !== barrierSubject(streams.spans) && position <= replica.progress(Number(partition)).position) return;
     const items: Item[] = [];
     try {
       for (const [traceId, own] of groupBy(storedItems(signal, body), (item) => item.traceId)) {
@@ -142,6 +146,7 @@ export class Term {
     this.#added = position;
     const batch = { signal, items: handover ? [] : items };
     await this.live.add({ position, receivedMs: grading.clock.nowMs(), batch, onProcessed() {} });
+    if (label.isUrgent && this.live.lagMs < MAX_LAG_TO_HURRY_MS) void this.live.flush();
   }
 
   async #keepMoving(stop: AbortSignal): Promise<void> {
@@ -150,7 +155,7 @@ export class Term {
     let barrier = replica.position();
     while (await sleep(HEARTBEAT_MS, stop)) {
       if (this.holding.partitions.includes(0) && (spansStats()?.last ?? 0) > barrier) {
-        barrier = await spans.publish(spans.subject(...BARRIER), { signal: 'traces' }).catch(() => barrier);
+        barrier = await spans.publish(barrierSubject(spans), { signal: 'traces' }).catch(() => barrier);
       }
       await this.log.flush(2 * HEARTBEAT_MS);
     }

@@ -12,18 +12,22 @@ export class Watermark {
   ms = 0;
   /** What it would be but for the strays. */
   committedMs = 0;
-  /** Oldest first. Everything that was accepted before `atMs` has a sequence number of `last` at most. */
+  /** In the order of `last`. Everything that was accepted before `atMs` has a sequence number of `last` at most. */
   readonly #ends: { readonly atMs: number; readonly last: number }[] = [];
 
   /** `atMs` is from before the stream was asked. */
   noteEnd(atMs: number, last: number): void {
-    if (this.#ends.at(-1)?.last === last) this.#ends.pop();
-    this.#ends.push({ atMs, last });
+    const at = this.#ends.findLastIndex((end) => end.last <= last);
+    const before = this.#ends[at];
+    if (before?.last === last) this.#ends[at] = { atMs: Math.max(atMs, before.atMs), last };
+    else this.#ends.splice(at + 1, 0, { atMs, last });
   }
 
   /** Every partition has committed up to `position`, which has left these strays. */
   advance(position: number, strays: readonly Pick<Stray, 'sinceMs'>[]): void {
-    while (this.#ends[0] && this.#ends[0].last <= position) this.committedMs = this.#ends.shift()?.atMs ?? 0;
+    while (this.#ends[0] && this.#ends[0].last <= position) {
+      this.committedMs = Math.max(this.committedMs, this.#ends.shift()?.atMs ?? 0);
+    }
     this.ms = strays.reduce((ms, stray) => Math.min(ms, stray.sinceMs), this.committedMs);
   }
 }

@@ -130,7 +130,7 @@ export class Embedded implements Backend {
     });
     this.guard = new LiveGuard(this.#live, context, {
       checkWritable: () => this.#checkWritable(),
-      append: (...record) => this.#intake.acceptRecord(...record),
+      append: (body, onStored) => this.#intake.acceptRecord(body, onStored),
     });
     this.#checkpoints = new CheckpointWriter({ path, journal, catalog, outbox }, options.settings);
     const deliveredMs = clock.toTimeOfDay(checkpoint.deliveredMs);

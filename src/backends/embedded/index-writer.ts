@@ -6,9 +6,9 @@ import type { Changes } from '../../contracts/records.js';
 import { sleep } from '../../util/async.js';
 import { type Catalog, SOLE_PARTITION } from '../storage/catalog.js';
 import { withRemedy } from '../storage/database.js';
+import { afterReviews } from '../storage/review-notices.js';
 import type { Watchers } from '../storage/watchers.js';
 import { refusal } from './refusal.js';
-import { afterReviews } from './review-notices.js';
 import type { StoredOutbox } from './stored-outbox.js';
 
 const RETRY_MS = 500;

@@ -21,13 +21,11 @@ import type { Catalog } from '../storage/catalog.js';
 import { isCorruption, withRemedy } from '../storage/database.js';
 import { untilBackfilled } from '../storage/finding-list.js';
 import { KeyValues } from '../storage/key-values.js';
+import { reviewNotices } from '../storage/review-notices.js';
 import type { DamageLog } from './damage-log.js';
 import { refusal } from './refusal.js';
 import { type ReviewEntry, ReviewLog, readReviewLog, reviewLogFile } from './review-log.js';
-import { reviewNotices } from './review-notices.js';
 
-/** For one finding. */
-const MAX_REVIEWS = 100;
 const ENTRIES_PER_BATCH = 250;
 const RETRY_MS = 500;
 
@@ -92,21 +90,17 @@ export class Reviews {
     const { findings, database } = this.store.catalog;
     await untilBackfilled(database);
     return this.#mutex.run(async () => {
-      const asked = [...new Set(ids)].map((id) => ({ id, finding: findings.get(id) }));
-      const unknownIds = asked.filter(({ finding }) => !finding).map(({ id }) => id);
-      if (unknownIds.length > 0) return { unknownIds };
-      const found = new Map(mapDefined(asked, ({ finding }) => finding).map((each) => [each.view.id, each]));
-      const full = [...found.values()].find(({ reviews }) => reviews.length >= MAX_REVIEWS);
-      if (full) throw new UserError(`finding ${full.view.id} has ${MAX_REVIEWS} reviews, and takes no more`);
+      const asked = findings.toReview(ids);
+      if ('unknownIds' in asked) return asked;
 
       const review = { ...judgement, at: new Date(this.context.clock.nowMs()).toISOString() };
-      const entries = [...found.values()].map(({ status: _, reviews: __, ...finding }) => ({
+      const entries = asked.findings.map(({ status: _, reviews: __, ...finding }) => ({
         sequence: ++this.#sequence,
         review,
         finding,
       }));
       await this.#append(entries);
-      return { findings: mapDefined([...found.keys()], (id) => findings.get(id)) };
+      return { findings: mapDefined(asked.findings, ({ view }) => findings.get(view.id)) };
     });
   }
 

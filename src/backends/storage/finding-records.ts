@@ -102,7 +102,9 @@ export function withoutVerdict(
   const trace = saved.traces.get(record.view.trace_id);
   const key = trace?.key ?? record.key;
   const conversation = saved.conversations.get(key);
-  if (!conversation && saved.removed.has(key)) return undefined;
+  // In a cluster, a placeholder also goes when its trace leaves for another partition, and that takes its findings along.
+  const isLeaving = trace !== undefined && trace.movedTo !== null && (record.holds || isReviewed());
+  if (!conversation && saved.removed.has(key) && !isLeaving) return undefined;
 
   // Its trace may have moved to another conversation, and a retracted finding moves along.
   const trajectoryId = conversation?.summary?.id ?? record.subject.trajectoryId;

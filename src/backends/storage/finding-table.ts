@@ -11,7 +11,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Judgement } from '../../../processors/publishing/rule-change.js';
 import { mapDefined } from '../../../processors/util/lists.js';
-import type { FindingRecord, FindingStatus, Review, StoredFinding } from '../../contracts/findings.js';
+import type { FindingRecord, FindingStatus, Review, ReviewResult, StoredFinding } from '../../contracts/findings.js';
+import { UserError } from '../../util/errors.js';
 import type { Database } from './database.js';
 import { FindingIndex, type IndexedFinding } from './finding-index.js';
 import { byKey, digestOf, findingRecord, findingsIn, type SavedRecords, withoutVerdict } from './finding-records.js';
@@ -22,6 +23,8 @@ interface Row extends IndexedFinding {
   readonly digest: string | null;
 }
 
+/** For one finding. */
+const MAX_REVIEWS = 100;
 const SELECT_ROWS = 'SELECT record, group_id, digest FROM findings';
 const KEY_IN_LIST = 'key IN (SELECT value FROM json_each(?))';
 type StoredRow = [record: string, groupId: number, digest: string | null];
@@ -51,6 +54,19 @@ export class FindingTable {
     const record = this.record(id) ?? this.record(this.reviews.findingsKnownAs([id])[0] ?? '');
     const reviews = record ? this.reviews.of(record.view.id) : [];
     return record && { ...record, status: statusOf(record, reviews), reviews };
+  }
+
+  /** Gives the findings with these ids, each once. Throws `UserError` if one of them takes no more reviews. */
+  toReview(ids: readonly string[]): ReviewResult {
+    const asked = [...new Set(ids)].map((id) => ({ id, finding: this.get(id) }));
+    const unknownIds = asked.filter(({ finding }) => !finding).map(({ id }) => id);
+    if (unknownIds.length > 0) return { unknownIds };
+    const findings = [
+      ...new Map(mapDefined(asked, ({ finding }) => finding).map((each) => [each.view.id, each])).values(),
+    ];
+    const full = findings.find(({ reviews }) => reviews.length >= MAX_REVIEWS);
+    if (full) throw new UserError(`finding ${full.view.id} has ${MAX_REVIEWS} reviews, and takes no more`);
+    return { findings };
   }
 
   /** Gives the reviewed findings of a conversation, even those whose review was undone. */

@@ -19,7 +19,7 @@ const IN_GROUP = `FROM contributions WHERE quota_id = ? AND group_hash = ? AND $
 const BY_TIME = 'FROM contributions INDEXED BY contributions_by_time WHERE quota_id = ? AND expired = ?';
 const OF_TRACES = 'trace_id IN (SELECT value FROM json_each(?))';
 
-type Row = [
+export type ContributionRow = [
   quotaId: number,
   group: string,
   atUs: number,
@@ -34,7 +34,7 @@ type Row = [
 ];
 
 /** A window that is for ever has infinite bounds, and no stored time is negative. */
-const valuesOf = ({ atUs, traceId, ordinal }: Position): SqlValue[] => [
+const valuesOf = ({ atUs, traceId, ordinal }: Position): [atUs: number, traceId: string, ordinal: number] => [
   Math.max(-1, Math.min(atUs, END_OF_TIME_US)),
   traceId,
   ordinal,
@@ -42,8 +42,10 @@ const valuesOf = ({ atUs, traceId, ordinal }: Position): SqlValue[] => [
 
 const primaryKeyOf = (each: StoredContribution): SqlValue[] => [each.quotaId, each.group, ...valuesOf(each)];
 
-const rowOf = (each: StoredContribution): SqlValue[] => [
-  ...primaryKeyOf(each),
+export const rowOf = (each: StoredContribution): ContributionRow => [
+  each.quotaId,
+  each.group,
+  ...valuesOf(each),
   each.key,
   each.amount && String(each.amount),
   Number(each.isSure),
@@ -57,7 +59,7 @@ const shareOf = (amount: string | null, isSure: number): Share => ({
   isSure: isSure === 1,
 });
 
-function contributionOf(row: Row): StoredContribution {
+export function contributionOf(row: ContributionRow): StoredContribution {
   const [quotaId, group, atUs, traceId, ordinal, key, amount, isSure, standing, judgedBy, isExpired] = row;
   const fields = { quotaId, group, atUs, traceId, ordinal, key, judgedBy, isExpired: isExpired === 1 };
   return Object.assign(fields, shareOf(amount, isSure), { standing: standing === null ? null : JSON.parse(standing) });
@@ -81,6 +83,13 @@ export class QuotaTables implements QuotaStore {
   sweeps(): SweepRecord[] {
     const rows = this.database.all<[number, string, SweepCause, number, number]>('SELECT * FROM quota_sweeps');
     return rows.map(([quotaId, group, cause, fromUs, toUs]) => ({ quotaId, group, cause, fromUs, toUs }));
+  }
+
+  /** Gives the sweeps, and removes them. */
+  takeSweeps(): SweepRecord[] {
+    const sweeps = this.sweeps();
+    this.database.run('DELETE FROM quota_sweeps');
+    return sweeps;
   }
 
   ofTraces(traceIds: readonly string[]): StoredContribution[] {
@@ -117,9 +126,33 @@ export class QuotaTables implements QuotaStore {
     return this.#selectByTime(quotaId, true, endOf(-1), endOf(upToUs), limit);
   }
 
-  conversationKeys(after: string, limit: number): string[] {
-    const sql = 'SELECT key FROM conversations WHERE key > ? ORDER BY key LIMIT ?';
+  conversationKeys(after: string, limit: number, partitions?: readonly number[]): string[] {
+    const isOwn = partitions ? `+partition_id IN (${partitions})` : 'true';
+    const sql = `SELECT key FROM conversations WHERE key > ? AND ${isOwn} ORDER BY key LIMIT ?`;
     return this.database.all<[string]>(sql, after, limit).flat();
+  }
+
+  /** Gives the traces that have a share under this key, also those that have expired. */
+  traceIdsOf(key: string): string[] {
+    return this.database.all<[string]>('SELECT DISTINCT trace_id FROM contributions WHERE key = ?', key).flat();
+  }
+
+  /** Gives a page of all contributions, for another index to copy. */
+  rowsAfter(after: ContributionRow | null, limit: number): ContributionRow[] {
+    const order = `quota_id, group_hash, ${POSITION}`;
+    const sql = `SELECT * FROM contributions WHERE (${order}) > (?, ?, ?, ?, ?) ORDER BY ${order} LIMIT ?`;
+    return this.database.all(sql, ...(after?.slice(0, 5) ?? [-1, '', 0, '', 0]), limit);
+  }
+
+  /** Adds what another index has. The contributions count as expired, until a commit saves them. */
+  addExpired(quotas: readonly QuotaRecord[], rows: readonly ContributionRow[]): void {
+    const saved = rows.map((row) => ({ ...contributionOf(row), standing: null, judgedBy: null, isExpired: true }));
+    const changes = { quotas, saved, droppedQuotaIds: [], removed: [], sweeps: [], finishedSweeps: [] };
+    this.database.transaction(() => this.apply(changes));
+  }
+
+  clear(): void {
+    this.database.exec('DELETE FROM contributions; DELETE FROM quotas');
   }
 
   /** The key of the conversation with this id, or with a trace of this id. It is found here after it has expired. */
@@ -200,6 +233,6 @@ export class QuotaTables implements QuotaStore {
   }
 
   #select(from: string, ...values: SqlValue[]): StoredContribution[] {
-    return this.database.all<Row>(`SELECT * ${from}`, ...values).map(contributionOf);
+    return this.database.all<ContributionRow>(`SELECT * ${from}`, ...values).map(contributionOf);
   }
 }

@@ -63,6 +63,12 @@ export class Rechecker {
     this.#changed.notify();
   }
 
+  /** Call when a node of a cluster has new partitions, whose last owner may not have finished with them. */
+  beginAgain(): void {
+    for (const ruleset of this.#hashes.keys()) this.#checkedHashes.delete(ruleset);
+    this.wake();
+  }
+
   async run(stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
       if (!this.#isDue) await this.#changed.wait(stop);

@@ -22,6 +22,10 @@ export class ReviewTable {
     return this.database.get<[number]>('SELECT count(*) FROM reviews')?.[0] ?? 0;
   }
 
+  get lastSequence(): number {
+    return this.database.get<[number | null]>('SELECT max(sequence) FROM reviews')?.[0] ?? 0;
+  }
+
   /** Oldest first. */
   of(findingId: string): Review[] {
     const sql = 'SELECT json_group_array(json(record) ORDER BY sequence) FROM reviews WHERE finding_id = ?';
@@ -46,6 +50,11 @@ export class ReviewTable {
   withNoticeDue(afterId: string, limit: number): string[] {
     const sql = 'SELECT DISTINCT finding_id FROM reviews WHERE notice_due AND finding_id > ? ORDER BY 1 LIMIT ?';
     return this.database.all<[string]>(sql, afterId, limit).flat();
+  }
+
+  isNoticeDue(findingIds: readonly string[]): boolean {
+    const sql = 'SELECT 1 FROM reviews WHERE notice_due AND finding_id IN (SELECT value FROM json_each(?))';
+    return this.database.get(sql, JSON.stringify(findingIds)) !== undefined;
   }
 
   /** Gives whether a notice was due for the finding. From now on none is. */

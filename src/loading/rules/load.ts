@@ -13,7 +13,7 @@ import { createPorts } from '../../pipeline/consult/ports.js';
 import { UserError } from '../../util/errors.js';
 import { type Document, readDocument } from '../documents/document.js';
 import { listedPrice } from './price-list.js';
-import { isPack, ruleFilesOf } from './sources.js';
+import { ruleFilesOf } from './sources.js';
 
 export interface GraderSources {
   /** Each is a file, a folder or `pack:NAME`. */
@@ -23,8 +23,6 @@ export interface GraderSources {
   readonly caseFiles?: readonly string[];
   /** The folder in which rules that do I/O keep state across restarts. */
   readonly statePath?: string;
-  /** The rules are for a node of a cluster, which cannot enforce all of them. */
-  readonly inCluster?: boolean;
 }
 
 export const SUGGESTED_SET = 'suggested';
@@ -75,27 +73,6 @@ async function loadRuleSets(sources: readonly (string | Document)[], ports: Port
   return [...loaded.values()].map(({ set }) => set);
 }
 
-/** Each node grades only its own conversations, so a quota there would pass on a part of the sum. */
-function refuseQuotas(sets: readonly RuleSet[]): void {
-  const quotas = sets.flatMap(({ rules }) => rules).filter(({ definition }) => definition.summing);
-  if (quotas.length === 0) return;
-  const names = quotas.map(({ info }) => `${info.ruleset}/${info.id}`).join(', ');
-  throw new UserError(
-    `${names}: a cluster cannot enforce a quota, since no node sums all conversations. ` +
-      'Remove the rule, or run a single process without `cluster`',
-  );
-}
-
-/** Its routes take no checks, so these rules would only watch. A pack may have the key, since its user did not ask for it. */
-function refuseGuards(ownSets: readonly RuleSet[]): void {
-  const guarding = ownSets.flatMap(({ rules }) => rules).filter(({ info }) => info.guard && info.mode === 'active');
-  if (guarding.length === 0) return;
-  const names = guarding.map(({ info }) => `${info.ruleset}/${info.id}`).join(', ');
-  throw new UserError(
-    `${names}: a cluster cannot guard calls. Remove the key \`guard\`, or run a single process without \`cluster\``,
-  );
-}
-
 /** Throws `UserError`. */
 export async function loadGrader(sources: GraderSources): Promise<Grader> {
   const { ruleFiles, ruleDocuments = [], caseFiles = [], statePath } = sources;
@@ -104,11 +81,6 @@ export async function loadGrader(sources: GraderSources): Promise<Grader> {
   const named = isEmpty ? BUILT_IN_RULES : ruleFiles;
   const files = ruleFilesOf(named);
   const sets = await loadRuleSets([...files, ...ruleDocuments], ports);
-  if (sources.inCluster) {
-    const packs = ruleFilesOf(named.filter(isPack));
-    refuseQuotas(sets);
-    refuseGuards(sets.filter((_, at) => !packs.includes(files[at] ?? '')));
-  }
   if (caseFiles.length === 0) return createGrader(sets);
   if (sets.some(({ name }) => name === CASES)) {
     throw new UserError(`the verdicts of cases are in the rule set "${CASES}"; give your own rule set another name`);

@@ -7,16 +7,14 @@
  * - Nothing changes before the record is stored, so a failed write has only its reservation to give back.
  */
 
-import type { Grader } from '../../../processors/grading/grader.js';
-import { keepingAttributes } from '../../../processors/grading/kept-attributes.js';
-import {
-  type Answer,
-  type CallReference,
-  type Check,
+import type {
+  Answer,
+  CallReference,
+  Check,
   Decider,
-  type Entry,
-  type Result,
-  type Ruling,
+  Entry,
+  Result,
+  Ruling,
 } from '../../../processors/guard/decider.js';
 import { type GuardRecord, spanOf, traceIdOf } from '../../../processors/guard/records.js';
 import type { Trajectory } from '../../../processors/model/trajectory.js';
@@ -32,12 +30,12 @@ import { KeyedMutex } from '../../util/keyed-mutex.js';
 import type { Need } from '../live/catch-up.js';
 import type { LiveGrader } from '../live/live-grader.js';
 import { encodeRecord } from './encode.js';
-import { Namespaces } from './namespaces.js';
-import { QuotaGate, type QuotaRequest, type Reservation } from './quota-gate.js';
-import { type Reading, readConversation, SetAside } from './reading.js';
+import { deciderFor, Namespaces } from './namespaces.js';
+import { type GroupLock, QuotaGate, type QuotaRequest, type Reservation } from './quota-gate.js';
+import { type Reading, readConversation, SetAside, type TraceElsewhere } from './reading.js';
 
 /** How long a request may wait for grading to catch up. A client's own timeout should be longer. */
-const MAX_WAIT_MS = 2000;
+export const MAX_WAIT_MS = 2000;
 const RETRY_MS = 20;
 const WITHIN: Standing = { type: 'within' };
 const UNKNOWN: Standing = { type: 'unknown' };
@@ -48,9 +46,16 @@ export interface RecordStore {
   checkWritable(): void;
   /**
    * Stores a trace request durably, and adds it to the live grader as a guard's record, calling `onStored` in the same
-   * tick. Rejects with `Overloaded` if it was not stored.
+   * tick. `key` is that of its conversation. Rejects with `Overloaded` if it was not stored.
    */
-  append(body: Buffer, onStored: (position: number) => void): Promise<void>;
+  append(body: Buffer, onStored: (position: number) => void, key: string): Promise<void>;
+}
+
+/** What the guard of one node needs of the rest of its cluster. */
+export interface GuardPeers {
+  readonly namespaces: Namespaces;
+  readonly lockGroups: GroupLock;
+  readonly traceElsewhere: TraceElsewhere;
 }
 
 interface Decided {
@@ -79,16 +84,17 @@ export class LiveGuard implements GuardService {
     private readonly live: LiveGrader,
     private readonly context: LiveContext,
     private readonly store: RecordStore,
+    private readonly peers?: GuardPeers,
   ) {
-    this.#quotas = new QuotaGate(live, context);
-    this.#namespaces = new Namespaces(context.settings.conversationNamespace, (request) => this.#idOf(request));
+    this.#quotas = new QuotaGate(live, context, peers?.lockGroups);
+    this.#namespaces = peers?.namespaces ?? new Namespaces(context);
   }
 
   async check(check: Check): Promise<Decision> {
     this.store.checkWritable();
     const problem = this.#namespaces.problemWith(check);
     if (problem) throw new UserError(problem);
-    const id = this.#idOf(check);
+    const id = this.#namespaces.idOf(check);
     const need = { key: conversationKey(id), traceId: traceIdOf(id, check.trace), service: check.service };
     const timeout = AbortSignal.timeout(MAX_WAIT_MS);
     // Two conversations may name one trace, and only the first can have it.
@@ -96,6 +102,7 @@ export class LiveGuard implements GuardService {
       try {
         const { ruling, reservation } = await this.#decide(check, need, timeout);
         if (ruling.entry) await this.#append(ruling.entry.record, need.key, reservation);
+        else reservation?.cancel();
         if (ruling.decision !== 'deny') this.#namespaces.setOpen(check, need.key, true);
         return { decision: ruling.decision, reason: ruling.reason, findings: ruling.findings };
       } catch (error) {
@@ -144,7 +151,7 @@ export class LiveGuard implements GuardService {
   /** Decides as if the call were within every quota, which shows what to ask of them. Gives undefined to be tried again. */
   #judge(check: Check, need: Target, { grader, trajectory, isTraceTaken }: Reading): Promise<Decided | undefined> {
     const call = isTraceTaken ? { ...check, trace: `shared:${check.trace}` } : check;
-    const [decider, nowUs] = [this.#deciderFor(grader), this.#nowUs()];
+    const [decider, nowUs] = [deciderFor(grader, this.context), this.#nowUs()];
     const asked = new Map<Quota, Contribution>();
     let ruling = decider.check(trajectory, call, nowUs, {
       standingOf(quota, share) {
@@ -162,21 +169,22 @@ export class LiveGuard implements GuardService {
     };
     // The time that the rules took does not count, or a call's own arguments could make the service seem unavailable.
     const timeout = AbortSignal.timeout(MAX_WAIT_MS);
-    const passing = this.#quotas.pass({ grader, need, timeout, asked, trajectory, decide });
+    const shares = ruling.entry?.shares ?? asked;
+    const passing = this.#quotas.pass({ grader, need, timeout, asked, shares, trajectory, decide });
     return passing.then((reservation) => reservation && { ruling, reservation });
   }
 
   /** A result or an approval is about an earlier record, so it waits for no spans. */
   async #report(request: CallReference, { entryIn, ifNone, endsCall }: Report): Promise<Receipt> {
     this.store.checkWritable();
-    const problem = this.#namespaces.problemWith(request);
-    const key = problem ? this.#namespaces.keyOfOpen(request) : conversationKey(this.#idOf(request));
-    if (key === undefined) return notRecorded(`no call with this id is known to be open; ${problem}`);
+    const key = this.#namespaces.keyOf(request);
+    if (key === undefined)
+      return notRecorded(`no call with this id is known to be open; ${this.#namespaces.problemWith(request)}`);
     const timeout = AbortSignal.timeout(MAX_WAIT_MS);
     return this.#turns.run([key], async () => {
       try {
         const entry = await this.#read({ key, depth: 'records' }, timeout, ({ grader, trajectory }) =>
-          entryIn(this.#deciderFor(grader), trajectory),
+          entryIn(deciderFor(grader, this.context), trajectory),
         );
         if (!entry) return notRecorded(ifNone);
         await this.#append(entry.record, key);
@@ -190,7 +198,9 @@ export class LiveGuard implements GuardService {
   }
 
   #read<T>(need: Need, timeout: AbortSignal, use: (reading: Reading) => T): Promise<T> {
-    return this.live.inspect(need, timeout, (view) => readConversation(view, need, this.context, use));
+    return this.live.inspect(need, timeout, (view) =>
+      readConversation(view, need, this.context, use, this.peers?.traceElsewhere),
+    );
   }
 
   async #append(record: GuardRecord, key: string, reservation?: Reservation): Promise<void> {
@@ -201,19 +211,11 @@ export class LiveGuard implements GuardService {
       if (facts.conversationId === null || conversationKey(facts.conversationId) !== key) {
         throw new UserError('conversation: no record can be filed under this id and namespace');
       }
-      await this.store.append(encodeRecord(record), (position) => reservation?.onStored(position));
+      await this.store.append(encodeRecord(record), (position) => reservation?.onStored(position), key);
     } catch (error) {
       reservation?.cancel();
       throw error;
     }
-  }
-
-  #deciderFor(grader: Grader): Decider {
-    return new Decider(grader, keepingAttributes(this.context.settings, grader.attributes));
-  }
-
-  #idOf(request: CallReference): string {
-    return this.#deciderFor(this.context.grader()).conversationIdOf(request);
   }
 
   /** No two records get the same time, so that the calls of a quota keep the order in which they were checked. */

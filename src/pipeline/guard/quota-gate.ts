@@ -26,11 +26,19 @@ export interface QuotaRequest {
   readonly timeout: AbortSignal;
   /** What the call would add to each quota that it must be held against. */
   readonly asked: Shares;
+  /** What it would add to the quotas if it were allowed. */
+  readonly shares: Shares;
   /** The conversation so far. */
   readonly trajectory: Trajectory | undefined;
   /** Is given the standing of each of those, and gives the shares to reserve, if any. */
   decide(standings: ReadonlyMap<Quota, Standing>): Shares | undefined;
 }
+
+/** Waits until no other node may add to the groups of these shares, and gives the function that lets them again. */
+export type GroupLock = (
+  shares: readonly (readonly [Quota, Contribution])[],
+  timeout: AbortSignal,
+) => Promise<() => void>;
 
 interface Held {
   readonly shares: Shares;
@@ -57,10 +65,28 @@ export class QuotaGate {
   constructor(
     private readonly live: LiveGrader,
     private readonly context: Pick<LiveContext, 'grader'>,
+    private readonly lock?: GroupLock,
   ) {}
 
   /** Gives undefined, and decides nothing, if the rules have been reloaded or a quota is still counting stored traffic. */
-  pass({ grader, need, timeout, asked, trajectory, decide }: QuotaRequest): Promise<Reservation | undefined> {
+  async pass(request: QuotaRequest): Promise<Reservation | undefined> {
+    if (!this.lock) return this.#reserve(request);
+    const unlock = await this.lock([...request.asked, ...request.shares], request.timeout);
+    let reservation: Reservation | undefined;
+    try {
+      reservation = await this.#reserve(request);
+    } finally {
+      if (!reservation) unlock();
+    }
+    // In a cluster a record is stored by its commit, which also gives its shares to every ledger.
+    const end = (): void => {
+      reservation?.cancel();
+      unlock();
+    };
+    return reservation && { onStored: end, cancel: end };
+  }
+
+  #reserve({ grader, need, timeout, asked, trajectory, decide }: QuotaRequest): Promise<Reservation | undefined> {
     const requested = requestedIn(trajectory, grader);
     return this.live.inspect({ ...need, depth: 'sums' }, timeout, ({ quotas, recordsPosition }) => {
       if (grader !== this.context.grader()) return undefined;

@@ -5,6 +5,7 @@ import type { Trajectory } from '../../../processors/model/trajectory.js';
 import { assemble } from '../../../processors/trajectory/assemble.js';
 import type { LiveContext } from '../../contracts/partition.js';
 import type { Need } from '../live/catch-up.js';
+import type { Conversation } from '../live/conversation.js';
 import type { LiveView } from '../live/live-grader.js';
 import { cutTraceIds, trajectoryOf } from '../rebuild.js';
 
@@ -24,19 +25,24 @@ export interface Reading {
   readonly isTraceTaken: boolean;
 }
 
+/** Gives a trace that another node of a cluster has, with the key of its conversation there. */
+export type TraceElsewhere = (traceId: string) => Pick<Conversation, 'key' | 'load'> | undefined;
+
 /** Passes the conversation to `use`. Throws `SetAside` if either step breaks, and what the store throws as it is. */
 export function readConversation<T>(
   { conversations }: LiveView,
   { key, traceId }: Need,
   context: LiveContext,
   use: (reading: Reading) => T,
+  elsewhere?: TraceElsewhere,
 ): Promise<T> {
   const { crashLog, settings, log } = context;
   const grader = context.grader();
   const conversation = conversations.get(key);
-  const home = traceId === undefined ? conversation : conversations.ofTrace(traceId);
+  const isHere = traceId === undefined || conversation.traces.some((trace) => trace.traceId === traceId);
+  const home = isHere ? conversation : (elsewhere?.(traceId) ?? conversations.ofTrace(traceId));
   // A trace that no span has named a conversation for is about to join this one, by the check's record.
-  const members = home.key === traceId ? [conversation, home] : [conversation];
+  const members = !isHere && [traceId, key].includes(home.key) ? [conversation, home] : [conversation];
   if (members.some((member) => crashLog.standing(member.key) === 'set_aside')) throw new SetAside();
 
   return crashLog.during('grading', key, async () => {

@@ -234,6 +234,14 @@ export class Conversation {
     });
     this.record.verdicts = merge(this.record.verdicts, sent.handover?.conversationVerdicts ?? []);
     this.#advance('touched');
+    // Even if it brings no new span, its contributions are still stored under its former conversation.
+    if (this.host.context.grader().quotas.length > 0) this.revise();
+  }
+
+  /** Has a trace that is graded elsewhere, and of which no span is here, begin a fragment here. */
+  keep(traceId: string): void {
+    const trace = this.#trace(traceId);
+    if (trace.record.movedTo !== null) trace.update({ movedTo: null });
   }
 
   /**

@@ -14,6 +14,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { Deadlines } from '../../../processors/publishing/deadlines.js';
 import type { LiveContext, PartitionStore, StoredRequest, Transfer } from '../../contracts/partition.js';
+import type { Item } from '../../otlp/batch.js';
 import { Overloaded } from '../../util/errors.js';
 import { PriorityMutex } from '../../util/priority-mutex.js';
 import { LiveQuotas } from '../quotas/live-quotas.js';
@@ -122,6 +123,30 @@ export class LiveGrader {
       });
       return this.#updater.updateNow(leaving, deadlines);
     });
+  }
+
+  /**
+   * In a cluster: adds a guard's record, which lies at `position` and which no consumer reads. It counts only by the
+   * commit that this waits for. Rejects with `Overloaded` if there may have been none.
+   */
+  async commitRecord(record: Item, position: number): Promise<void> {
+    const { traceId } = record;
+    const commit = async (deadlines: Deadlines): Promise<void> => {
+      const home = (): Conversation => this.#cache.ofTrace(traceId);
+      // The record must not leave with spans of its trace that are being sent on.
+      if (home().trace(traceId).movedTo !== null) await this.#updater.updateNow([home()], deadlines);
+      home().keep(traceId);
+      const request = {
+        position,
+        receivedMs: deadlines.times.nowMs,
+        batch: { signal: 'traces', items: [record] },
+        onProcessed() {},
+      } as const;
+      await this.#router.route(new Map([[traceId, [record]]]), request);
+      await this.#updater.updateNow([home()], deadlines);
+    };
+    await this.#mutex.run(() => this.#haltOnFailure(commit), { isUrgent: true });
+    if (this.#isHalted) throw new Overloaded('unavailable', 'grading has stopped');
   }
 
   /** Starts the ticks. Every wait counts from now at the earliest, since no span could arrive before. */

@@ -11,7 +11,6 @@ import {
   ANY_GROUP,
   type Contribution,
   comparePositions,
-  END_OF_TIME_US,
   endOf,
   isJudged,
   type Quota,
@@ -22,16 +21,25 @@ import { minus, plus, type Standing, standingOf, type Total, totalOf } from '../
 import { getOrCreate, groupBy } from '../../../processors/util/lists.js';
 import { stableId } from '../../../processors/views/verdict-view.js';
 import type { LiveContext } from '../../contracts/partition.js';
-import type { QuotaChanges, QuotaRecord, QuotaStore, StoredContribution, SweepCause } from '../../contracts/quotas.js';
+import type {
+  QuotaChanges,
+  QuotaRecord,
+  QuotaStore,
+  StoredContribution,
+  SweepCause,
+  SweepRecord,
+} from '../../contracts/quotas.js';
+import type { TraceRecord } from '../../contracts/records.js';
 import { isAbandoned, leftOver, outOfReach } from './pruning.js';
 import { hashGroup, QuotaRegistry } from './registry.js';
 import { haveSameShare, idOf, type Reader, StoredSums } from './stored-sums.js';
-import { type Revising, Sweeper } from './sweeper.js';
+import { fullSweep, type Revising, Sweeper } from './sweeper.js';
 
 /** What one conversation contributes now. */
 export interface Entry {
   readonly key: string;
   readonly trajectory: Trajectory;
+  readonly traces: readonly { readonly record: TraceRecord }[];
   /** The ids of the traces that have lost their first spans. */
   readonly cut: readonly string[];
   /** The ids of the traces whose steps have all moved to others. */
@@ -84,6 +92,8 @@ export class Ledger {
    * One is null if the rules have changed since, and it must be worked out again.
    */
   readonly #swept = new Map<string, Map<string, Standing | null>>();
+  /** In a cluster: the sweeps that the next commit asks of every ledger. */
+  readonly #announced: SweepRecord[] = [];
   #quotas: readonly Quota[] | undefined;
   #erasures: number | undefined;
 
@@ -99,7 +109,7 @@ export class Ledger {
     this.#sweeper = new Sweeper(store, context.clock, {
       readyQuota: (id) => {
         const quota = this.#registry.quota(id);
-        return quota && this.#registry.recordOf(quota).backfillAfter === null ? quota : undefined;
+        return quota && !this.isBackfilling(quota) ? quota : undefined;
       },
       reviseChanged: (...page) => this.#reviseChanged(...page),
     });
@@ -115,15 +125,14 @@ export class Ledger {
     return this.#registry.backfilling.map(({ backfillAfter }) => backfillAfter as string).sort()[0];
   }
 
-  /** Call with the quotas in force before each use. It also takes note of erasures. */
+  /** Call with the quotas in force before each use. It also takes note of erasures, and of other nodes' commits. */
   follow(quotas: readonly Quota[]): void {
     this.#followErasures();
-    if (quotas === this.#quotas) return;
-    this.#quotas = quotas;
-    this.#sums.forgetWindows();
-    for (const standings of this.#swept.values()) for (const id of standings.keys()) standings.set(id, null);
-    const hasBegun = this.#registry.load(quotas, this.context.wallMs());
-    if (hasBegun && this.store.conversationKeys('', 1).length === 0) this.finishBackfill();
+    if (quotas !== this.#quotas) this.#load(quotas);
+    for (const news of this.store.peers?.takeNews() ?? []) {
+      this.#sums.follow(news);
+      for (const sweep of news.sweeps) if (this.#registry.quota(sweep.quotaId)) this.#sweeper.add(sweep);
+    }
   }
 
   /** Replaces a conversation's contributions, and gives their standings. */
@@ -147,7 +156,7 @@ export class Ledger {
    */
   standingIfAdded(quota: Quota, step: Contribution, extra: Total, leftOut: readonly Contribution[]): Standing {
     const record = this.#registry.recordOf(quota);
-    const { id: quotaId, knownSinceUs } = record;
+    const quotaId = record.id;
     const groups = [...new Set([hashGroup(step.group, record), ANY_GROUP])];
     let total = plus(totalOf(step), extra);
     for (const group of groups) total = plus(total, this.#sums.totalAround({ ...quota, quotaId, group }, step));
@@ -158,12 +167,12 @@ export class Ledger {
       const isCounted = row && groups.includes(row.group) && Math.abs(row.atUs - step.atUs) < quota.windowUs;
       if (isCounted && haveSameShare(row, each)) total = minus(total, totalOf(row));
     }
-    return standingOf(total, step, quota, knownSinceUs);
+    return standingOf(total, step, quota, this.#registry.coverageOf(quota).knownSinceUs);
   }
 
   /** A quota that is new or changed has yet to count some of the stored conversations. */
   isBackfilling(quota: Quota): boolean {
-    return this.#registry.recordOf(quota).backfillAfter !== null;
+    return !this.#registry.coverageOf(quota).isCounted;
   }
 
   /** Replaces a stored conversation's contributions to the quotas that are being backfilled, and judges nothing. */
@@ -183,7 +192,7 @@ export class Ledger {
   finishBackfill(): void {
     for (const record of this.#registry.backfilling) {
       this.#registry.finishBackfill(record, this.storedSinceMs());
-      this.#sweeper.add({ quotaId: record.id, group: ANY_GROUP, cause: 'backfill', fromUs: 0, toUs: END_OF_TIME_US });
+      this.#sweeper.add(fullSweep(record.id));
     }
   }
 
@@ -194,12 +203,14 @@ export class Ledger {
 
   /** Drops some of the contributions that can no longer matter. Gives true if there may be more. */
   prune(): boolean {
+    const { peers } = this.store;
+    if (peers && !peers.isPruner) return false;
     const times = { storedSinceMs: this.storedSinceMs(), nowMs: this.context.wallMs() };
     let hasPruned = false;
     for (const record of this.#registry.records) {
       const { id, knownSinceUs } = record;
       const quota = this.#registry.quota(id);
-      if (!quota && !isAbandoned(record, times)) continue;
+      if (!quota && !isAbandoned(peers?.overall(id) ?? record, times)) continue;
       const rows = quota ? outOfReach(this.store, id, quota, times) : leftOver(this.store, id);
       for (const row of rows) this.#sums.remove(row);
       if (rows.length > 0) {
@@ -217,7 +228,16 @@ export class Ledger {
     if (this.isEmpty) return undefined;
     this.#followErasures();
     const changes = { ...this.#registry.takeChanges(), ...this.#sums.takeChanges(), ...this.#sweeper.takeChanges() };
+    if (this.store.peers) Object.assign(changes, { sweeps: this.#announced.splice(0), finishedSweeps: [] });
     return Object.values(changes).some((list) => list.length > 0) ? changes : undefined;
+  }
+
+  #load(quotas: readonly Quota[]): void {
+    this.#quotas = quotas;
+    this.#sums.forgetWindows();
+    for (const standings of this.#swept.values()) for (const id of standings.keys()) standings.set(id, null);
+    const hasBegun = this.#registry.load(quotas, this.context.wallMs());
+    if (hasBegun && this.store.conversationKeys('', 1).length === 0) this.finishBackfill();
   }
 
   #followErasures(): void {
@@ -227,16 +247,23 @@ export class Ledger {
     for (const sweep of this.store.sweeps()) this.#sweeper.add(sweep);
   }
 
-  *#differences({ key, trajectory, cut, absorbed, contributions }: Entry): Generator<[Quota, Difference]> {
+  *#differences({ key, trajectory, traces, cut, absorbed, contributions }: Entry): Generator<[Quota, Difference]> {
     const stored = this.#sums.ofTraces([...trajectory.traces.map(({ traceId }) => traceId), ...absorbed]);
     const overflowed = trajectory.traces.filter(({ gaps }) => gaps.includes('overflow')).map(({ traceId }) => traceId);
     const partial = new Set([...cut, ...overflowed]);
+    const isSplit = (traceId: string): boolean | undefined =>
+      this.store.peers?.isSplit(
+        traceId,
+        traces.find(({ record }) => record.traceId === traceId)?.record.replaces ?? [],
+      );
     for (const [quota, own] of contributions) {
       const record = this.#registry.recordOf(quota);
       const replacements = own.map((each) => replacementOf(each, key, record, stored));
       const withdrawn: StoredContribution[] = [];
       for (const old of stored.values()) {
         if (old.quotaId !== record.id || (old.isExpired && old.key === key)) continue;
+        // It is that of another fragment of the trace. The grading that joins the last of them decides on it.
+        if (old.key !== key && isSplit(old.traceId)) continue;
         // That a step is no longer found proves nothing once its spans are gone.
         if (!old.isExpired && !partial.has(old.traceId)) withdrawn.push(old);
         else this.#sums.save({ ...old, key, standing: null, judgedBy: null, isExpired: true }, old);
@@ -257,8 +284,10 @@ export class Ledger {
       const [first, last] = [own[0], own.at(-1)] as [StoredContribution, StoredContribution];
       const { quotaId } = first;
       const stretch = { quotaId, group, after: first, upTo: endOf(last.atUs + quota.windowUs) };
-      if (group !== ANY_GROUP && !this.#sums.hasAny(stretch)) continue;
-      this.#sweeper.add({ quotaId, group, cause: 'change', fromUs: first.atUs, toUs: last.atUs });
+      const sweep: SweepRecord = { quotaId, group, cause: 'change', fromUs: first.atUs, toUs: last.atUs };
+      // Another node may be committing a later step just now.
+      if (this.store.peers) this.#announced.push(sweep);
+      else if (group === ANY_GROUP || this.#sums.hasAny(stretch)) this.#sweeper.add(sweep);
     }
   }
 
@@ -288,7 +317,8 @@ export class Ledger {
   }
 
   #standingsOf(quota: Quota, steps: readonly StoredContribution[], reader: Reader): Map<StoredContribution, Standing> {
-    const { id: quotaId, knownSinceUs, backfillAfter } = this.#registry.recordOf(quota);
+    const quotaId = this.#registry.recordOf(quota).id;
+    const { knownSinceUs, isCounted } = this.#registry.coverageOf(quota);
     const totalsAt = (group: string, positions: readonly StoredContribution[]): Map<StoredContribution, Total> => {
       const totals = this.#sums.totalsAt({ quotaId, group, windowUs: quota.windowUs }, positions, reader);
       return new Map(positions.map((each, at) => [each, totals[at] as Total]));
@@ -300,7 +330,7 @@ export class Ledger {
     for (const [group, own] of groupBy(sorted, (each) => each.group)) {
       for (const [step, total] of totalsAt(group, own)) {
         const standing = standingOf(plus(total, ofAnyGroup.get(step) as Total), step, quota, knownSinceUs);
-        const isProvisional = standing.type === 'within' && backfillAfter !== null;
+        const isProvisional = standing.type === 'within' && !isCounted;
         standings.set(step, isProvisional ? { type: 'within', isProvisional } : standing);
       }
     }
@@ -309,7 +339,8 @@ export class Ledger {
 
   #reviseChanged(quota: Quota, steps: readonly StoredContribution[], cause: SweepCause): Revising[] {
     const label = labelOf(quota);
-    const graded = steps.filter((step) => isSweptFor(cause, step, label) || this.#swept.get(step.key)?.has(idOf(step)));
+    const own = steps.filter(({ key }) => this.store.peers?.owns(key) ?? true);
+    const graded = own.filter((step) => isSweptFor(cause, step, label) || this.#swept.get(step.key)?.has(idOf(step)));
     const keys = new Set<string>();
     for (const [step, standing] of this.#standingsOf(quota, graded, 'sweeping')) {
       // Another sweep may have found a standing that the conversation has yet to be graded with.

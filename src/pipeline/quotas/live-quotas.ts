@@ -19,6 +19,7 @@ export class LedgerError extends Error {}
 const entryOf = (grader: Grader, key: string, trajectory: Trajectory, traces: readonly LoadedTrace[]): Entry => ({
   key,
   trajectory,
+  traces,
   cut: cutTraceIds(traces),
   absorbed: absorbedTraceIds(traces, trajectory),
   contributions: grader.contributionsOf(trajectory),

@@ -20,8 +20,10 @@ export class QuotaRegistry {
   readonly #unsaved = new Set<number>();
   #loaded = new Map<number, Quota>();
 
-  constructor(store: QuotaStore) {
+  constructor(private readonly store: QuotaStore) {
     this.#records = new Map(store.quotas().map((record) => [record.id, record]));
+    // Its partitions may have had several owners, with different rules.
+    if (store.peers) for (const id of this.#records.keys()) this.#unsaved.add(id);
   }
 
   /** It has no quota, and no change to commit. */
@@ -46,6 +48,16 @@ export class QuotaRegistry {
     return this.#records.get(quotaIdOf(quota)) as QuotaRecord;
   }
 
+  /** Says whether all stored conversations have been counted, those of other nodes too, and from when the sums are known. */
+  coverageOf(quota: Quota): { readonly isCounted: boolean; readonly knownSinceUs: number } {
+    const own = this.recordOf(quota);
+    const all = this.store.peers ? this.store.peers.overall(own.id) : own;
+    return {
+      isCounted: own.backfillAfter === null && all?.backfillAfter === null && all.edition === quota.edition,
+      knownSinceUs: Math.max(own.knownSinceUs, all?.knownSinceUs ?? 0),
+    };
+  }
+
   /** A quota that is new, has come back or has a new edition must count the stored conversations. Gives true if any must. */
   load(quotas: readonly Quota[], nowMs: number): boolean {
     this.#loaded = new Map(quotas.map((quota) => [quotaIdOf(quota), quota]));
@@ -56,7 +68,8 @@ export class QuotaRegistry {
     for (const [id, { edition }] of this.#loaded) {
       const record = this.#records.get(id);
       if (record?.isLoaded && record.edition === edition) continue;
-      const known = record ?? { id, salt: randomBytes(SALT_BYTES).toString('hex'), knownSinceUs: 0, gapSinceMs: -1 };
+      const salt = this.store.peers?.saltOf(id) ?? randomBytes(SALT_BYTES).toString('hex');
+      const known = record ?? { id, salt, knownSinceUs: 0, gapSinceMs: -1 };
       this.#records.set(id, { ...known, edition, isLoaded: true, backfillAfter: '' });
       this.#unsaved.add(id);
       hasBegun = true;

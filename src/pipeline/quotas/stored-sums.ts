@@ -18,7 +18,7 @@ import {
 import { RunningTotals } from '../../../processors/quotas/running-totals.js';
 import { minus, NOTHING, plus, type Total, totalOf } from '../../../processors/quotas/total.js';
 import { getOrCreate } from '../../../processors/util/lists.js';
-import type { QuotaChanges, QuotaStore, StoredContribution, Stretch } from '../../contracts/quotas.js';
+import type { QuotaChanges, QuotaNews, QuotaStore, StoredContribution, Stretch } from '../../contracts/quotas.js';
 
 const LARGE_WINDOW = 16;
 const MAX_REMEMBERED_WINDOWS = 100_000;
@@ -42,8 +42,8 @@ interface Window {
 }
 
 interface Delta {
-  readonly added: Contribution[];
-  readonly removed: Contribution[];
+  readonly added: StoredContribution[];
+  readonly removed: StoredContribution[];
 }
 
 const accountKey = ({ quotaId, group }: Pick<Account, 'quotaId' | 'group'>): string => `${quotaId} ${group}`;
@@ -138,11 +138,21 @@ export class StoredSums {
     this.#windows.clear();
   }
 
+  /** Call in a cluster with what commits have done to the store. */
+  follow({ added, removed }: Pick<QuotaNews, keyof Delta>): void {
+    for (const row of added) this.#countInWindows(row, 'added');
+    for (const row of removed) this.#countInWindows(row, 'removed');
+  }
+
   /** Nothing may be read until these have been committed. */
   takeChanges(): Pick<QuotaChanges, 'saved' | 'removed'> {
     const changes = { saved: [] as StoredContribution[], removed: [] as StoredContribution[] };
     for (const ofTrace of this.#unsaved.values()) {
       for (const { row, isRemoved } of ofTrace.values()) changes[isRemoved ? 'removed' : 'saved'].push(row);
+    }
+    // Another node's commit may come first, and touch the same rows. So the windows wait for what this one really does.
+    for (const { added, removed } of this.store.peers ? this.#deltas.values() : []) {
+      this.follow({ added: removed, removed: added });
     }
     this.#unsaved.clear();
     this.#deltas.clear();
@@ -154,8 +164,12 @@ export class StoredSums {
   }
 
   #count(row: StoredContribution, change: keyof Delta): void {
+    getOrCreate(this.#deltas, accountKey(row), (): Delta => ({ added: [], removed: [] }))[change].push(row);
+    this.#countInWindows(row, change);
+  }
+
+  #countInWindows(row: StoredContribution, change: keyof Delta): void {
     const key = accountKey(row);
-    getOrCreate(this.#deltas, key, (): Delta => ({ added: [], removed: [] }))[change].push(row);
     for (const reader of READERS) {
       const window = this.#windows.peek(`${reader} ${key}`);
       if (window && isIn(row, window)) window.total = (change === 'added' ? plus : minus)(window.total, totalOf(row));

@@ -7,7 +7,13 @@
  * - It runs to its end, and changes that come meanwhile share the next one. So late traffic cannot starve it.
  */
 
-import { ANY_GROUP, endOf, type Position, type Quota } from '../../../processors/quotas/contribution.js';
+import {
+  ANY_GROUP,
+  END_OF_TIME_US,
+  endOf,
+  type Position,
+  type Quota,
+} from '../../../processors/quotas/contribution.js';
 import { getOrCreate } from '../../../processors/util/lists.js';
 import type {
   QuotaChanges,
@@ -55,6 +61,15 @@ interface Sweep extends SweepKey {
   /** In monotonic time. */
   restsUntilMs: number;
 }
+
+/** Goes over all steps of a quota that were judged under the rules in force. */
+export const fullSweep = (quotaId: number): SweepRecord => ({
+  quotaId,
+  group: ANY_GROUP,
+  cause: 'backfill',
+  fromUs: 0,
+  toUs: END_OF_TIME_US,
+});
 
 const union = (a: Range, b: Range = a): Range => ({
   fromUs: Math.min(a.fromUs, b.fromUs),

@@ -57,8 +57,8 @@ export const findingsSummary = z.object({
   agents: names,
   versions: names,
   review: z
-    .enum(['allowed', 'needs_token', 'not_configured', 'unsupported'])
-    .describe('Whether this caller may review. `not_configured`: no `auth.review_token`. `unsupported`: a cluster.'),
+    .enum(['allowed', 'needs_token', 'not_configured'])
+    .describe('Whether this caller may review. `not_configured`: no `auth.review_token`.'),
 });
 
 const idsError = `expected a list of 1 to ${MAX_FINDINGS_A_REQUEST} finding ids`;

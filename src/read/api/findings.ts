@@ -19,7 +19,7 @@ import {
   reviewReply,
   reviewRequest,
 } from './finding-schemas.js';
-import { type ApiRequest, defineOperation, NotFound, type OperationContext, Unsupported } from './operation.js';
+import { type ApiRequest, defineOperation, NotFound, type OperationContext } from './operation.js';
 import { formatCursor, pageParameters, timeBound } from './parameters.js';
 
 const MAX_IDS = 100;
@@ -136,11 +136,7 @@ const commonest = (
     .sort((a, b) => b.total - a.total || compareText(a.name, b.name))
     .slice(0, MAX_NAMES_IN_SUMMARY);
 
-function reviewingBy(
-  { may }: ApiRequest<unknown>,
-  { archive, hasReviewToken }: OperationContext,
-): FindingsSummary['review'] {
-  if (!archive.review) return 'unsupported';
+function reviewingBy({ may }: ApiRequest<unknown>, { hasReviewToken }: OperationContext): FindingsSummary['review'] {
   if (may('review')) return 'allowed';
   return hasReviewToken ? 'needs_token' : 'not_configured';
 }
@@ -181,10 +177,9 @@ export const reviewFindings = defineOperation({
   query: z.object({}),
   body: reviewRequest,
   reply: reviewReply,
-  failures: { 404: 'An id is unknown, and nothing has changed.', 501: 'This is a cluster, which keeps no reviews.' },
+  failures: { 404: 'An id is unknown, and nothing has changed.' },
   async answer({ body: { ids, status, by, note } }, context) {
     const { archive, grader } = context;
-    if (!archive.review) throw new Unsupported('a cluster cannot keep reviews yet; only a single process can');
     const { masker } = grader();
     const result = await archive.review(ids, { status, by: masker.text(by), note: note ? masker.text(note) : null });
     if ('unknownIds' in result) throw unknownFindings(result.unknownIds);

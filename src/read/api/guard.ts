@@ -11,11 +11,10 @@ import { InFlightLimit } from '../../ingest/receivers/in-flight-limit.js';
 import { Refusal } from '../../ingest/receivers/refusal.js';
 import { messageOf, UserError } from '../../util/errors.js';
 import { approvalRequest, checkRequest, decisionReply, receiptReply, resultRequest } from './guard-schemas.js';
-import { type ApiContext, parse, type Route, sendJson, sendProblem, Unsupported } from './operation.js';
+import { type ApiContext, parse, type Route, sendJson, sendProblem } from './operation.js';
 
 interface GuardContext extends Pick<ApiContext, 'grader'> {
-  /** A backend that cannot guard has none. */
-  readonly guard: GuardService | undefined;
+  readonly guard: GuardService;
   readonly receivers: ReceiversConfig;
 }
 
@@ -35,7 +34,6 @@ const defineRoute = <Body extends z.ZodType>(
   failures: {
     413: 'The body is over `receivers.max_request_size`.',
     415: 'The body is not `application/json`.',
-    501: 'This is a cluster, which cannot guard.',
   },
   ...route,
 });
@@ -100,7 +98,6 @@ function addRoutes(scope: FastifyInstance, context: GuardContext): void {
     scope.post(route.path, { config: { access: route.access, sameOrigin: true } }, async (request, reply) => {
       const bytes = await read(request, receivers.max_request_size, inFlight);
       try {
-        if (!guard) throw new Unsupported('a cluster cannot guard calls yet; only a single process can');
         return sendJson(reply, 200, await route.answer(guard, parse(route.body, parseObject(bytes))));
       } catch (error) {
         return sendProblem(reply, error, context);

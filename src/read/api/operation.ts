@@ -30,15 +30,9 @@ export class NotFound extends Error {
   override readonly name = 'NotFound';
 }
 
-/** The backend cannot do this, however it is asked. */
-export class Unsupported extends Error {
-  override readonly name = 'Unsupported';
-}
-
 const STATUSES = [
   [UserError, 400],
   [NotFound, 404],
-  [Unsupported, 501],
 ] as const;
 
 export interface ApiRequest<Query, Body = unknown> {
@@ -94,7 +88,7 @@ const sendEncoded = (reply: FastifyReply, status: number, json: Buffer): Fastify
 export const sendJson = (reply: FastifyReply, status: number, body: unknown): FastifyReply =>
   sendEncoded(reply, status, encoded(body));
 
-/** A `UserError` becomes a 400, a `NotFound` a 404, and an `Unsupported` a 501. Any other error is thrown on. */
+/** A `UserError` becomes a 400, and a `NotFound` a 404. Any other error is thrown on. */
 export function sendProblem(reply: FastifyReply, error: unknown, { grader }: Pick<ApiContext, 'grader'>): FastifyReply {
   const [, status] = STATUSES.find(([type]) => error instanceof type) ?? [];
   if (status === undefined) throw error;

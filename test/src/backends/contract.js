@@ -10,11 +10,13 @@ import { MalformedRequest } from '../../../src/otlp/batch.js';
 import { decodeRequest } from '../../../src/otlp/decode.js';
 import { encodeRequest } from '../../../src/otlp/encode.js';
 import { systemClock } from '../../../src/util/clock.js';
+import { UserError } from '../../../src/util/errors.js';
 import { essence } from '../../support/agreement.js';
 import { claudeLog, codexLog } from '../../support/coding-agents.js';
+import { GUARDED, withAttempt } from '../../support/guarded.js';
 import { eventually, gradeOf, writeConfig } from '../../support/service.js';
 import { SHOP } from '../../support/shop.js';
-import { request, trace } from '../../support/spans.js';
+import { call, request, trace } from '../../support/spans.js';
 
 const FEEDS = ['received', 'alerts', 'evaluations'];
 const MOST = { items: 100, bytes: 2 ** 20 };
@@ -50,6 +52,7 @@ async function openRig(settings, limit = { items: 1000 }) {
       rig.signal = stopping.signal;
       rig.backend = await openBackend(config, options);
       rig.archive = rig.backend.archive;
+      rig.guard = withAttempt(rig.backend.guard);
       const onDrop = (items) => {
         counted.dropped += items;
       };
@@ -65,6 +68,13 @@ async function openRig(settings, limit = { items: 1000 }) {
       await rig.backend.close();
     },
     restart: () => rig.stop().then(rig.start),
+    async load(rules) {
+      writeFileSync(config.rules[0], JSON.stringify({ name: 'test', rules }));
+      rig.grader = await loadGrader({ ruleFiles: config.rules });
+    },
+    reload: (rules) => rig.load(rules).then(() => rig.backend.noteReload()),
+    review: (ids, status) => rig.archive.review(ids, { status, by: 'on-call', note: null }),
+    total: async (filter) => (await rig.archive.findings.page(filter, 1)).total,
     send: (spans, resource) =>
       rig.backend.accept('traces', 'protobuf', encodeRequest('traces', request(spans, resource))),
     reaches: (id, rule, expected) =>
@@ -95,6 +105,9 @@ async function openRig(settings, limit = { items: 1000 }) {
 const spanIdsIn = ({ signal, body }) =>
   decodeRequest(signal, 'protobuf', body).items.map((item) => item.telemetry.spanId);
 const traceIdsOf = (alerts) => alerts.map(({ finding }) => finding.trace_id);
+const DAILY = GUARDED.rules.find(({ id }) => id === 'daily');
+const payment = (conversation, amount, startMs, options) =>
+  trace([call('pay', { vendor: 'v', amount })], { conversation, startMs, ...options }).spans;
 
 /** `prepare` starts what the backend needs, and gives the keys of the config that select it. */
 export function backendContract(prepare) {
@@ -358,18 +371,128 @@ export function backendContract(prepare) {
     expect(await listed()).toEqual(['c1 approval refund retracted']);
   });
 
-  test('a review ends the alert and survives a restart, or else the backend takes none', async () => {
+  test('a review is all or nothing, ends each alert once, and lasts until its conversation is erased', async () => {
     const rig = await open();
-    expect(rig.archive.review === undefined).toBe(rig.config.cluster !== undefined);
-    if (!rig.archive.review) return;
-    await rig.send(trace(['drop']).spans);
-    const [{ finding }] = await rig.take('alerts', 1);
-    await rig.archive.review([finding.id], { status: 'accepted', by: 'on-call', note: null });
+    const runs = ['c1', 'c2', 'c3'].map((conversation) => trace(['drop'], { conversation, idOnRoot: true }));
+    await rig.send(runs.map(({ spans }) => spans[0]));
+    const ids = (await rig.take('alerts', 3)).map(({ finding }) => finding.id);
+    expect(await rig.review([...ids, 'unknown'], 'accepted')).toEqual({ unknownIds: ['unknown'] });
+    expect(await rig.total({ status: 'open' })).toBe(3);
+    expect((await rig.review(ids, 'accepted')).findings.map(({ status }) => status)).toEqual(Array(3).fill('accepted'));
+    await rig.review(ids, 'false_alarm');
     await rig.restart();
-    expect(await rig.take('alerts', 1)).toMatchObject([
-      { status: 'retracted', finding, review: { status: 'accepted' } },
-    ]);
-    expect((await rig.archive.findings.page({ status: 'accepted' }, 10)).total).toBe(1);
+    const notices = await rig.take('alerts', 3);
+    expect(notices).toMatchObject(Array(3).fill({ status: 'retracted', review: { status: 'accepted' } }));
+
+    await rig.send(runs.flatMap(({ spans }) => spans));
+    for (const id of ['c1', 'c2', 'c3']) await rig.reaches(id, 'approval', 'not_applicable');
+    const { findings } = await rig.archive.findings.page({ status: 'false_alarm' }, 9);
+    expect(findings.map(({ reviews }) => reviews.length)).toEqual([2, 2, 2]);
+    await rig.archive.erase('c1');
+    expect(await rig.total({ status: 'false_alarm' })).toBe(2);
+    await rig.review([(await rig.archive.findings.page({ trajectory: 'c2' }, 1)).findings[0].view.id], 'open');
+    const last = trace(['drop']);
+    await rig.send(last.spans);
+    expect(traceIdsOf(await rig.take('alerts', 1))).toEqual([last.traceId]);
+  });
+
+  test('a dismissed finding sends no retraction of its own, and a reviewed one stays through a change of rules', async () => {
+    const rig = await open();
+    const [approve, ...rest] = trace(['approve', 'refund'], { conversation: 'late' }).spans;
+    const [confirmed, unreviewed] = [trace(['drop']), trace(['drop'])];
+    await rig.send([...rest, ...confirmed.spans, ...unreviewed.spans]);
+    const alerts = await rig.take('alerts', 3);
+    const idOf = ({ traceId }) => alerts.find(({ finding }) => finding.trace_id === traceId).finding.id;
+    await rig.review([idOf(approve)], 'false_alarm');
+    await rig.review([idOf(confirmed)], 'confirmed');
+    expect(traceIdsOf(await rig.take('alerts', 1))).toEqual([approve.traceId]);
+    await rig.send([approve]);
+    await rig.reaches('late', 'approval', 'pass');
+    await rig.stop();
+    await rig.load([SHOP.rules[0]]);
+    await rig.start();
+    expect(traceIdsOf(await rig.take('alerts', 1))).toEqual([unreviewed.traceId]);
+    expect((await rig.archive.findings.page({ status: 'confirmed' }, 9)).findings).toMatchObject([{ holds: true }]);
+  });
+
+  test('a quota counts a repeat once, revises the steps after a late one, and loses an erased share', async () => {
+    const rig = await open({ rules: { rules: [DAILY] } });
+    const [first, second, third] = [40, 40, 40].map((amount, i) =>
+      payment(`c${i}`, amount, i * 1000, { idOnRoot: true }),
+    );
+    for (const span of [...third, ...second, ...third, ...second]) await rig.send([span]);
+    await rig.reaches('c2', 'daily', 'pass');
+    await rig.restart();
+    await rig.send(first);
+    await rig.reaches('c2', 'daily', 'fail');
+    await rig.reaches('c1', 'daily', 'pass');
+    await rig.archive.erase('c0');
+    await rig.reaches('c2', 'daily', 'pass');
+    expect((await rig.take('alerts', 2)).map(({ status }) => status)).toEqual(['firing', 'retracted']);
+  });
+
+  test('a new quota starts from the stored traffic, and raises nothing on a closed run', async () => {
+    const rig = await open();
+    await rig.send([...payment('c0', 60, 0), ...payment('c1', 60, 1000)]);
+    for (const id of ['c0', 'c1']) await rig.reaches(id, 'approval', 'not_applicable');
+    await rig.reload([DAILY]);
+    await rig.send(payment('c2', 1, 2000));
+    await rig.reaches('c2', 'daily', 'fail');
+    expect(await rig.total({})).toBe(1);
+  });
+
+  test('checks at once share no approval and overrun no quota, and their records survive a restart', async () => {
+    const rig = await open({ rules: GUARDED });
+    const allowed = async (attempt) =>
+      (await Promise.all([0, 1, 2, 3, 4].map(attempt))).filter((decision) => decision === 'allow').length;
+    const pay = (conversation, amount) => rig.guard.attempt(conversation, 'pay', { vendor: 'v', amount });
+    await rig.guard.attempt('c', 'approve', { order: 1 });
+    expect(await allowed(() => rig.guard.attempt('c', 'refund', { order: 1 }))).toBe(1);
+    const failing = { conversation: 'failing', callId: 'p', tool: 'pay', args: { vendor: 'v', amount: 100 } };
+    expect([await rig.guard.check(failing), await rig.guard.check(failing)]).toMatchObject(
+      Array(2).fill({ decision: 'allow' }),
+    );
+    expect(await pay('d', 1)).toBe('deny');
+    expect(await rig.guard.result({ ...failing, error: 'declined' })).toMatchObject({ recorded: true });
+    expect(await allowed((i) => pay(`p${i}`, 50))).toBe(2);
+    await rig.restart();
+    expect([await pay('e', 1), await rig.guard.attempt('c', 'refund', { order: 1 })]).toEqual(['deny', 'deny']);
+    for (const i of [0, 1, 2, 3, 4]) await rig.archive.erase(`p${i}`);
+    expect(await pay('f', 100)).toBe('allow');
+  });
+
+  test('a check sees the spans that were acknowledged before it, also those of its trace that name no conversation', async () => {
+    const rig = await open({ rules: GUARDED });
+    for (const conversation of ['c1', 'c2', 'c3', 'c4']) {
+      const earlier = trace([call('cancel', { order: 1 })], { conversation, idOnRoot: true });
+      const current = trace([call('cancel', { order: 2 })], { conversation, idOnRoot: true, startMs: 1000 });
+      for (const span of [...earlier.spans, current.spans[0]]) await rig.send([span]);
+      const update = (order, more) => rig.guard.attempt(conversation, 'update', { order }, more);
+      expect([await update(1), await update(2, { trace: current.traceId }), await update(3)]).toEqual([
+        'deny',
+        'deny',
+        'allow',
+      ]);
+    }
+  });
+
+  test('an approval lifts an `ask`, a result needs no namespace, and large arguments stay exact', async () => {
+    const rig = await open({ rules: GUARDED, assembly: { conversation_namespace: ['tenant'] } });
+    const reference = { conversation: 'c', callId: 'm' };
+    const args = { to: 'eve@example.com', id: 2n ** 63n + 1n, body: 'x'.repeat(3 * 2 ** 20) };
+    await expect(rig.guard.check({ ...reference, tool: 'mail', args })).rejects.toThrow(UserError);
+    const check = () =>
+      rig.guard.check({ ...reference, tool: 'mail', args, messages: [], attributes: { tenant: 'a' } });
+    expect((await check()).decision).toBe('ask');
+    expect((await rig.guard.approval({ ...reference, decision: 'approved' })).recorded).toBe(true);
+    expect((await check()).decision).toBe('allow');
+    const report = async () => (await rig.guard.result({ ...reference, result: 'sent' })).recorded;
+    expect([await report(), await report()]).toEqual([true, false]);
+    await eventually(async () =>
+      expect((await rig.archive.get('a/c')).trajectory.steps).toMatchObject([
+        { status: 'ok', args: { value: { id: args.id } } },
+      ]),
+    );
   });
 
   test('a reload retracts the findings of a rule that was removed, and leaves the others', async () => {
@@ -377,9 +500,7 @@ export function backendContract(prepare) {
     const runs = Array.from({ length: 6 }, (_, i) => trace(['drop', 'refund'], { conversation: `c${i}` }));
     await rig.send(runs.flatMap(({ spans }) => spans));
     await rig.take('alerts', 12);
-    writeFileSync(rig.config.rules[0], JSON.stringify({ name: 'test', rules: [SHOP.rules[0]] }));
-    rig.grader = await loadGrader({ ruleFiles: rig.config.rules });
-    rig.backend.noteReload();
+    await rig.reload([SHOP.rules[0]]);
     const told = (await rig.take('alerts', 6)).map(({ status, verdict }) => `${status} ${verdict.rule}`);
     expect(told).toEqual(Array(6).fill('retracted no-drop'));
     const { findings } = await rig.archive.findings.page({ status: 'open' }, 20);

@@ -1,15 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { fastify } from 'fastify';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { REVEAL } from '../../../processors/detectors/masker.js';
 import { Embedded } from '../../../src/backends/embedded/embedded.js';
 import { Journal } from '../../../src/backends/embedded/journal.js';
-import { loadGrader } from '../../../src/loading/rules/load.js';
-import { registerGuard } from '../../../src/read/api/guard.js';
 import { GUARDED, guardOver } from '../../support/guarded.js';
 import { launchService } from '../../support/process.js';
-import { scratch } from '../../support/scratch.js';
 import { eventually } from '../../support/service.js';
 import { openShop } from '../../support/shop.js';
 import { call, request, trace } from '../../support/spans.js';
@@ -234,20 +229,4 @@ test('decisions outlast kills and a lost index, and are not made again by strict
   expect(statuses.flat().sort()).toEqual(['denied', 'ok', 'ok', 'ok', 'ok', 'ok']);
   const { findings } = await guard.check({ conversation: 'd', callId: 'p', tool: 'pay', args: pay(1) });
   expect(findings.map(({ rule }) => rule).sort()).toEqual(['daily', 'no-pay']);
-});
-
-test("a cluster refuses the guarding rules of the user's own active sets", async () => {
-  const load = (set) =>
-    loadGrader({ ruleFiles: ['pack:coding-agent', scratch().write('own.json', set)], inCluster: true });
-  const rules = GUARDED.rules.slice(0, 1);
-  await expect(load({ rules })).rejects.toThrow(/^own\/approved: a cluster cannot guard calls/);
-  await expect(load({ rules, mode: 'shadow' })).resolves.toBeDefined();
-});
-
-test('the routes of a backend that cannot guard say so', async () => {
-  const app = fastify();
-  const receivers = { max_in_flight: 1000, max_request_size: 1000 };
-  registerGuard(app, { guard: undefined, receivers, grader: () => ({ masker: REVEAL }) });
-  const reply = await app.inject({ method: 'POST', url: '/api/v1/guard/check', body: {} });
-  expect([reply.statusCode, reply.json().message]).toEqual([501, expect.stringContaining('a cluster cannot guard')]);
 });

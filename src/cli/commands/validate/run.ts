@@ -75,8 +75,7 @@ const CHECKS: Readonly<Record<FileKind, (paths: readonly string[]) => Promise<st
   },
   async config([path]) {
     const config = loadConfig(path);
-    const inCluster = Boolean(config.cluster);
-    const { rules } = await loadRules({ ruleFiles: config.rules, caseFiles: config.cases, inCluster });
+    const { rules } = await loadRules({ ruleFiles: config.rules, caseFiles: config.cases });
     return `config with ${counted(rules)} and ${plural(config.exporters.length, 'exporter')}`;
   },
 };

@@ -45,7 +45,6 @@ export function AccessNotice({ access }: { access: FindingsSummary['review'] }):
   const why = {
     needs_token: <>To review findings, enter the service's {key}.</>,
     not_configured: <>Reviewing is off until the service's config sets {key}.</>,
-    unsupported: <>This service is a cluster, which does not keep reviews.</>,
   };
   return (
     <section class="callout accent access">

@@ -190,7 +190,7 @@ test('reviewed and blocked findings stay, and one whose review was undone goes',
   for (const [sequence, [finding, status]] of reviews.entries())
     rig.catalog.findings.addReview(finding, { sequence, review: { status } }, false);
   const stored = rig.catalog.trace(blocked.view.trace_id, 0);
-  stored.verdicts[0].findings[0].blocked = true;
+  stored.verdicts[0].findings[0].view.blocked = true;
   rig.catalog.saveTraces([stored], 0);
   await rig.crash();
   await change({ rules: [OTHER] });

@@ -3,7 +3,6 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Document } from '../../../../src/loading/documents/document.js';
 import { runTestFile } from '../../../../src/loading/rule-tests/run.js';
 import { loadGrader } from '../../../../src/loading/rules/load.js';
-import { RuleReloader } from '../../../../src/loading/rules/reloader.js';
 import { cli } from '../../../support/cli.js';
 import { DAILY, pay, paying } from '../../../support/payments.js';
 import { scratch } from '../../../support/scratch.js';
@@ -80,22 +79,4 @@ test('a rule test names the conversation that is not as expected, and shares no 
 test('a case cannot hold a quota', async () => {
   const caseFiles = [scratch().write('cases.json', { cases: [{ id: 'one', rules: [DAILY] }] })];
   await expect(loadGrader({ ruleFiles: [], caseFiles })).rejects.toThrow('so it belongs in a rule set');
-});
-
-test("a cluster's node keeps its old rules when a reload adds a quota", async () => {
-  const folder = scratch();
-  const write = (rule) => folder.write('rules.json', { name: 'test', rules: [rule] });
-  const sources = { ruleFiles: [write({ id: 'loops', type: 'no_loops' })], inCluster: true };
-  const errors = [];
-  const rules = await RuleReloader.open(sources, { declare() {} }, { error: (message) => errors.push(message) });
-  onTestFinished(() => rules.close());
-  write(DAILY);
-  await rules.reload();
-  expect(rules.grader.rules.map(({ id }) => id)).toEqual(['loops']);
-  expect(errors[0]).toContain('kept the old rules: test/daily: a cluster cannot enforce a quota');
-});
-
-test('a cluster refuses a quota before it connects to anything', async () => {
-  const starting = startTestService({ rules: { rules: [DAILY] }, cluster: { servers: ['nats://127.0.0.1:1'] } });
-  await expect(starting).rejects.toThrow('test/daily: a cluster cannot enforce a quota');
 });

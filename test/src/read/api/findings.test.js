@@ -1,11 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
-import { fastify } from 'fastify';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { REVEAL } from '../../../../processors/detectors/masker.js';
 import { authSchema } from '../../../../src/ingest/receivers/config.js';
 import { listedFinding } from '../../../../src/read/api/finding-schemas.js';
-import { registerApi } from '../../../../src/read/api/routes.js';
 import { eventually, startTestService } from '../../../support/service.js';
 import { openShop, SHOP } from '../../../support/shop.js';
 import { call, request, trace } from '../../../support/spans.js';
@@ -236,18 +233,6 @@ test('the review token also reads, and does nothing else', async () => {
     ask('DELETE', '/api/v1/trajectories/c1'),
   ];
   expect((await Promise.all(replies)).map(({ status }) => status)).toEqual([200, 403, 403]);
-});
-
-test('a backend that keeps no reviews says so', async () => {
-  const app = fastify();
-  registerApi(app, { archive: { findings: { tally: async () => [] } }, grader: () => ({ masker: REVEAL }) });
-  const body = { ids: [UNKNOWN], status: 'accepted', by: 'on-call' };
-  const reply = await app.inject({ method: 'POST', url: '/api/v1/findings/review', body });
-  expect([reply.statusCode, reply.json().message]).toEqual([
-    501,
-    expect.stringContaining('a cluster cannot keep reviews'),
-  ]);
-  expect((await app.inject('/api/v1/findings/summary')).json().review).toBe('unsupported');
 });
 
 test.each([
