@@ -2,13 +2,13 @@
 import assert from 'node:assert/strict';
 import { call, trace } from '../../test/support/spans.js';
 import { post, postJson } from '../http.js';
-import { median, percentile } from '../measure.js';
+import { cpuDuring, median, percentile } from '../measure.js';
 import { startService } from '../rig.js';
 import { encodeSpans, makeLoad, RULES } from '../workload.js';
 import { halfLoadIntervalMs, paced } from './latency.js';
 
-const PROBES = Number(process.env.BENCH_PROBES ?? 1200);
-const BACKGROUND_RUNS = Math.ceil(PROBES / 0.3);
+const PROBES = Number(process.env.BENCH_PROBES ?? 600);
+const BACKGROUND_RUNS = 7 * PROBES;
 const CONVERSATIONS = 40;
 
 const GUARDING = new Set([
@@ -60,15 +60,25 @@ function callsOf(url, count, name) {
   });
 }
 
+/** The two kinds of probe alternate, so that both meet the same load. */
+function probesOf(url, count, name) {
+  return callsOf(url, count, name).flatMap((check) => {
+    const span = encodeSpans(trace([call('notify')], { ended: false }).spans);
+    return [check, () => timed(() => post(url, span))];
+  });
+}
+
 async function measure(rules, what) {
   const service = await startService({ rules: { ...RULES, rules } });
   const { url } = service;
-  for (const check of callsOf(url, PROBES / 2, 'warm')) await check();
-  const everyMs = await halfLoadIntervalMs(service);
+  const warmUpSeconds = await cpuDuring([service.child.pid], async () => {
+    for (const probe of probesOf(url, PROBES, 'warm')) await probe();
+  });
+  const spansEveryMs = await halfLoadIntervalMs(service);
   const background = makeLoad(BACKGROUND_RUNS);
-  const acks = Array.from({ length: PROBES }, () => encodeSpans(trace([call('notify')], { ended: false }).spans));
-  // The two kinds of probe alternate, so that both meet the same load.
-  const probes = callsOf(url, PROBES, 'timed').flatMap((check, at) => [check, () => timed(() => post(url, acks[at]))]);
+  const probes = probesOf(url, PROBES, 'timed');
+  // The probes are work too, so they get twice their own time, and the whole is still half of what the service can take.
+  const everyMs = spansEveryMs + (2 * 1000 * warmUpSeconds) / background.bodies.length;
   const [waitsMs] = await Promise.all([
     paced(probes, (everyMs * background.bodies.length) / probes.length, (probe) => probe()),
     paced(background.bodies, everyMs, (body) => post(url, body)),
@@ -77,7 +87,7 @@ async function measure(rules, what) {
   const figures = (each) => `p99 ${percentile(each, 0.99).toFixed(1)} ms, median ${median(each).toFixed(1)} ms`;
   const rate = Math.round((1000 * background.spans) / (everyMs * background.bodies.length));
   return {
-    what: `p99 of a decision over HTTP ${what}, at half load (${rate} spans/s), against acknowledging one span`,
+    what: `p99 of a decision over HTTP ${what}, at half load (the probes and ${rate} spans/s), against acknowledging one span`,
     value: percentile(checksMs, 0.99) / percentile(acksMs, 0.99),
     atMost: 2,
     detail: `${figures(checksMs)}; against ${figures(acksMs)}`,

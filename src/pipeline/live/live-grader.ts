@@ -33,6 +33,8 @@ const TICK_MS = 50;
 const QUICK_TICK_MS = 5;
 /** A conversation stays due until it has been updated, so this bounds how many of the queued ones were woken. */
 const MAX_WOKEN = 3000;
+/** Each turn costs a commit. So grading that is this far behind gets whole turns, or a stream of checks would keep it there. */
+const UNINTERRUPTED_LAG_MS = 500;
 
 /** What a job may read while it holds the mutex. It must keep none of it. */
 export interface LiveView {
@@ -65,7 +67,10 @@ export class LiveGrader {
     private readonly context: LiveContext,
     private readonly onFailure: (error: unknown) => void,
   ) {
-    this.#slicer = new TimeSlicer(context.clock, () => this.#mutex.hasUrgent);
+    this.#slicer = new TimeSlicer(
+      context.clock,
+      (spentMs) => this.#mutex.hasUrgent && (spentMs >= TURN_MS || this.lagMs < UNINTERRUPTED_LAG_MS),
+    );
     this.#blindSpots = new BlindSpotReporter(context);
     this.#quotas = new LiveQuotas(store, context, (key) => this.#revise(key));
     this.#cache = new ConversationCache(store, context, this.#blindSpots, this.#quotas);
@@ -287,7 +292,7 @@ export class LiveGrader {
       const tookMs = await this.#route(next.item);
       queue.finish(tookMs);
       spentMs += tookMs;
-      if (this.#slicer.isInterrupted()) return;
+      if (this.#slicer.isInterrupted(spentMs)) return;
     }
   }
 
@@ -350,7 +355,7 @@ export class LiveGrader {
       conversation.wake();
       this.#updater.schedule(conversation.service, conversation);
       await this.#slicer.yieldIfDue();
-      if (this.context.clock.monotonicMs() >= endMs || this.#slicer.isInterrupted()) return true;
+      if (this.context.clock.monotonicMs() >= endMs || this.#slicer.isInterrupted(0)) return true;
     }
     return due.length === limit;
   }

@@ -26,10 +26,10 @@ export class TimeSlicer {
   #lastService: string | undefined;
   #switchedMs = Number.NEGATIVE_INFINITY;
 
-  /** While `isInterrupted`, each turn ends after the step that it is in, because a guard's check is waiting. */
+  /** `isInterrupted` says whether a turn that has lasted so long must end now, because a guard's check is waiting. */
   constructor(
     private readonly clock: Pick<Clock, 'monotonicMs'>,
-    readonly isInterrupted: () => boolean,
+    readonly isInterrupted: (spentMs: number) => boolean,
   ) {}
 
   get isAnyResting(): boolean {

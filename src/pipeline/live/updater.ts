@@ -93,7 +93,7 @@ export class Updater {
       this.queue.finish(tookMs);
       spentMs += tookMs;
       lastService = service;
-      if (this.slicer.isInterrupted()) break;
+      if (this.slicer.isInterrupted(spentMs)) break;
       if (spentMs >= TURN_MS && this.requests.queue.hasWorkExcept((other) => other === service)) break;
     }
     this.isUnfinished = this.queue.hasWorkExcept(isBlocked);
