@@ -14,6 +14,9 @@ const SCALE = Number(process.argv[2] ?? 1);
 const PARTITIONS = 16;
 const SPANS_PER_RUN = 17;
 const HANDOVERS = 3;
+const PATIENCE_MS = 600_000;
+/** Each poll scrapes every node, which counts as their work. */
+const POLL_MS = 1000;
 
 const loadOf = (spans, options) => makeLoad(Math.ceil((SCALE * spans) / SPANS_PER_RUN), options);
 const bytesOf = (load) => sum(load.bodies.map((body) => body.length));
@@ -31,9 +34,19 @@ async function costOf(load, nodes, pids, destination) {
   const [before, bytesBefore] = [pids.map(cpuSeconds), destination.bytes];
   const verdicts = (await total(nodes, 'trailcheck_verdicts_total')) + load.runs.length * RULES.rules.length;
   for (const [i, body] of load.bodies.entries()) await nodes[i % nodes.length].deliver(body);
-  await until('the spans', () => destination.bytes - bytesBefore >= bytesOf(load));
-  await until('the verdicts', async () => (await total(nodes, 'trailcheck_verdicts_total')) >= verdicts, 120_000, 500);
-  await until('the queues', async () => (await total(nodes, 'trailcheck_exporter_queue_items')) === 0, 120_000, 500);
+  await until('the spans', () => destination.bytes - bytesBefore >= bytesOf(load), PATIENCE_MS);
+  await until(
+    'the verdicts',
+    async () => (await total(nodes, 'trailcheck_verdicts_total')) >= verdicts,
+    PATIENCE_MS,
+    POLL_MS,
+  );
+  await until(
+    'the queues',
+    async () => (await total(nodes, 'trailcheck_exporter_queue_items')) === 0,
+    PATIENCE_MS,
+    POLL_MS,
+  );
   return pids.map((pid, i) => cpuSeconds(pid) - before[i]);
 }
 
