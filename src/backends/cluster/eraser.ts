@@ -39,6 +39,9 @@ interface ErasureContext {
 
 const rewriting = (rewrite: () => Promise<void>): Promise<void> => retry(rewrite, AbortSignal.timeout(WAIT_MS));
 
+const lastPosition = (pieces: readonly Piece[]): number =>
+  pieces.reduce((last, piece) => (isLost(piece) ? last : Math.max(last, piece[0])), 0);
+
 function withoutPieces(
   { label, body }: Envelope<SpansLabel>,
   pieces: readonly Piece[],
@@ -100,6 +103,7 @@ export class Eraser {
   }
 
   serve({ live, log, holding, signal }: Term): void {
+    const { catalog, replica } = this.context;
     const erase = async (key: string): Promise<number | null> => {
       await log.flush();
       const erasedTraces = await this.#eraseSpans(key, holding.partitions);
@@ -110,11 +114,13 @@ export class Eraser {
       await this.#eraseFromLog(key, erasedTraces, last);
       return sequence;
     };
-    this.#requests.serve(
-      holding.partitions,
-      (key) => live.exclusively(Number.POSITIVE_INFINITY, () => erase(key)),
-      signal,
-    );
+    const answer = async (key: string): Promise<number | null> => {
+      // A former owner may have committed its spans, and not yet the others in the same message.
+      const last = lastPosition(catalog.everyTraceOf(key).flatMap((trace) => trace.pieces));
+      await this.#waitUntil(() => replica.position(holding.partitions) >= last);
+      return live.exclusively(Number.POSITIVE_INFINITY, () => erase(key));
+    };
+    this.#requests.serve(holding.partitions, answer, signal);
   }
 
   /** Gives the ids of its traces, also of those of which only a share of a quota is left. */
@@ -124,7 +130,7 @@ export class Eraser {
     const traces = catalog.everyTraceOf(key);
     const pieces = traces.flatMap((trace) => trace.pieces).filter((piece) => !isLost(piece));
     const byPosition = groupBy(pieces, ([position]) => position);
-    const last = pieces.reduce((latest, [position]) => Math.max(latest, position), 0);
+    const last = lastPosition(pieces);
     // This node has committed all that it has read, and its position cannot move while its grading waits.
     const others = everyPartition(partitions).filter((partition) => !own.includes(partition));
     await this.#waitUntil(() => replica.position(others) >= last);

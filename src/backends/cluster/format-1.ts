@@ -72,7 +72,7 @@ export function upgradeIndex({ database }: Catalog, partitions: number): void {
     'SELECT key, partition_id FROM traces WHERE key = trace_id',
   )) {
     const partition = partitionOf(key, partitions);
-    if (found === partition || found >= MAX_PARTITIONS) continue;
+    if (found === partition || found < 0 || found >= MAX_PARTITIONS) continue;
     database.run(
       'UPDATE OR REPLACE traces SET partition_id = ? WHERE key = ? AND partition_id = ?',
       partition,
