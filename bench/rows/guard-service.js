@@ -25,6 +25,8 @@ const QUOTA = {
   type: 'quota',
   guard: 'deny',
   calls: 'refund',
+  // All the runs of the workload begin at the same time. In one group, each would be a late step to all the others.
+  per: ['args.order_id'],
   sum: 'args.amount',
   max: 1e12,
   window: '24h',
