@@ -21,6 +21,7 @@ const ANY_NODE = 0;
 interface Page {
   readonly quotas: readonly QuotaRecord[];
   readonly rows: readonly ContributionRow[];
+  readonly unknownBeforeMs: number;
 }
 
 /** Call before the index reads the log. Afterwards the node gives its own copy to others, until `closing`. */
@@ -42,23 +43,29 @@ export async function copyQuotas(
 
   if (sequenceIn(catalog) === 0 && (await retry(() => state.stats(), stop)).first > 1) {
     quotas.clear();
+    let unknownBeforeMs = 0;
     try {
       let after: ContributionRow | undefined;
       do {
         const page = await ask(after ?? null);
         quotas.addExpired(page.quotas, page.rows);
+        unknownBeforeMs = Math.max(unknownBeforeMs, page.unknownBeforeMs);
         after = page.rows[ROWS_PER_PAGE - 1];
       } while (after);
-      replica.quotas.noteUnknownBefore(0);
     } catch {
-      replica.quotas.noteUnknownBefore(state.sinceMs);
+      unknownBeforeMs = state.sinceMs;
       if (hasQuotas)
         grading.log.warn("no other node gave its quotas' sums, so those from before the log's start are unknown");
     }
+    replica.quotas.noteCopy(unknownBeforeMs);
   }
   peers.serve(
     [ANY_NODE],
-    async (after) => ({ quotas: quotas.quotas(), rows: quotas.rowsAfter(after, ROWS_PER_PAGE) }),
+    async (after) => ({
+      quotas: quotas.quotas(),
+      rows: quotas.rowsAfter(after, ROWS_PER_PAGE),
+      unknownBeforeMs: replica.quotas.unknownBeforeMs,
+    }),
     closing,
   );
 }

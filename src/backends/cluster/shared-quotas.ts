@@ -43,7 +43,7 @@ function merged(all: readonly Progress[]): Progress {
 export class SharedQuotas {
   readonly #marks: KeyValues<number>;
   #records = new Map<number, SharedRecord>();
-  #unknownBeforeUs = 0;
+  #unknownBeforeMs = 0;
   /** What the running term has yet to hear. */
   #news: QuotaNews[] | undefined;
 
@@ -53,19 +53,18 @@ export class SharedQuotas {
     private readonly partitions: number,
   ) {
     this.#marks = new KeyValues(catalog.database, 'quotas');
-    this.reload();
+    this.#reload();
   }
 
-  /** Call after the tables have been filled from elsewhere than the log. */
-  reload(): void {
-    this.#records = new Map((this.catalog.quotas.quotas() as SharedRecord[]).map((record) => [record.id, record]));
-    this.#unknownBeforeUs = this.#marks.get('unknownBeforeUs') ?? 0;
+  /** This index may lack any contribution from before this time. The passes that reach back there say so. */
+  get unknownBeforeMs(): number {
+    return this.#unknownBeforeMs;
   }
 
-  /** Notes that this index may lack any contribution from before this time. The passes that reach back there say so. */
-  noteUnknownBefore(ms: number): void {
-    this.#marks.set('unknownBeforeUs', ms * 1000);
-    this.reload();
+  /** Call after the tables have been filled from another index. */
+  noteCopy(unknownBeforeMs: number): void {
+    this.#marks.set('unknownBeforeMs', unknownBeforeMs);
+    this.#reload();
   }
 
   /** Applies the changes of a commit for these partitions. Call inside its transaction. */
@@ -77,7 +76,7 @@ export class SharedQuotas {
     const sweeps = [...changes.sweeps, ...counted.map(({ id }) => fullSweep(id))];
     this.#news?.push({ ...this.#effectOf(changes), sweeps });
     this.catalog.quotas.apply({ ...changes, quotas, sweeps: [] });
-    if (quotas.length + changes.droppedQuotaIds.length > 0) this.reload();
+    if (quotas.length + changes.droppedQuotaIds.length > 0) this.#reload();
   }
 
   /** Call inside the transaction of an erasure, which has left its sweeps in the store. */
@@ -96,7 +95,7 @@ export class SharedQuotas {
     const tables = this.catalog.quotas;
     const known = (record: QuotaRecord): QuotaRecord => ({
       ...record,
-      knownSinceUs: Math.max(record.knownSinceUs, this.#unknownBeforeUs),
+      knownSinceUs: Math.max(record.knownSinceUs, this.#unknownBeforeMs * 1000),
     });
     const isOwn = (place: number): boolean => holding.partitions.includes(place);
     return {
@@ -130,6 +129,11 @@ export class SharedQuotas {
         takeNews: () => news.splice(0),
       },
     };
+  }
+
+  #reload(): void {
+    this.#records = new Map((this.catalog.quotas.quotas() as SharedRecord[]).map((record) => [record.id, record]));
+    this.#unknownBeforeMs = this.#marks.get('unknownBeforeMs') ?? 0;
   }
 
   #updated({ id, salt, ...progress }: QuotaRecord, changed: readonly number[]): SharedRecord {

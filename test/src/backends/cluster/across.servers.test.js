@@ -70,15 +70,24 @@ test('quotas end as they do offline, though spans come in any order and nodes le
     writeFileSync(node.ruleFiles[0], JSON.stringify({ name: 'test', rules: [rule] }));
     return node.reload();
   };
-  const runs = times(90, (i) => payment(`c${i}`, `v${i % 3}`, 5, i * 1000));
+  // One payment of each run names the conversation and one does not, so that a trace may be graded on two nodes at once.
+  const runs = times(45, (i) => {
+    const pay = (attributes) => call('pay', { vendor: `v${i % 3}`, amount: 5 }, { attributes });
+    const steps = [pay({ 'gen_ai.conversation.id': `c${i}` }), pay(), 'lookup'];
+    return trace(steps, { conversation: `c${i}`, startMs: i * 1000, idOnRoot: true }).spans;
+  });
   const spans = runs.flat();
   // The stride shares no factor with their number, so each span comes twice, far from its neighbours.
   const shuffled = times(2 * spans.length, (i) => spans[(i * 77) % spans.length]);
   const send = (some, to) => Promise.all(some.map((span, i) => to[i % to.length].send(request([span]))));
+  await send(
+    runs.slice(20).flatMap((run) => run.slice(0, 2)),
+    nodes,
+  );
   await send(shuffled.slice(0, 120), nodes);
   await Promise.all([remove(nodes.pop()), send(shuffled.slice(120), nodes)]);
   const { trajectories } = await grade(request(spans), { rules: nodes[0].ruleFiles });
-  expect(trajectories.filter((each) => gradeOf(each, 'daily') === 'fail')).toHaveLength(30);
+  expect(trajectories.filter((each) => gradeOf(each, 'daily') === 'fail')).toHaveLength(15);
   for (const each of trajectories) await nodes[0].reaches(each.id, 'daily', gradeOf(each, 'daily'));
   const messages = (findings) => findings.map(({ message }) => message).sort();
   await eventually(async () =>

@@ -42,9 +42,9 @@ export async function expectGraded(
   spans,
   nodes,
   sink,
-  { alreadySent = { spanIds: [], findingIds: [] }, name = 'test' } = {},
+  { alreadySent = { spanIds: [], findingIds: [] }, rules = { name: 'test', ...SHOP } } = {},
 ) {
-  const { trajectories } = await grade(request(spans), { rules: { name, ...SHOP } });
+  const { trajectories } = await grade(request(spans), { rules });
   const findingIds = [];
   for (const [i, expected] of trajectories.entries()) {
     const { verdicts } = await eventually(async () => {

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { cli } from '../../../support/cli.js';
+import { guardOver } from '../../../support/guarded.js';
 import { launchService } from '../../../support/process.js';
 import { scratch } from '../../../support/scratch.js';
 import { eventually, writeConfig } from '../../../support/service.js';
@@ -35,19 +36,32 @@ function serve(config) {
 test.each(readdirSync(FIXTURES).filter((name) => name.endsWith('.tar.gz')))(
   'the streams in %s open whole, with an index of that time and with none',
   async (archive) => {
-    const { nats, sink, config, indexPath, rules, sent, later, erased, verdicts, delivered } =
+    const { nats, sink, config, indexPath, rules, sent, later, erased, verdicts, delivered, across } =
       await openFixture(archive);
     const withIndex = { ...config, storage: { ...config.storage, path: indexPath } };
     const nodes = await Promise.all([launchService(withIndex), launchService(config)]);
     await nodes[0].send(request(later));
 
-    const options = { alreadySent: delivered, name: rules.name };
+    const options = { alreadySent: delivered, rules };
     expect(await expectGraded([...sent, ...later], nodes, sink, options)).toHaveLength(24);
     expect(sink.spans().filter(({ spanId }) => delivered.spanIds.includes(spanId))).toEqual([]);
     for (const node of nodes) {
       for (const [id, before] of Object.entries(verdicts))
         expect((await node.trajectory(id)).verdicts).toMatchObject(before);
       expect((await node.get(`/api/v1/trajectories/${erased}`)).status).toBe(404);
+    }
+
+    if (across) {
+      const { reviewedId, running, vendor, left } = across;
+      const guard = guardOver(nodes[1]);
+      const pay = (amount) => guard.attempt('after the upgrade', 'pay', { vendor, amount });
+      for (const node of nodes) {
+        const { findings } = await node.findings('status=false_alarm');
+        expect(findings).toMatchObject([{ id: reviewedId, reviews: [{ by: 'on-call', note: 'a drill' }] }]);
+      }
+      expect(await eventually(() => pay(left + 1))).toBe('deny');
+      expect(await eventually(() => guard.result({ ...running, result: 'paid' }))).toMatchObject({ recorded: true });
+      expect(await eventually(() => pay(left))).toBe('allow');
     }
 
     const holding = (id) => filesHolding(`words of ${id}`, join(nats.folder, 'n0'), indexPath, nodes[1].storePath);
