@@ -67,7 +67,8 @@ export function scopeOfRun(
   return {
     request,
     agent,
-    version,
+    runAgent: outer?.runAgent ?? agent,
+    version: outer?.runAgent === undefined ? version : outer.version,
     conversation: conversation?.toString() || undefined,
     attributes: Object.keys(attributes).length > 0 ? attributes : undefined,
     input: input === undefined || typeof input === 'string' ? input : written(input).text,

@@ -12,6 +12,8 @@ import type { Guard, GuardCheck } from './types.js';
 export interface RunScope extends Pick<GuardCheck, 'agent' | 'version' | 'attributes'> {
   /** This stands in for the trace id when tracing is off. */
   readonly request: string;
+  /** This is the agent of the outermost run, whose rules hold for the whole request. */
+  readonly runAgent?: string | undefined;
   readonly conversation?: string | undefined;
   readonly input?: string | undefined;
   /** In a sub-agent or a tool, what looks like the user's message may have been written by a model. */

@@ -51,17 +51,29 @@ export function placeOf(hints: Hints = {}): Place | undefined {
       'a guarded run has no conversation, so the guard knows nothing of earlier runs: give run() a conversation',
     );
   }
+  return { run, conversation, trace: request, source: sourceOf(run, hints.agent ?? run.agent) };
+}
+
+/** The service has a field of its own. The rest describe the process and the SDK, and are long. */
+const UNSENT = /^(service\.name$|process\.|telemetry\.)/;
+
+/** Says what the call's spans will say, so that the guard applies the rules that a grade will. */
+function sourceOf(run: RunScope, agent: string | undefined): GuardSource {
   // The API has no way to the resource, and a span that was sampled out has none.
-  const resource = (tracer() as { _resource?: { attributes: Attributes } })._resource?.attributes;
-  const text = (key: string): string | undefined => resource?.[key]?.toString();
-  const source = {
+  const resource = (tracer() as { _resource?: { attributes: Attributes } })._resource?.attributes ?? {};
+  const text = (key: string): string | undefined => resource[key]?.toString() || undefined;
+  const attributes: Record<string, string | number | boolean> = {};
+  for (const [key, value] of Object.entries(resource)) {
+    if (value !== undefined && typeof value !== 'object' && !UNSENT.test(key)) attributes[key] = value;
+  }
+  if (run.runAgent && run.runAgent !== agent) attributes['trailcheck.run.agent'] = run.runAgent;
+  return {
     service: text('service.name'),
-    agent: hints.agent ?? run.agent,
+    agent,
     version: run.version ?? text('service.version'),
-    environment: text('deployment.environment.name'),
-    attributes: run.attributes,
+    environment: text('deployment.environment.name') ?? text('deployment.environment'),
+    attributes: Object.keys(attributes).length > 0 ? { ...attributes, ...run.attributes } : run.attributes,
   };
-  return { run, conversation, trace: request, source };
 }
 
 /** Takes in what the model was given, and returns all the conversation's messages so far. */

@@ -48,6 +48,7 @@ function check(attributes: Attributes, call: string): SpanFields | undefined {
       call,
       decision,
       isUntraced: attributes.get(KEYS.untraced) === true,
+      runAgent: textAt(attributes, KEYS.runAgent),
       findings: listAt(attributes, KEYS.findings, findings) ?? [],
       messages: listAt(attributes, KEYS.messages, messages),
     },

@@ -13,16 +13,21 @@ import { evidenceOf, type RuleTask, type ScopedEvidence } from './evidence.js';
 import { taskOf } from './excepting.js';
 import { gateOf, withinVersions } from './gate.js';
 import type { Grader } from './grader.js';
-import { withDecisions } from './guard-findings.js';
+import { approvedFindingsOf, withDecisions } from './guard-findings.js';
 import { Guards } from './guards.js';
 import { contributionsTo, quotasOf } from './quotas.js';
 
 const consults = (rule: LoadedRule): boolean => rule.definition.consult !== undefined;
 const isPure = (rule: LoadedRule): boolean => !consults(rule);
 
-/** A rule that guards is graded on the calls that it decided by, or it would fault a call for one that was refused. */
-const withoutLeftOut = (evidence: ScopedEvidence): ScopedEvidence =>
-  spread(evidence, { steps: evidence.steps.filter((step) => !isLeftOut(step)) });
+/**
+ * A rule that guards is graded on the calls that it decided by, or it would fault a call for one that was refused. Once
+ * a person has let a call through, each call beyond a limit gets a finding, or the accepted one would hide the rest.
+ */
+function asGuarded(evidence: ScopedEvidence, { info }: LoadedRule): ScopedEvidence {
+  const steps = evidence.steps.filter((step) => !isLeftOut(step));
+  return spread(evidence, { steps, reportsEach: steps.some((step) => approvedFindingsOf(step, info).length > 0) });
+}
 
 function runCheck(task: RuleTask, standings: Standings | undefined): Verdict {
   const { rule, evidence } = task;
@@ -67,7 +72,7 @@ export function createGrader(
         if (!isWanted(rule)) continue;
         scopes ??= evidenceOf(trajectory, set, masker);
         for (const evidence of scopes[rule.info.scope]) {
-          tasks.push(taskOf(rule, set, trajectory.guard && rule.guarding ? withoutLeftOut(evidence) : evidence));
+          tasks.push(taskOf(rule, set, trajectory.guard && rule.guarding ? asGuarded(evidence, rule) : evidence));
         }
       }
     }

@@ -3,7 +3,7 @@
 import type { Trace } from '../model/trajectory.js';
 import type { Due } from '../model/verdict.js';
 import type { RuleResult } from '../rules/define.js';
-import { assessmentOf, both, type Observation, type Truth, unknownFromGap } from '../rules/observations.js';
+import { assessmentOf, both, type Observation, type Truth, unknownFromGap, unnamed } from '../rules/observations.js';
 import type { RuleSet } from '../rules/rule-set.js';
 import { sharesVersions } from '../views/trace-values.js';
 import type { RuleTask, ScopedEvidence } from './evidence.js';
@@ -12,13 +12,19 @@ type Gate = { readonly truth: false; readonly explanation: string } | { readonly
 
 const OPEN: Gate = { truth: true };
 
-type Fits = RuleSet['restrictions'][number]['fits'];
+type Restriction = RuleSet['restrictions'][number];
 
 /** The traces of a conversation that ran a version which `fits`. */
-const tracesOfVersion = ({ trajectory }: ScopedEvidence, fits: Fits): Trace[] =>
+const tracesOfVersion = ({ trajectory }: ScopedEvidence, fits: Restriction['fits']): Trace[] =>
   trajectory.traces.filter(
     (trace) => sharesVersions(trace, trajectory) && trace.version !== null && fits(trace.version),
   );
+
+/** Whether the guard is deciding, and nothing has told it the field. Each trace has a version of its own. */
+function isUnnamed(field: Restriction['field'], evidence: ScopedEvidence): boolean {
+  const { asked } = evidence;
+  return asked !== undefined && (field === 'version' ? evidence.traceOf(asked.traceId) : evidence)?.[field] === null;
+}
 
 export function gateOf({ rule: { when }, set: { restrictions }, evidence }: RuleTask): Gate {
   if (!when && restrictions.length === 0) return OPEN;
@@ -30,6 +36,8 @@ export function gateOf({ rule: { when }, set: { restrictions }, evidence }: Rule
     // A resource comes with every span, but the outermost agent is known only once its own span has come.
     if (evidence.gaps.includes('no_end') && (field === 'agent' || (field === 'version' && value === null))) {
       truth = unknownFromGap('no_end');
+    } else if (isUnnamed(field, evidence)) {
+      truth = unnamed(field);
     } else {
       return { truth: false, explanation: `the rule set applies only to the ${field} ${wanted.join(' or ')}` };
     }

@@ -9,7 +9,7 @@ import type { Step, Trajectory } from '../model/trajectory.js';
 import type { Finding, RuleInfo, Verdict } from '../model/verdict.js';
 import { append, getOrCreate } from '../util/lists.js';
 import { shortened } from '../util/text.js';
-import { explanationOf } from './decide.js';
+import { explanationOf, FAILING_CLOSED } from './decide.js';
 
 /** Anyone who can send spans can write a record, so its text is masked and bounded again. */
 const TEXT_CHARACTERS = 1500;
@@ -30,8 +30,9 @@ function pastRule({ ruleset, rule: id, type, severity, scope, rule_labels: label
   return getOrCreate(pastRules, JSON.stringify(info), () => ({ ...info, ...rest }));
 }
 
-function blockedFinding(
+function findingFrom(
   recorded: RecordedFinding,
+  mark: 'blocked' | 'approved',
   nth: number,
   step: Step,
   { steps }: Trajectory,
@@ -49,26 +50,59 @@ function blockedFinding(
     ...(from && { source: { step: from.index, quote: source.quote && clean(source.quote) } }),
     ...(labels && { labels: Object.fromEntries(Object.entries(labels).map(([key, text]) => [key, clean(text)])) }),
     due: 'at_once',
-    blocked: true,
-    identities: [`${step.identities[0]}/blocked${nth === 0 ? '' : `#${nth}`}`],
+    [mark]: true,
+    identities: [`${step.identities[0]}/${mark}${nth === 0 ? '' : `#${nth}`}`],
   };
 }
 
-function withBlocked(verdict: Verdict, blocked: readonly Finding[]): Verdict {
-  if (blocked.length === 0) return verdict;
-  const steps = new Set(blocked.map(({ step }) => step));
-  const findings = [...verdict.findings.filter(({ step }) => !steps.has(step)), ...blocked];
+function withRecorded(verdict: Verdict, recorded: readonly Finding[]): Verdict {
+  if (recorded.length === 0) return verdict;
+  const steps = new Set(recorded.map(({ step }) => step));
+  const findings = [...verdict.findings.filter(({ step }) => !steps.has(step)), ...recorded];
   findings.sort((a, b) => (a.step ?? -1) - (b.step ?? -1));
   return { ...verdict, grade: 'fail', score: 0, reason: null, explanation: explanationOf(findings), findings };
+}
+
+const wasApproved = ({ guard }: Step): boolean => guard?.answer?.decision === 'approved' && guard.state !== 'blocked';
+
+/** Lists what a rule had against a call that a person then let through. */
+export function approvedFindingsOf(step: Step, rule: RuleInfo): RecordedFinding[] {
+  const findings = (wasApproved(step) && step.guard?.findings) || [];
+  return findings.filter((each) => nameOf(each.ruleset, each.rule) === nameOfRule(rule));
+}
+
+/** These rules judge a call by its place in its trace. */
+const BY_PLACE = ['budget', 'no_loops', 'transitions'];
+
+/**
+ * Gives the findings that a person was asked about and that the rule cannot find again: it could not decide the call, or
+ * the call was resumed in a new trace, where the count starts again.
+ */
+function approvedFromRecord(
+  verdict: Verdict,
+  approved: readonly Step[],
+  trajectory: Trajectory,
+  masker: Masking,
+): Finding[] {
+  const { rule, traceId, findings, undecidedSteps } = verdict;
+  return approved.flatMap((step) => {
+    const [recorded] = approvedFindingsOf(step, rule);
+    if (!recorded || findings.some((each) => each.step === step.index)) return [];
+    const isUndecided = undecidedSteps?.has(step.index) && recorded.message.startsWith(FAILING_CLOSED);
+    const hasMoved = traceId === step.traceId && step.guard?.traceId !== step.guard?.firstTraceId;
+    const isLost = isUndecided || (hasMoved && BY_PLACE.includes(rule.type));
+    return isLost ? findingFrom(recorded, 'approved', 0, step, trajectory, masker) : [];
+  });
 }
 
 /** A yes lifts the rules that ask. It says nothing of a rule that only watches, of which nobody was told. */
 function withApproved(verdict: Verdict, { steps }: Trajectory): Verdict {
   const { rule, findings } = verdict;
   const isApproved = ({ step }: Finding): boolean => {
-    const call = step === null ? undefined : steps[step]?.guard;
-    if (call?.answer?.decision !== 'approved' || call.state === 'blocked') return false;
-    return rule.guard === 'ask' || call.findings.some((each) => nameOf(each.ruleset, each.rule) === nameOfRule(rule));
+    const call = step === null ? undefined : steps[step];
+    return (
+      call !== undefined && wasApproved(call) && (rule.guard === 'ask' || approvedFindingsOf(call, rule).length > 0)
+    );
   };
   if (!findings.some(isApproved)) return verdict;
   return { ...verdict, findings: findings.map((each) => (isApproved(each) ? { ...each, approved: true } : each)) };
@@ -83,7 +117,7 @@ export function withDecisions(verdicts: readonly Verdict[], trajectory: Trajecto
       const name = nameOf(recorded.ruleset, recorded.rule);
       const nth = counts.get(name) ?? 0;
       counts.set(name, nth + 1);
-      append(blocked, name, blockedFinding(recorded, nth, step, trajectory, masker));
+      append(blocked, name, findingFrom(recorded, 'blocked', nth, step, trajectory, masker));
       rules.set(name, recorded);
     }
   }
@@ -94,10 +128,12 @@ export function withDecisions(verdicts: readonly Verdict[], trajectory: Trajecto
     const empty = { grade: 'pass', score: 1, reason: null, explanation: '', findings: [] } as const;
     return [...traceIds].map((traceId) => ({ rule, traceId, ...empty }));
   });
+  const approved = trajectory.steps.filter(wasApproved);
   return [...verdicts, ...past].map((verdict) => {
     const own = blocked
       .get(nameOfRule(verdict.rule))
       ?.filter(({ traceId }) => (verdict.traceId ?? traceId) === traceId);
-    return withBlocked(withApproved(verdict, trajectory), own ?? []);
+    const asked = approvedFromRecord(verdict, approved, trajectory, masker);
+    return withRecorded(withApproved(verdict, trajectory), [...(own ?? []), ...asked]);
   });
 }

@@ -8,7 +8,17 @@ import type { Finding, RuleInfo } from '../model/verdict.js';
 import { type Contribution, isJudged, type Quota } from '../quotas/contribution.js';
 import type { Standing } from '../quotas/total.js';
 import type { Guarding } from '../rules/define.js';
-import { assessmentOf, assuming, type Observation, undecided, unknownFromGap } from '../rules/observations.js';
+import {
+  assessmentOf,
+  assuming,
+  type Observation,
+  readableAt,
+  UNNAMED,
+  type Undecided,
+  undecided,
+  unknownFromGap,
+  unnamedArguments,
+} from '../rules/observations.js';
 import { spread } from '../util/lazy.js';
 import { FAILING_CLOSED } from './decide.js';
 import type { RuleTask, ScopedEvidence } from './evidence.js';
@@ -89,6 +99,8 @@ function judge(
   const { evidence } = task;
   const { truth } = gateOf(task);
   if (truth === false || versionFilterOf(task)?.(asked.traceId) === false || evidence.isExcepted(asked)) return [];
+  // A call that a quota may not count could be made any number of times.
+  if (truth !== true && task.rule.definition.summing) return [undecided(asked, truth)];
   let found = observeAt(task, asked, standing && new Map([[asked.index, standing]]));
   // A call that is running counts against this one and never for it, so the rule must hold without it too.
   const isOther = (step: Step): boolean => step !== asked && isRunning(step);
@@ -98,13 +110,22 @@ function judge(
   return gap ? [undecided(asked, unknownFromGap(gap))] : [];
 }
 
+/** Words why a rule cannot decide. Only the message of one that reads nothing but the call is sure to quote no result. */
+function causeOf({ reason, message }: Undecided, asked: Step, { gaps }: ScopedEvidence, guarding: Guarding): string {
+  const gap = gaps.find((each) => each === reason);
+  if (gap) return unknownFromGap(gap).message;
+  if (guarding.lookBack === 0) return message;
+  if (reason === UNNAMED) return 'the app did not tell the guard its service, agent, version or environment';
+  if (unnamedArguments(asked) || readableAt(asked, 'args') !== true) {
+    return 'its arguments must be one JSON object, of ordinary size and with no placeholders';
+  }
+  return reason === 'expression_error' ? 'a value has the wrong type' : `something that it needs is unknown: ${reason}`;
+}
+
 function adviceOf(observation: Observation, asked: Step, { evidence }: RuleTask, guarding: Guarding): string {
   const advice = guarding.advice(asked, evidence, observation);
   if (observation.basis !== 'undecided') return advice;
-  const gap = evidence.gaps.find((each) => each === observation.reason);
-  // Only a rule that reads nothing but the call is sure to quote no result.
-  const cause = gap ? unknownFromGap(gap).message : guarding.lookBack === 0 ? observation.message : observation.reason;
-  const opening = `it cannot tell whether this call is allowed (${cause})`;
+  const opening = `it cannot tell whether this call is allowed (${causeOf(observation, asked, evidence, guarding)})`;
   return advice === observation.message ? opening : `${opening}; ${advice}`;
 }
 

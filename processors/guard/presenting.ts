@@ -47,11 +47,12 @@ function earlierSteps({ steps, traces }: Trajectory, call: GuardedCall): Step[] 
 }
 
 /** Spans of the same tool may say what the check does not. */
-function askedStep(call: GuardedCall, steps: readonly Step[]): Step {
+function askedStep(call: GuardedCall, steps: readonly Step[], service: string | null): Step {
   const own = guardedStep(call, steps.length) as Placed<Step>;
   const like = steps.findLast(({ tool, spanId, turn }) => tool === call.tool && (spanId ?? turn) !== null);
   return spread(own, {
     status: 'ok',
+    service: own.service ?? service,
     endMs: call.checkMs,
     [PLACE]: { service: own.service, startMs: ASKED_MS, endMs: RUNNING_UNTIL_MS },
     ...(like && {
@@ -60,6 +61,23 @@ function askedStep(call: GuardedCall, steps: readonly Step[]): Step {
       definition: () => fullerOf(own.definition(), like.definition()),
     }),
   });
+}
+
+type Source = Pick<Trace, 'service' | 'agent' | 'version' | 'environment'>;
+
+/**
+ * Says whose request the call is part of. The spans of a trace that is still running may be only those of a sub-agent,
+ * so its checks know the agent and the version better. A conversation seldom moves to another service or environment.
+ */
+function sourceOf(call: GuardedCall, trace: Trace | undefined, conversation: Trajectory | undefined): Source {
+  const ended = trace?.ended ? trace : undefined;
+  const first = trace?.steps.find(({ guard }) => guard?.runAgent)?.guard;
+  return {
+    service: trace?.service ?? call.service ?? conversation?.service ?? null,
+    agent: ended?.agent ?? first?.runAgent ?? call.runAgent ?? trace?.agent ?? null,
+    version: ended?.version ?? call.version ?? trace?.version ?? null,
+    environment: trace?.environment ?? call.environment ?? conversation?.environment ?? null,
+  };
 }
 
 /** That a run has not ended is no gap, and nor is a step whose span is still on its way. */
@@ -88,12 +106,13 @@ export function present(
   const traces = [...(conversation?.traces ?? [])];
   const at = traces.findLastIndex((trace) => trace.traceId === traceId);
   const steps = conversation ? earlierSteps(conversation, call) : [];
-  const asked = askedStep(call, steps);
+  const source = sourceOf(call, traces[at], conversation);
+  const asked = askedStep(call, steps, source.service);
   steps.push(asked);
 
   const trace = withRecord(traces[at], traceId, check);
   const recorded = check.guard?.kind === 'check' ? check.guard.messages : undefined;
-  const added = messagesAt(recorded ?? [], { traceId, service: asked.service, atMs: checkMs });
+  const added = messagesAt(recorded ?? [], { traceId, service: call.service, atMs: checkMs });
   const withAdded = (known: Trace['messages']): Trace['messages'] =>
     recorded ? [...withoutUncaptured(known, Number.POSITIVE_INFINITY), ...added.user] : known;
   const messages = withAdded(trace.messages);
@@ -101,13 +120,18 @@ export function present(
   const isOwn = (step: Step): boolean => step.traceId === traceId || step.guard?.traceId === traceId;
   const mayBeCut = at < 0 && conversation?.guard?.hasLostRecords?.(traceId);
   traces[at < 0 ? traces.length : at] = spread(trace, {
+    ...source,
     input: inputOf(messages),
     gaps: mayBeCut ? ['overflow'] : trace.gaps.filter((gap) => isGapIn(trace, gap)),
     steps: steps.filter(isOwn),
     messages,
     systemMessages: [...(trace.systemMessages ?? []), ...added.system],
   });
-  const trajectory: Trajectory = Object.assign(conversationOf(traces, steps, conversation?.turns ?? []), {
+  const run = conversationOf(traces, steps, conversation?.turns ?? []);
+  const trajectory: Trajectory = Object.assign(run, {
+    service: run.service ?? source.service,
+    version: run.version ?? source.version,
+    environment: run.environment ?? source.environment,
     id: conversationId,
     conversationId,
     gaps: conversation ? gapsOf(conversation) : [],

@@ -2,6 +2,7 @@
 
 import type { SpanFacts } from '../model/facts.js';
 import type { Trace } from '../model/trajectory.js';
+import { runAgentOf } from '../trajectory/guard/calls.js';
 import { spread } from '../util/lazy.js';
 
 function newTrace(traceId: string, { origin, spanId, startMs, endNs, dialects }: SpanFacts): Trace {
@@ -40,7 +41,7 @@ function newTrace(traceId: string, { origin, spanId, startMs, endNs, dialects }:
 export function withRecord(known: Trace | undefined, traceId: string, span: SpanFacts): Trace {
   const trace = known ?? newTrace(traceId, span);
   return spread(trace, {
-    agent: trace.agent ?? span.agent ?? null,
+    agent: trace.agent ?? runAgentOf(span),
     workspace: trace.workspace ?? span.workspace ?? null,
     endMs: Math.max(trace.endMs ?? 0, span.endMs),
     attributes: span.kept ? spread(span.kept, trace.attributes) : trace.attributes,

@@ -20,6 +20,8 @@ export const RECORD_KEYS = {
   version: 'service.version',
   environment: 'deployment.environment.name',
   agent: 'gen_ai.agent.name',
+  /** A sub-agent's check names the outermost agent by this attribute, since that agent's span comes last. */
+  runAgent: 'trailcheck.run.agent',
   /** An agent may use a call id again, so the guard gives each call a key of its own. */
   call: 'trailcheck.guard.call',
   callId: 'trailcheck.guard.call_id',
@@ -66,6 +68,7 @@ export type RecordFacts =
       readonly call: string;
       readonly decision: GuardDecision;
       readonly isUntraced: boolean;
+      readonly runAgent?: string | undefined;
       readonly findings: readonly RecordedFinding[];
       /** These are the new messages. The list is absent if the check came without any. */
       readonly messages: readonly RecordedMessage[] | undefined;

@@ -68,6 +68,8 @@ export interface GuardedCall {
   readonly spanId: string;
   readonly checkMs: number;
   readonly firstCheckMs: number;
+  /** A call that was held may be resumed in another trace than this one. */
+  readonly firstTraceId: string;
   readonly callId: string | null;
   readonly tool: string;
   readonly args: Content;
@@ -91,6 +93,8 @@ export interface GuardedCall {
   readonly service: string | null;
   readonly version: string | null;
   readonly environment: string | null;
+  /** This is the outermost agent, and `agent` the nearest. */
+  readonly runAgent: string | null;
   readonly agent: string | null;
   readonly effectClass: EffectClass | null;
   readonly attributes: JsonObject | undefined;

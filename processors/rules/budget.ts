@@ -174,7 +174,7 @@ export const budget = defineRule({
     const other = LIMITS.find((limit) => limit !== 'max_calls' && options[limit] !== undefined);
     if (other) return `only \`max_calls\` is known before a call; give \`${other}\` a rule of its own`;
     const shared = per ? ` with the same ${per.map(formatPath).join(' and ')}` : '';
-    const advice = `the limit is ${max_calls} for any ${calls.description}${shared}, so go on without more of them`;
+    const advice = `the limit is ${max_calls} for any ${calls.terms}${shared}, so go on without more of them`;
     return { calls, lookBack: Number.POSITIVE_INFINITY, advice: () => advice };
   },
   check(evidence, { calls, max_calls, max_errors, per = [], max_tokens, max_cost, max_duration }) {

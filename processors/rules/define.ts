@@ -35,11 +35,6 @@ export interface Evidence extends Run, StepContext {
   readonly traces: readonly Trace[];
   readonly masker: RunMasking;
   readonly prices: PriceList;
-  /**
-   * The guard is asking about this call, which is the last step and is presented as if it had succeeded. Only what a rule
-   * reports at this step counts, so the rule may skip the others.
-   */
-  readonly asked?: Step;
   /** A rule that reports only the first call beyond a limit must then report each one. */
   readonly reportsEach?: boolean;
   order(a: Occurrence, b: Occurrence): Precedence;

@@ -19,7 +19,9 @@ export const forbiddenTools = defineRule({
     calls,
     lookBack: 0,
     advice: ({ tool }) =>
-      calls.parts.where?.meaning ? `this ${tool} call breaks it` : `no ${calls.description} may be made; do without it`,
+      calls.hasPlainTerms
+        ? `no ${calls.terms} may be made; do without it`
+        : `this ${tool} call breaks it; make one that keeps to it, or do without`,
   }),
   check: (evidence, { calls }) =>
     calls.select(evidence).map(({ step, matched }) => {

@@ -16,7 +16,7 @@ export const neverAfter = defineRule({
     calls,
     lookBack: Number.POSITIVE_INFINITY,
     advice: (step, evidence) =>
-      `${step.tool} may not be called${describeJoin(join, step, 'own', evidence)} once a matching ${after.description} has been made`,
+      `${step.tool} may not be called${describeJoin(join, step, 'own', evidence)} once a matching ${after.terms} has been made`,
   }),
   check(evidence, { calls, after, same: join }) {
     const notLater: Relation = {

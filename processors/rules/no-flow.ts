@@ -24,7 +24,7 @@ export const noFlow = defineRule({
     calls,
     lookBack: Number.POSITIVE_INFINITY,
     advice: ({ tool }, _evidence, { path = 'arguments' }) =>
-      `${tool}'s ${path} may hold nothing from the result of an earlier ${from.description}; leave that out`,
+      `${tool}'s ${path} may hold nothing from the result of an earlier ${from.terms}; leave that out`,
   }),
   check(evidence, { from, paths = [[]], calls }) {
     const selected = calls.selectJudged(evidence);

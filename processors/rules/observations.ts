@@ -93,6 +93,18 @@ const GAP_MEANINGS: Readonly<Record<Gap, string>> = {
 
 export const unknownFromGap = (gap: Gap): Unknown => ({ reason: gap, message: GAP_MEANINGS[gap] });
 
+export const UNNAMED = 'unnamed';
+
+/** A check may leave out its service, agent, version or environment, and the spans that would say have yet to come. */
+export const unnamed = (field: string): Unknown => ({
+  reason: UNNAMED,
+  message: `the guard was not told the ${field}`,
+});
+
+/** Whether the guard is deciding, and knows the step from its check alone. */
+export const isKnownByCheck = (step: Step, { asked }: { readonly asked?: Step }): boolean =>
+  asked !== undefined && step.guard !== undefined && step.spanId === null;
+
 export interface Details {
   /** The offending value is here, as in `args.rows[0].note` or `output`. */
   readonly path?: string;

@@ -9,11 +9,13 @@ import {
   assuming,
   both,
   cite,
+  isKnownByCheck,
   type Observation,
   type Truth,
   type Unknown,
   undecided,
   unknownFromGap,
+  unnamed,
   unreadablePart,
 } from './observations.js';
 import { name, oneOrMore } from './options.js';
@@ -59,6 +61,8 @@ export const unknownIfStopped = (step: Step): Unknown => ({
 /** Messages use these words for a call of the right tool that a selector of `ok` steps did not match. */
 export const WHY_UNSELECTED = { ok: 'did not match', error: 'failed', denied: 'was denied', pending: 'did not run' };
 
+const MAX_TERMS_LENGTH = 160;
+
 export class Selector {
   readonly matchesTool: (tool: string) => boolean;
   readonly #matchesAgent: ((agent: string) => boolean) | undefined;
@@ -83,10 +87,25 @@ export class Selector {
 
   /** Messages use this text, such as "request_approval call where `result.approved`". */
   get description(): string {
+    return this.#described(this.parts.where?.meaning === null);
+  }
+
+  /** The guard's advice uses this text. The reason has the rule's description already, and a model reads CEL well. */
+  get terms(): string {
+    return this.#described(this.hasPlainTerms);
+  }
+
+  /** Whether `terms` shows all that the selector asks. A long expression gives way to its rule's description. */
+  get hasPlainTerms(): boolean {
+    const { where } = this.parts;
+    return !where?.meaning || where.source.length <= MAX_TERMS_LENGTH;
+  }
+
+  #described(showsSource: boolean): string {
     const { tools, agent, effect, trusted, where } = this.parts;
     const trust = trusted === undefined ? undefined : trusted ? 'trusted' : 'untrusted';
     const words = [trust, effect?.join(' or '), tools?.join(' or '), 'call', agent && `by ${agent.join(' or ')}`];
-    if (where) words.push(`${where.meaning === null ? 'where' : 'that satisfies'} ${where.quoted}`);
+    if (where) words.push(showsSource ? `where \`${where.source}\`` : `that satisfies ${where.quoted}`);
     return words.filter(Boolean).join(' ');
   }
 
@@ -117,11 +136,9 @@ export class Selector {
       if (this.#testStatus(step, 'error', evidence) !== matched) matched = unreadablePart(step, 'result');
     }
     if (!this.#matchesAgent) return matched;
-    const ofAgent =
-      step.agent === null
-        ? !evidence.hasEnded(step.traceId) && unknownFromGap('no_end')
-        : this.#matchesAgent(step.agent);
-    return both(matched, ofAgent);
+    if (step.agent !== null) return both(matched, this.#matchesAgent(step.agent));
+    if (isKnownByCheck(step, evidence)) return both(matched, unnamed('agent'));
+    return both(matched, !evidence.hasEnded(step.traceId) && unknownFromGap('no_end'));
   }
 
   select(evidence: Evidence, steps = evidence.steps): Selected[] {

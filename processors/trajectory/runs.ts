@@ -18,6 +18,7 @@ import { force, hasLazyFields, type Lazy, peek, setLazy } from '../util/lazy.js'
 import { compareText, flatMap, mapDefined, sortInPlace } from '../util/lists.js';
 import type { TraceDraft, TurnDraft } from './drafts.js';
 import { lacksSteps } from './gaps.js';
+import { runAgentOf } from './guard/calls.js';
 import { PLACE, type Place, type Placed } from './order.js';
 import { anchorOf } from './steps.js';
 import type { SpanNode } from './tree.js';
@@ -113,7 +114,7 @@ function leadOf({ nodes }: TraceDraft): SpanNode | undefined {
 }
 
 const checkedAgentOf = ({ nodes }: TraceDraft): string | null =>
-  nodes.find(({ span }) => span.guard && span.agent)?.agent ?? null;
+  runAgentOf(nodes.find(({ span }) => span.guard && runAgentOf(span))?.span);
 
 interface TraceFields extends Pick<SpanFacts, 'workspace' | 'caseId' | 'trial' | 'reward' | 'endMs'> {
   readonly root: SpanFacts | undefined;

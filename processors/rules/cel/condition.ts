@@ -11,7 +11,7 @@ import type { Content, Gap, Run, Step, StepStatus } from '../../model/trajectory
 import { shortKey } from '../../trajectory/keys.js';
 import { peek } from '../../util/lazy.js';
 import { isSlowToRead } from '../large-results.js';
-import { type Truth, unknownFromGap } from '../observations.js';
+import { isKnownByCheck, type Truth, unknownFromGap } from '../observations.js';
 import { compiledBy } from '../pattern.js';
 import { type RunContext, readContext, readUsage, type StepContext } from './context.js';
 import { compileParts } from './environment.js';
@@ -88,7 +88,8 @@ export class StepCondition extends Condition {
       .map((field) => (field instanceof Object ? null : field));
     const maps = this.context.map((name) => readContext(name, step, context) as unknown as Json);
     if (this.reads.has('attributes')) maps.push(step.attributes);
-    const inputs = [context.hasEnded(step.traceId), status, step.args, shortKey(stringifyJson(maps)), ...fields];
+    const awaited = [context.hasEnded(step.traceId), isKnownByCheck(step, context)];
+    const inputs = [...awaited, status, step.args, shortKey(stringifyJson(maps)), ...fields];
     const known = this.#known.get(step.result);
     if (known?.inputs.every((input, at) => input === inputs[at])) return known.truth;
     const truth = this.#evaluate(step, context, status);

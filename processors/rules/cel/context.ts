@@ -13,6 +13,11 @@ import { inDollars, inTokens, type SpendingRun, spendingOf } from '../spending/s
 
 /** A rule's evidence is one of these. */
 export interface StepContext extends CodingContext {
+  /**
+   * The guard is asking about this call, which is the last step and is presented as if it had succeeded. Only what a rule
+   * reports at this step counts, so the rule may skip the others.
+   */
+  readonly asked?: Step;
   /** Whether the trace's agent span, and all that it carries, has arrived. */
   hasEnded(traceId: string): boolean;
   /** Finds the approval span that decided on the step, anywhere in the conversation. Null means that none fits it. */

@@ -4,7 +4,15 @@ import { isList, isObject, type Json, type JsonObject } from '../../json/value.j
 import { lengthMs, type Step } from '../../model/trajectory.js';
 import { hasLazyFields } from '../../util/lazy.js';
 import { haveLargeValues, isStored, LastRead, storedBytes } from '../large-results.js';
-import { cite, type Unknown, unreadable, unreadableName, unreadablePart } from '../observations.js';
+import {
+  cite,
+  isKnownByCheck,
+  type Unknown,
+  unnamed,
+  unreadable,
+  unreadableName,
+  unreadablePart,
+} from '../observations.js';
 import {
   CONTEXT_VARIABLES,
   type ContextVariable,
@@ -168,6 +176,13 @@ function setReading(variables: Variables, name: string, reading: Reading, owner:
   else throwOnRead(variables, name, () => unrecorded(name, owner));
 }
 
+/** What a check did not name is unreadable, unless the expression asks whether it is `null`. */
+function hideUnnamed(variables: Variables, names: readonly string[], { nullable }: Wanted): void {
+  for (const name of names) {
+    if (variables[name] === null && !nullable.has(name)) throwOnRead(variables, name, () => unnamed(name));
+  }
+}
+
 export function stepVariables(step: Step, context: StepContext, wanted: Wanted): Variables {
   const variables: Variables = {
     tool: step.tool,
@@ -176,6 +191,7 @@ export function stepVariables(step: Step, context: StepContext, wanted: Wanted):
     service: step.service,
     duration_ms: lengthMs(step),
   };
+  if (isKnownByCheck(step, context)) hideUnnamed(variables, ['agent', 'service'], wanted);
   const nameless = unreadableName(step);
   if (nameless) throwOnRead(variables, 'tool', () => nameless);
   for (const name of wanted.context) setReading(variables, name, readContext(name, step, context), cite(step), wanted);
@@ -220,6 +236,7 @@ function variablesOfSteps(run: RunContext, { context, nullable }: Wanted): Varia
 export function runVariables(run: RunContext, wanted: Wanted): Variables {
   const { agent, service, version, reward } = run;
   const variables: Variables = { agent, service, version, reward, case: run.caseId };
+  if (run.asked) hideUnnamed(variables, ['agent', 'service', 'version'], wanted);
   if (wanted.reads.has('steps')) variables.steps = variablesOfSteps(run, wanted);
   if (wanted.reads.has('usage')) setReading(variables, 'usage', readUsage(run), 'the run', wanted);
   if (wanted.reads.has('workspace')) setReading(variables, 'workspace', readWorkspace(run), 'the run', wanted);

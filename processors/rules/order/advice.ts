@@ -27,9 +27,9 @@ export function adviceOn(requirement: Requirement, step: Step, evidence: Evidenc
     ({ own, part, other }) => `the calls' ${formatPath(own)} may add up to at most its ${formatPath([part, ...other])}`,
   );
   const terms = [
-    `an earlier ${after.description}${describeJoin(same, step, 'own', evidence)} that has finished`,
+    `an earlier ${after.terms}${describeJoin(same, step, 'own', evidence)} that has finished`,
     within !== undefined && `within the last ${formatDuration(within)}`,
-    reset_by && `after the latest ${reset_by.description}`,
+    reset_by && `after the latest ${reset_by.terms}`,
     once && 'that no other call has used',
   ];
   return [terms.filter(Boolean).join(', '), ...limits].join('; ');

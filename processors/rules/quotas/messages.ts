@@ -24,14 +24,18 @@ export function quoteValue(
 const PLAIN_PATH = /^[\w.]+$/;
 
 /** Gives words such as `the sum of args.amount for args.vendor "V1" in 24h`. */
-function describeSum(step: Step, evidence: Evidence, { per, sum, window }: QuotaOptions): string {
+function describeSum(step: Step, evidence: Evidence, { per, sum, window }: QuotaOptions, namesSum = false): string {
   const values = per.map((expression) => {
     const result = expression.valueOn(step, evidence);
     const value = quoteValue(expression, 'value' in result ? result.value : undefined, step, evidence);
     return expression.meaning === null || PLAIN_PATH.test(expression.source) ? `${expression.source} ${value}` : value;
   });
   return [
-    sum ? (sum.meaning === null ? `the sum of ${sum.source}` : 'the sum') : 'the count of calls',
+    sum
+      ? sum.meaning === null || (namesSum && PLAIN_PATH.test(sum.source))
+        ? `the sum of ${sum.source}`
+        : 'the sum'
+      : 'the count of calls',
     values.length > 0 && `for ${values.join(' and ')}`,
     window !== undefined && `in ${formatDuration(window)}`,
   ]
@@ -58,7 +62,7 @@ export function observationOf(
 
 /** The sum so far is left out, since other conversations have added to it. */
 export const adviceOf = (step: Step, evidence: Evidence, quota: QuotaOptions): string =>
-  `${describeSum(step, evidence, quota)} may be at most ${quota.max}, earlier calls included` +
+  `${describeSum(step, evidence, quota, true)} may be at most ${quota.max}, earlier calls included` +
   (quota.sum ? ', and each call must add a number that is not negative' : '');
 
 /** Says what a pass does not cover, if its sums may lack something. */

@@ -17,6 +17,10 @@ export const STATE_AFTER: Readonly<Record<GuardDecision, GuardState>> = {
   ask: 'held',
 };
 
+/** Gives the agent whose run a record says that it is part of. */
+export const runAgentOf = (record: SpanFacts | undefined): string | null =>
+  (record?.guard?.kind === 'check' ? record.guard.runAgent : undefined) ?? record?.agent ?? null;
+
 /** This is a separate function so that its closure keeps the definitions and nothing else. */
 const definitionFinder = (tool: string, definitions: SpanFacts['definitions']) => (): ToolDefinition =>
   definitions?.of(tool) ?? {};
@@ -35,6 +39,7 @@ function checked(earlier: GuardedCall | undefined, span: SpanFacts, traceId: str
     tool,
     args: span.args ?? NOT_CAPTURED,
     firstCheckMs: earlier?.firstCheckMs ?? span.startMs,
+    firstTraceId: earlier?.firstTraceId ?? traceId,
     checkMs: span.startMs,
     outcome: undefined,
     answer: earlier?.answer,
@@ -45,6 +50,7 @@ function checked(earlier: GuardedCall | undefined, span: SpanFacts, traceId: str
     version: origin.version,
     environment: origin.environment,
     agent: span.agent ?? null,
+    runAgent: runAgentOf(span),
     effectClass: span.effectClass ?? null,
     attributes: origin.kept && span.kept ? spread(origin.kept, span.kept) : (span.kept ?? origin.kept),
     namespace: span.namespace,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { verdictView } from '../../../processors/views/verdict-view.js';
-import { guardOf } from '../../support/guard.js';
+import { guardOf, toolSpan } from '../../support/guard.js';
 import { graderOf } from '../../support/rules.js';
 
 const PAYEE = { id: 'payee', type: 'only_from', calls: 'pay', args: 'to', from: 'user', severity: 'critical' };
@@ -55,4 +55,41 @@ test("a record's text is masked like any other from a trace", async () => {
   );
   const [{ findings }] = guard.grader.grade(guard.assembled());
   expect([findings[0].labels, findings[0].message.includes('4111')]).toEqual([{ payee: '[masked:card]' }, false]);
+});
+
+test.each([
+  [{ type: 'budget', max_calls: 1 }, [1, 2, 3]],
+  [{ type: 'no_loops', repeats: 2, compare: 'args' }, [1, 2, 3]],
+  [{ type: 'forbidden_tools', calls: { where: 'args.amount > 100' } }, [0, 1, 2, 3]],
+  [{ type: 'requires_approval' }, []],
+])('under %j, the approved calls %j have a finding each', async (rule, steps) => {
+  const guard = await guardOf({ ...rule, guard: 'ask' });
+  for (const callId of 'abcd') {
+    if (guard.attempt('pay', { amount: 'much' }, { callId }) === 'allow') continue;
+    guard.answer(callId);
+    guard.attempt('pay', { amount: 'much' }, { callId });
+  }
+  const [{ findings }] = guard.grader.grade(guard.assembled());
+  expect(findings).toMatchObject(steps.map((step) => ({ step, approved: true })));
+  expect(new Set(findings.map(({ identities }) => identities[0])).size).toBe(steps.length);
+});
+
+test('an approved call beyond a limit does not hide a later one that asked nobody', async () => {
+  const guard = await guardOf({ type: 'budget', max_calls: 0, guard: 'ask', scope: 'conversation' });
+  const { callId } = guard.check('pay');
+  guard.answer(callId);
+  guard.attempt('pay', {}, { callId });
+  guard.spans.push(toolSpan({ tool: 'wire', args: {}, startMs: guard.nowMs + 10, endMs: guard.nowMs + 20 }));
+  const [{ findings }] = guard.grader.grade(guard.assembled());
+  expect(findings.map(({ approved }) => approved)).toEqual([true, undefined]);
+});
+
+test('a call that is approved and resumed in a new trace keeps the finding that it was asked about', async () => {
+  const guard = await guardOf({ type: 'budget', max_calls: 1, guard: 'ask' });
+  guard.attempt('pay', {}, { trace: 'first' });
+  const { callId } = guard.check('pay', {}, { trace: 'first' });
+  guard.answer(callId);
+  guard.attempt('pay', {}, { callId, trace: 'resumed' });
+  const findings = guard.grader.grade(guard.assembled()).map((verdict) => verdict.findings);
+  expect(findings).toMatchObject([[], [{ step: 1, approved: true }]]);
 });

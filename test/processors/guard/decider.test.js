@@ -343,6 +343,24 @@ describe('the reason', () => {
     );
   });
 
+  const large = { where: 'args.amount > 100' };
+
+  test.each([
+    [{ type: 'forbidden_tools', calls: large }, 'no call where `args.amount > 100` may be made'],
+    [{ type: 'forbidden_tools', calls: { where: large.where + ' && true'.repeat(20) } }, 'make one that keeps to it'],
+    [{ type: 'budget', calls: large, max_calls: 0 }, 'for any call where `args.amount > 100`'],
+    [{ type: 'only_after', after: { where: 'result.ok' } }, 'needs an earlier call where `result.ok`'],
+    [DAILY, 'the sum of args.amount for'],
+  ])('gives the terms of %j beside its description', async (rule, terms) => {
+    const guard = await guardOf({ ...rule, description: 'Keep payments small.' });
+    expect(guard.check('pay', payment(500)).reason).toContain(terms);
+  });
+
+  test.each([['{"to": "a@b.test"'], [7], [{ to: '__REDACTED__' }]])('says what is wrong with %j', async (args) => {
+    const { reason } = (await guardOf(RECIPIENT)).check('mail', args, { messages: user('Hello') });
+    expect(reason).toContain('its arguments must be one JSON object');
+  });
+
   test("holds nothing of another conversation's", async () => {
     const guard = await guardOf(DAILY);
     guard.attempt('pay', payment(77), { conversation: 'other' });
