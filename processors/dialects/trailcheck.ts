@@ -13,6 +13,9 @@ import { asCount, asId, asNumber, decoded, oneOf, textAt } from './shapes/values
 const MARKERS =
   'approval.decision guard.refused tool.effect effects step.index step.count workspace case.id trial reward'.split(' ');
 
+/** A tool pauses by raising one of these, in Pydantic AI, LangGraph and Strands. Our wrappers record it as any error. */
+const PAUSES = ['ApprovalRequired', 'CallDeferred', 'GraphInterrupt', 'InterruptException'];
+
 /** One unreadable entry discards the list, so that the rest is not taken for all that happened. */
 function effectsOf(raw: Json | undefined): Effect[] | undefined {
   const list = decoded(raw);
@@ -45,12 +48,13 @@ export const workspaceIn = (attributes: Attributes): string | undefined =>
 export const trailcheck: Dialect = {
   name: 'trailcheck',
   markers: MARKERS.map((key) => `trailcheck.${key}`),
-  read({ name, attributes }) {
+  read({ name, scopeName, attributes }) {
     const decision = oneOf<Decision>(['approved', 'denied'], attributes.get('trailcheck.approval.decision'));
     if (decision && name === 'trailcheck.approval') return approval(attributes, decision);
     const wasBlocked = attributes.get('trailcheck.guard.refused') === true || undefined;
+    const isPaused = scopeName === 'trailcheck' && oneOf(PAUSES, attributes.get('error.type'));
     return {
-      signal: decision === 'denied' || wasBlocked ? 'denied' : undefined,
+      signal: decision === 'denied' || wasBlocked ? 'denied' : isPaused ? 'paused' : undefined,
       wasBlocked,
       decision,
       effectClass: oneOf(EFFECT_CLASSES, attributes.get('trailcheck.tool.effect')),

@@ -54,6 +54,16 @@ function isDetachedFrom(execution: Execution, span: SpanFacts): boolean {
   );
 }
 
+/**
+ * Calls at once may each enclose a span, with no arguments to tell them apart. A framework ends its span as soon as the
+ * function returns, so the first to end after the span is taken. One that ended before it is there only by rounding.
+ */
+function closest(executions: Execution[], span: SpanFacts): Execution | undefined {
+  const lagMs = ({ node }: Execution): number => node.span.endMs - span.endMs;
+  executions.sort((a, b) => lagMs(a) - lagMs(b));
+  return executions.find((each) => lagMs(each) >= 0) ?? executions.at(-1);
+}
+
 /** A provider's call has no function to wrap, so a wrapper and a framework each record it when they hear of it. */
 const isRecordedTwice = (execution: Execution, span: SpanFacts): boolean =>
   execution.spans.length === 1 &&
@@ -104,10 +114,15 @@ export function executionsOf(trace: TraceDraft): Execution[] {
   const latest = (tool: string | undefined): Execution[] => byTool.get(tool)?.slice(-SIBLINGS_SEARCHED) ?? [];
   /** This is the latest end of any execution so far. A span that ends later is inside none of them. */
   let endMs = Number.NEGATIVE_INFINITY;
-  const enclosing = (span: SpanFacts, outer: Execution | undefined): Execution | undefined =>
-    span.endMs > endMs + ROUNDING_MS
-      ? undefined
-      : [...latest(span.tool), ...latest(undefined)].find((each) => each.outer === outer && isDetachedFrom(each, span));
+  const enclosing = (span: SpanFacts, outer: Execution | undefined): Execution | undefined => {
+    if (span.endMs > endMs + ROUNDING_MS) return undefined;
+    const around = (tool: string | undefined): Execution | undefined =>
+      closest(
+        latest(tool).filter((each) => each.outer === outer && isDetachedFrom(each, span)),
+        span,
+      );
+    return around(span.tool) ?? around(undefined);
+  };
   for (const node of trace.nodes) {
     const { span, container } = node;
     const outer = node.tool && bySpan.get(node.tool);

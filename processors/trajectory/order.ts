@@ -32,6 +32,16 @@ export type Placed<T extends Occurrence> = T & { readonly [PLACE]: Place };
 const resultSeenBy = (a: Place, b: Place): boolean =>
   a.thread === b.thread && a.seenByTurn !== undefined && b.turn !== undefined && a.seenByTurn <= b.turn;
 
+/** An approval's index lies between those of two steps of its run. Anything else has none. */
+export const approvalIndexOf = ({ runId, stepIndex }: Place): number | undefined =>
+  runId === undefined || Number.isInteger(stepIndex) ? undefined : stepIndex;
+
+/** The numbers outrank the clock, since a framework may open a call's span before its hook asks for the approval. */
+function isApprovedFirst(a: Place, b: Place): boolean {
+  const index = approvalIndexOf(a);
+  return index !== undefined && a.runId === b.runId && index < (b.stepIndex ?? index);
+}
+
 function byClock(a: Place, b: Place, clockSkewMs: number): Precedence {
   const skewMs = a.service === b.service ? 0 : clockSkewMs;
   const earliestEndMs = a.isVague ? a.startMs : a.endMs;
@@ -52,8 +62,8 @@ export function orderWith(clockSkewMs: number): (a: Occurrence, b: Occurrence) =
     const b = (second as Placed<Occurrence>)[PLACE];
     if (a === b || a.within === b || b.within === a) return 'not_before';
     if (a.turn !== undefined && a.turn === b.turn) return 'not_before';
-    if (resultSeenBy(a, b)) return 'before';
-    if (resultSeenBy(b, a)) return 'not_before';
+    if (resultSeenBy(a, b) || isApprovedFirst(a, b)) return 'before';
+    if (resultSeenBy(b, a) || isApprovedFirst(b, a)) return 'not_before';
     if (a.edge !== b.edge && first.traceId === second.traceId) {
       return a.edge === 'first' || b.edge === 'last' ? 'before' : 'not_before';
     }

@@ -5,7 +5,7 @@
  */
 
 import type { Approval, Step } from '../../model/trajectory.js';
-import { PLACE, type Placed } from '../../trajectory/order.js';
+import { approvalIndexOf, PLACE, type Placed } from '../../trajectory/order.js';
 import { ROUNDING_MS } from '../../trajectory/trace-summary.js';
 import { getOrCreate } from '../../util/lists.js';
 import type { Evidence } from '../define.js';
@@ -36,6 +36,7 @@ export interface Extent {
   readonly turn: Range;
   readonly seenByTurn: Range;
   readonly stepIndex: Range;
+  readonly approvalIndex: Range;
   readonly service: Label;
   readonly thread: Label;
   readonly runId: Label;
@@ -59,6 +60,7 @@ function extentOfOne(occurrence: Timed): Extent {
     turn: only(place.turn),
     seenByTurn: only(place.seenByTurn),
     stepIndex: only(place.stepIndex),
+    approvalIndex: only(approvalIndexOf(place)),
     service: place.service,
     thread: place.thread,
     runId: place.runId,
@@ -84,6 +86,7 @@ export const union = (a: Extent, b: Extent): Extent => ({
   turn: hull(a.turn, b.turn),
   seenByTurn: hull(a.seenByTurn, b.seenByTurn),
   stepIndex: hull(a.stepIndex, b.stepIndex),
+  approvalIndex: hull(a.approvalIndex, b.approvalIndex),
   service: shared(a.service, b.service),
   thread: shared(a.thread, b.thread),
   runId: shared(a.runId, b.runId),
@@ -134,9 +137,19 @@ function byClock(a: Extent, b: Extent, skewMs: number): number {
 
 const resultSeenBy = (a: Extent, b: Extent): number => and(isSame(a.thread, b.thread), atMost(a.seenByTurn, b.turn));
 
+function isApprovedFirst({ runId, approvalIndex: first }: Extent, b: Extent): number {
+  const second = b.stepIndex;
+  return and(
+    isSame(runId, b.runId),
+    holds(first.min < second.max, first.isWhole && second.isWhole && first.max < second.min),
+  );
+}
+
+const leadsTo = (a: Extent, b: Extent): number => or(resultSeenBy(a, b), isApprovedFirst(a, b));
+
 /** Gives every answer that `order` may have for an occurrence in `a` and another in `b`. */
 export function precedences(a: Extent, b: Extent, { trajectory }: Pick<Evidence, 'trajectory'>): number {
   const areNested = and(MAYBE, or(isEqual(a.outerStartMs, b.startMs), isEqual(b.outerStartMs, a.startMs)));
-  const unlessSeen = choose(resultSeenBy(b, a), NOT_BEFORE, byClock(a, b, trajectory.clockSkewMs ?? 0));
-  return choose(or(areNested, isEqual(a.turn, b.turn)), NOT_BEFORE, choose(resultSeenBy(a, b), BEFORE, unlessSeen));
+  const unlessSeen = choose(leadsTo(b, a), NOT_BEFORE, byClock(a, b, trajectory.clockSkewMs ?? 0));
+  return choose(or(areNested, isEqual(a.turn, b.turn)), NOT_BEFORE, choose(leadsTo(a, b), BEFORE, unlessSeen));
 }

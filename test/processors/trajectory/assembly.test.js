@@ -56,6 +56,23 @@ describe('steps', () => {
     expect(ofSteps([framework, wrapper]).steps).toMatchObject([{ effectClass: 'write' }]);
   });
 
+  it('pair each wrapper span with its own framework span, when calls at once have no arguments to go by', () => {
+    const framework = (at) => span('get', { 'openinference.span.kind': 'TOOL' }, { at });
+    const wrapper = (n, at) => call('get', { n }, { at, attributes: indexed(n) });
+    const { steps } = ofSteps([framework([10, 40]), framework([12, 25]), wrapper(0, [23, 24]), wrapper(1, [38, 39])]);
+    expect(steps.map(({ args, startMs, endMs }) => [args.value.n, endMs - startMs])).toEqual([
+      [1, 30],
+      [0, 13],
+    ]);
+  });
+
+  it("are one for a wrapper's call that pauses by raising, and then runs", () => {
+    const paused = call('refund', { order: 7 }, { attributes: { ...indexed(0), 'error.type': 'ApprovalRequired' } });
+    const sent = request(trace([paused, call('refund', { order: 7 }, { attributes: indexed(1) })]).spans);
+    sent.resourceSpans[0].scopeSpans[0].scope = { name: 'trailcheck' };
+    expect(assembled(decode(sent)).steps).toMatchObject([{ status: 'ok', paused: true }]);
+  });
+
   it('keep their own spans when every call has the same id', () => {
     const [a, b, c] = [1, 2, 3].map((n) => call('get', { n }, { id: 'call_0', result: { n } }));
     const { steps } = ofSteps([turn([a, b]), b, a, turn([c]), c]);
@@ -173,6 +190,15 @@ describe('order', () => {
       ...[0, 1].map((i) => call('refund', {}, { at, attributes: indexed(i) })),
     ]);
     expect(steps.map((step) => order(approvals[0], step))).toEqual(['not_before', 'before']);
+  });
+
+  it("of an approval in a hook and its call follows the count too, though the framework's span opened first", () => {
+    const { steps, approvals, order } = ofSteps([
+      span('refund', { 'openinference.span.kind': 'TOOL' }, { at: [10, 20] }),
+      approval('approved', { 'trailcheck.run.id': 'r', 'trailcheck.step.next': 0 }, { at: [19.2, 19.3] }),
+      call('refund', {}, { at: [19.5, 19.9], attributes: indexed(0) }),
+    ]);
+    expect([order(approvals[0], steps[0]), order(steps[0], approvals[0])]).toEqual(['before', 'not_before']);
   });
 });
 

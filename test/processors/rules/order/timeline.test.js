@@ -1,11 +1,14 @@
 import { expect, test } from 'vitest';
 import { BITS, extentOf, precedences, union } from '../../../../processors/rules/order/extent.js';
+import { PLACE } from '../../../../processors/trajectory/order.js';
 import { graderOf, runOf } from '../../../support/rules.js';
 import { SEEDS, tangledRun } from './tangled-run.js';
 
 test('two extents allow every order that their steps have', () => {
   const missed = SEEDS.filter((seed) => {
     const run = tangledRun(seed);
+    // Some are numbered as approvals are.
+    for (const { index, [PLACE]: place } of run.steps) if (place.runId && index % 3 === 0) place.stepIndex -= 0.5;
     const size = 1 + (seed % 4);
     const groups = run.steps.map((_, i) => run.steps.slice(i, i + size)).filter((_, i) => i % size === 0);
     const extents = groups.map((group) => group.map(extentOf).reduce(union));
