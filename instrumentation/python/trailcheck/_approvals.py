@@ -1,13 +1,13 @@
 """Records a person's decision on a tool call."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, get_args
 
 from ._call import running_tool
 from ._capture import Place, captured
 from ._json_writer import REDACTED
 from ._run import current_run
-from ._spans import set_attributes, start_span
+from ._spans import as_text, log, set_attributes, start_span
 
 Answer = Literal["approved", "denied"]
 
@@ -26,6 +26,9 @@ def record_approval(
     Each of `tool`, `args` and `call_id` that is given narrows the calls that it covers. `conversation` defaults to
     the enclosing run's, so a service that approves from outside the run has to give it.
     """
+    if decision not in get_args(Answer):
+        log.warning('record_approval recorded nothing: its decision must be "approved" or "denied", not %r', decision)
+        return
     decided = {"trailcheck.approval.decision": decision, "trailcheck.approval.approver": approver}
     running = running_tool()
     if running and running[0] == tool:
@@ -43,7 +46,9 @@ def record_approval(
                 "trailcheck.approval.tool": tool,
                 "trailcheck.approval.arguments": arguments,
                 "trailcheck.approval.call_id": call_id,
-                "gen_ai.conversation.id": conversation or (run.conversation if run else None),
+                "gen_ai.conversation.id": as_text(conversation)
+                if conversation is not None
+                else run and run.conversation,
                 "trailcheck.run.id": run.id if run else None,
                 "trailcheck.step.next": run.step_count if run else None,
             },

@@ -3,16 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, cast
+from weakref import WeakSet
 
 from opentelemetry import context, trace
 
 from ._capture import Place, captured
 from ._run import current_run
-from ._spans import record_error, safely, set_attributes, start_span
+from ._spans import current_span, record_error, safely, set_attributes, start_span
 
 EffectClass = Literal["read", "write", "destructive"]
 
 _CALL_KEY = context.create_key("trailcheck.call")
+# These spans already stand for a call. Another call under one of them, a retry or a recursion, is a new step.
+_taken: WeakSet[trace.Span] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -22,16 +25,27 @@ class ToolSpec:
     definition: str | None
 
 
+def _attributes_of(span: trace.Span) -> Mapping[str, object]:
+    """The API cannot read a span, but the SDK's spans expose their names and attributes."""
+    return getattr(span, "attributes", None) or {}
+
+
 def _tool_name_of(span: trace.Span) -> object:
-    """The API cannot read a span, but the SDK's spans expose their attributes."""
-    attributes: Mapping[str, object] = getattr(span, "attributes", None) or {}
-    return attributes.get("gen_ai.tool.name") or attributes.get("tool.name")
+    return _attributes_of(span).get("gen_ai.tool.name") or _attributes_of(span).get("tool.name")
+
+
+def _early_tool_name_of(span: trace.Span) -> object:
+    """Google ADK, OpenInference and Logfire may set a tool's attributes only when the call has ended."""
+    name, attributes = getattr(span, "name", ""), _attributes_of(span)
+    if name.startswith("execute_tool ") or attributes.get("openinference.span.kind") == "TOOL":
+        return name.removeprefix("execute_tool ")
+    return attributes.get("name") if name == "Function: {name}" else None
 
 
 def running_tool() -> tuple[str, trace.Span] | None:
     """Gives the name and span of the innermost tool call that is running, be it one of ours or a framework's."""
-    span = trace.get_current_span()
-    name = _tool_name_of(span)
+    span = current_span()
+    name = _tool_name_of(span) or _early_tool_name_of(span)
     if isinstance(name, str):
         return name, span
     return cast("tuple[str, trace.Span] | None", context.get_value(_CALL_KEY))
@@ -42,13 +56,12 @@ class Call:
 
     def __init__(self, tool: ToolSpec, arguments: Callable[[], object]) -> None:
         self._name = tool.name
-        outer = trace.get_current_span()
-        # A span that one of our calls already uses means that the tool is calling itself, and that is a new step.
-        is_taken = context.get_value(_CALL_KEY) == (tool.name, outer)
-        self._is_own = is_taken or not outer.is_recording() or _tool_name_of(outer) != tool.name
+        outer = current_span()
+        self._is_own = not outer.is_recording() or _tool_name_of(outer) != tool.name or outer in _taken
         self._span = self._start(arguments) if self._is_own else outer
         self.context = context.set_value(_CALL_KEY, (tool.name, self._span), trace.set_span_in_context(self._span))
         if self._span.is_recording():
+            _taken.add(self._span)
             set_attributes(
                 self._span, {"trailcheck.tool.effect": tool.effect, "gen_ai.tool.definitions": tool.definition}
             )

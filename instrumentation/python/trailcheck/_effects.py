@@ -1,7 +1,7 @@
 """Records what a tool changed in the world."""
 
 import threading
-from typing import Literal
+from typing import Literal, get_args
 from weakref import WeakKeyDictionary
 
 from opentelemetry import trace
@@ -9,7 +9,7 @@ from opentelemetry import trace
 from ._call import running_tool
 from ._capture import Place, max_length, writer_for
 from ._json_writer import JsonWriter
-from ._spans import log, safely
+from ._spans import as_text, log, safely
 
 Action = Literal["create", "update", "delete", "send"]
 
@@ -28,9 +28,12 @@ def record_effect(action: Action | None = None, target: str | None = None, *, af
     """
     running = running_tool()
     if not running:
-        if trace.get_current_span().is_recording():
-            log.warning("record_effect was called outside a tool")
+        # With no SDK a framework has no span to be found, and nothing is lost.
+        if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            log.warning("record_effect recorded nothing, since it found no running tool: give the function @tool")
         return
+    if action is not None and (action not in get_args(Action) or target is None):
+        log.warning("this call's effects cannot be read: record_effect needs one of %s and a target", get_args(Action))
     name, span = running
     if not span.is_recording():
         return
@@ -45,7 +48,11 @@ def record_effect(action: Action | None = None, target: str | None = None, *, af
 
 
 def _effect_json(tool: str, action: Action, target: str | None, after: object) -> str:
-    effect = JsonWriter(_MAX_LIST_LENGTH).write({"action": action, "target": target}).text
+    effect = (
+        JsonWriter(_MAX_LIST_LENGTH)
+        .write({"action": action, "target": None if target is None else as_text(target)})
+        .text
+    )
     fields = None if after is None else writer_for(Place("effect", tool))
     # Part of `after` would read as all of it, so it goes whole or not at all.
     return f'{effect[:-1]},"after":{fields.text}}}' if fields and fields.write(after).is_whole else effect

@@ -62,7 +62,7 @@ class JsonWriter:
             return self
         self._ancestors.append(id(value))
         try:
-            self._value(self._replaced(_unwrap(value), key))
+            self._value(self._replaced(unwrap(value), key))
         except Exception:
             self._stand_in("[unreadable]")
         self._ancestors.pop()
@@ -92,7 +92,7 @@ class JsonWriter:
         elif len(self._ancestors) > _MAX_DEPTH:
             self._stand_in("[too deep]")
         elif isinstance(value, Mapping):
-            self._members("{}", ((str(_unwrap(key)), item) for key, item in value.items()))
+            self._members("{}", ((str(unwrap(key)), item) for key, item in value.items()))
         elif isinstance(value, list | tuple | Set):
             self._members("[]", ((str(index), item) for index, item in enumerate(value)))
         else:
@@ -121,13 +121,13 @@ class JsonWriter:
         self._string(text)
 
 
-def _unwrap(value: object) -> object:
+def unwrap(value: object) -> object:
     """Gives the plain data that a date, an enum, a dataclass, a Pydantic model or the like stands for."""
     if isinstance(value, Enum):
-        return _unwrap(value.value)
+        return unwrap(value.value)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    if isinstance(value, UUID | PurePath):
+    if isinstance(value, UUID | PurePath) or type(value).__module__ in ("ipaddress", "pydantic.networks"):
         return str(value)
     if isinstance(value, BaseException):
         return {"name": type(value).__name__, "message": str(value)}

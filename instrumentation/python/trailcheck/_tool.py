@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping
-from typing import ParamSpec, TypeVar, cast
+from typing import ParamSpec, TypeVar, cast, get_args
 
 from ._call import Call, EffectClass, ToolSpec
 from ._capture import Place
@@ -16,6 +16,22 @@ R = TypeVar("R")
 
 _Begin = Callable[..., Call]
 
+# A framework's context is no argument of the model's, and holds the app's dependencies and secrets.
+_FRAMEWORKS = (
+    "agent_framework",
+    "agents",
+    "fastmcp",
+    "google",
+    "langchain",
+    "langgraph",
+    "llama_index",
+    "mcp",
+    "pydantic_ai",
+    "strands",
+    "workflows",
+)
+_CONTEXTS = ("Context", "ContextWrapper", "Runtime")
+
 
 def tool(
     name: str,
@@ -27,10 +43,12 @@ def tool(
     """Records each call of the decorated function as a step of the enclosing run, and changes nothing that it does.
 
     `schema` is the JSON Schema of the arguments. `args` is given the call's parameters and returns the arguments to
-    record. Without it they are those that the caller passed, by name, less `self` or `cls`.
+    record. Without it they are those that the caller passed, by name, less `self`, `cls` and a framework's context.
     """
     if not isinstance(name, str):
         raise TypeError('give the tool its name, as in @tool("issue_refund")')
+    if effect not in (None, *get_args(EffectClass)):
+        raise ValueError(f"a tool's effect must be one of {get_args(EffectClass)}, not {effect!r}")
     definition = schema and JsonWriter().write([{"type": "function", "name": name, "parameters": schema}]).text
     spec = ToolSpec(name, effect, definition or None)
 
@@ -56,9 +74,13 @@ def _argument_namer(function: Callable[..., object]) -> Callable[..., Mapping[st
                 arguments.update(value)
             elif index > 0 or name not in ("self", "cls"):
                 arguments[name] = value
-        return arguments
+        return {name: value for name, value in arguments.items() if not _is_context(type(value))}
 
     return named
+
+
+def _is_context(kind: type) -> bool:
+    return kind.__name__.endswith(_CONTEXTS) and kind.__module__.partition(".")[0] in _FRAMEWORKS
 
 
 def _wrap(function: Callable[..., object], begin: _Begin, place: Place) -> Callable[..., object]:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, ParamSpec, TypedDict, TypeVar
 
-from opentelemetry.trace import format_trace_id, get_current_span
+from opentelemetry.trace import format_trace_id
 
 from ._approvals import Answer
 from ._connection import Connection, GuardError, Outage
 from ._json_writer import REDACTED, JsonWriter, quote
 from ._results import Result, Results
 from ._run import current_run
-from ._spans import log
+from ._spans import as_attributes, as_text, current_span, log
 
 __all__ = ["Decision", "Finding", "Guard", "GuardError", "Message"]
 
@@ -62,7 +62,7 @@ class Guard:
     `on_error` is the decision while the service is unreachable, overloaded or slow. A request that it rejects is
     always denied. `service`, `version` and `environment` describe the agent, as the resource of its spans does.
 
-    In each method, `conversation` defaults to the enclosing run's, and `attributes` are read as a span's are.
+    In each method, `conversation` defaults to the enclosing run's, and `attributes` add to that run's.
     """
 
     def __init__(
@@ -103,7 +103,7 @@ class Guard:
         current span's trace id. `agent` defaults to the enclosing run's.
         """
         conversation = _conversation(conversation)
-        run, span = current_run(), get_current_span().get_span_context()
+        run, span = current_run(), current_span().get_span_context()
         fields = {
             **self._reference(conversation, call_id, attributes),
             "tool": tool,
@@ -145,7 +145,9 @@ class Guard:
         attributes: Attributes | None = None,
     ) -> None:
         """Answers an `ask`, or raises `GuardError`. Check the call again afterwards, to ask the other rules again."""
-        fields = {**self._reference(_conversation(conversation), call_id, attributes), "approver": approver}
+        conversation = _conversation(conversation)
+        fields = {**self._reference(conversation, call_id, attributes), "approver": _id(approver)}
+        self._results.send_again(conversation)
         self._connection.post("approval", _body(fields, "decision", decision))
 
     check_async = _in_thread(check)
@@ -153,7 +155,13 @@ class Guard:
     approval_async = _in_thread(approval)
 
     def _reference(self, conversation: str, call_id: str, attributes: Attributes | None) -> dict[str, object]:
-        return {**self._sender, "conversation": conversation, "call_id": call_id, "attributes": attributes}
+        run = current_run()
+        merged = as_attributes({**(run.attributes if run else {}), **(attributes or {})})
+        return {**self._sender, "conversation": conversation, "call_id": _id(call_id), "attributes": merged or None}
+
+
+def _id(given: object) -> str | None:
+    return None if given is None else as_text(given)
 
 
 def _conversation(given: str | None) -> str:
@@ -163,7 +171,7 @@ def _conversation(given: str | None) -> str:
         raise ValueError(
             "the guard needs a conversation id: pass `conversation`, or call it inside a `run` that has one"
         )
-    return str(conversation)
+    return as_text(conversation)
 
 
 def _body(fields: Mapping[str, object], key: str, value: object) -> bytes:

@@ -67,6 +67,19 @@ def test_takes_the_conversation_agent_and_trace_from_the_run(service):
     }
 
 
+def test_sends_the_runs_attributes_with_each_request_and_ids_as_text(service):
+    guard = Guard(service.url)
+    with run("support", conversation=7, workspace="/app", attributes={"tenant.id": "acme"}), run("billing"):
+        guard.check(call_id=1, tool="pay", args={})
+        guard.approval(call_id=1, decision="approved")
+        guard.result(call_id=1)
+    sent = [json.loads(body) for _, body, _ in service.requests]
+    attributes = {"tenant.id": "acme", "trailcheck.workspace": "/app"}
+    assert [(each["conversation"], each["call_id"], each["attributes"]) for each in sent] == [
+        ("7", "1", attributes)
+    ] * 3
+
+
 def test_needs_a_conversation(service):
     with pytest.raises(ValueError, match="needs a conversation id"):
         Guard(service.url).check(call_id="1", tool="pay", args={})
@@ -120,6 +133,14 @@ def test_a_lost_result_holds_up_its_own_conversation_until_it_is_delivered(servi
     decisions = [guard.check(**{**CALL, "conversation": name}).decision for name in ("c", "other", "c", "c")]
     assert decisions == ["deny", "allow", "allow", "allow"]
     assert service.routes() == ["result", "result", "check", "result", "check", "check"]
+
+
+def test_a_lost_result_arrives_before_an_approval_too(service):
+    guard = Guard(service.url)
+    service.replies.append((503, {}))
+    guard.result(conversation="c", call_id="0")
+    guard.approval(conversation="c", call_id="1", decision="approved")
+    assert service.routes() == ["result", "result", "approval"]
 
 
 def test_a_result_that_is_rejected_is_sent_again_without_its_content(service):

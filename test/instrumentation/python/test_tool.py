@@ -5,6 +5,7 @@ import datetime
 import enum
 import functools
 import inspect
+import ipaddress
 import json
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import pydantic
 import pytest
 from opentelemetry import trace
 
-from trailcheck import record_effect, run, set_capture, tool
+from trailcheck import record_approval, record_effect, run, set_capture, tool
 
 ARGUMENTS = "gen_ai.tool.call.arguments"
 RESULT = "gen_ai.tool.call.result"
@@ -45,6 +46,18 @@ def test_keeps_the_name_signature_and_kind_that_frameworks_look_at():
 def test_says_what_is_wrong_when_it_is_given_no_name():
     with pytest.raises(TypeError, match="give the tool its name"):
         tool(print)
+
+
+def test_says_what_is_wrong_with_an_effect_that_no_rule_could_select():
+    with pytest.raises(ValueError, match="effect must be one of"):
+        tool("t", effect="delete")
+
+
+def test_leaves_out_a_frameworks_context_but_not_the_apps_own(spans):
+    framework, own = (dataclasses.make_dataclass("RunContext", ["deps"]) for _ in range(2))
+    framework.__module__ = "pydantic_ai.tools"
+    tool("t")(lambda ctx, order: None)(framework("secret"), own("A-1"))
+    assert spans()[0].attributes[ARGUMENTS] == '{"order":{"deps":"A-1"}}'
 
 
 def test_names_the_arguments_that_were_passed(spans):
@@ -103,6 +116,7 @@ def cycle():
         (datetime.datetime(2026, 1, 2, 3, 4), '"2026-01-02T03:04:00"'),
         (uuid.UUID(int=1), '"00000000-0000-0000-0000-000000000001"'),
         (Order(orderId="A-1", total="1.50"), '{"orderId":"A-1","total":1.50}'),
+        ([pydantic.HttpUrl("https://shop.test/"), ipaddress.ip_address("::1")], '["https://shop.test/","::1"]'),
         (Line("s"), '{"sku":"s"}'),
         (cycle(), '["[circular]"]'),
         ({"file": b"abc"}, '{"file":"[3 bytes]"}…'),
@@ -194,6 +208,61 @@ def test_adds_to_the_span_that_a_framework_has_for_the_call(key, spans):
     call, _ = spans()
     assert (call.name, call.attributes["trailcheck.step.index"]) == ("running tool", 0)
     assert json.loads(call.attributes["trailcheck.effects"]) == [{"action": "update", "target": "orders/A-1"}]
+
+
+def framework_span(name, attributes):
+    return trace.get_tracer("framework").start_as_current_span(name, attributes=attributes)
+
+
+def test_a_retry_inside_a_frameworks_span_skips_no_number(spans):
+    with run("support"), framework_span("running tool", {"gen_ai.tool.name": "refund"}):
+        for _ in range(2):
+            tool("refund")(lambda: None)()
+    assert [span.attributes["trailcheck.step.index"] for span in spans()[:-1]] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes"),
+    [
+        ("execute_tool refund", {}),
+        ("refund", {"openinference.span.kind": "TOOL"}),
+        ("Function: {name}", {"name": "refund"}),
+    ],
+)
+def test_finds_a_frameworks_span_before_it_has_the_tools_attributes(name, attributes, spans):
+    with framework_span(name, attributes):
+        record_approval("approved", tool="refund")
+        record_effect("update", 7)
+    [call] = spans()
+    assert call.attributes["trailcheck.approval.decision"] == "approved"
+    assert call.attributes["trailcheck.effects"] == '[{"action":"update","target":"7"}]'
+
+
+def test_joins_the_trace_of_langchain_whose_spans_are_never_current(spans):
+    from langchain_core.tools import StructuredTool
+    from openinference.instrumentation.langchain import LangChainInstrumentor
+
+    refund = StructuredTool.from_function(tool("refund")(lambda order: order), name="refund", description="Refunds.")
+    LangChainInstrumentor().instrument()
+    try:
+        refund.invoke({"order": "A-1"})
+    finally:
+        LangChainInstrumentor().uninstrument()
+    ours, theirs = spans()
+    assert ours.parent == theirs.context
+
+
+@pytest.mark.parametrize(
+    ("mistake", "warning"),
+    [
+        (lambda: record_effect("update", "orders/A-1"), "found no running tool"),
+        (tool("t")(lambda: record_effect("write", "orders/A-1")), "effects cannot be read"),
+        (lambda: record_approval("rejected"), 'must be "approved" or "denied"'),
+    ],
+)
+def test_warns_of_what_it_cannot_record(mistake, warning, caplog):
+    mistake()
+    assert warning in caplog.text
 
 
 def test_works_with_no_sdk_and_loads_none():
