@@ -23,7 +23,9 @@ from trailcheck.guard import Message
 
 
 def ids_of(context: ToolContext) -> dict[str, Any]:
-    return {"conversation": context.session.id, "call_id": context.function_call_id}
+    """An agent that is used as a tool gets a new session, but a copy of the state, and so the same conversation."""
+    conversation = context.state.setdefault("trailcheck_conversation", context.session.id)
+    return {"conversation": conversation, "call_id": context.function_call_id}
 
 
 class Guarded(BasePlugin):
@@ -35,21 +37,28 @@ class Guarded(BasePlugin):
         ids = ids_of(tool_context)
         if confirmation := tool_context.tool_confirmation:
             await guard.approval_async(**ids, decision="approved" if confirmation.confirmed else "denied")
-        said = [event.content for event in tool_context.session.events if event.author == "user" and event.content]
+        # In the session of an agent that is used as a tool, a model wrote the user's message.
+        events = tool_context.session.events if tool_context.session.id == ids["conversation"] else []
+        said = [event.content for event in events if event.author == "user" and event.content]
         messages = [Message(role="user", content=part.text) for each in said for part in each.parts or [] if part.text]
         answer = await guard.check_async(**ids, tool=tool.name, args=tool_args, messages=messages)
         if answer.decision == "allow":
             return None
-        if answer.decision == "ask":
-            tool_context.request_confirmation(hint=answer.reason)
-            tool_context.actions.skip_summarization = True
         # ADK gives this to `after_tool_callback` too, and the guard must not take it for the tool's result.
         self.stopped.add(tool_context)
-        return {"error": answer.reason}
+        if answer.decision == "deny":
+            return {"error": answer.reason}
+        tool_context.request_confirmation(hint=answer.reason)
+        tool_context.actions.skip_summarization = True
+        # These are ADK's own words. With any others, its span says that the call ran and failed.
+        return {"error": "This tool call requires confirmation, please approve or reject."}
 
-    async def after_tool_callback(self, *, tool_context: ToolContext, result: dict[str, Any], **_: object) -> None:
-        if tool_context not in self.stopped:
-            await guard.result_async(**ids_of(tool_context), result=result)
+    async def after_tool_callback(self, *, tool_context: ToolContext, result: object, **_: object) -> None:
+        if tool_context in self.stopped or tool_context.actions.requested_tool_confirmations:
+            return
+        # ADK returns some failures, such as a missing argument, in place of raising them.
+        error = result.get("error") if isinstance(result, dict) else None
+        await guard.result_async(**ids_of(tool_context), result=result, error=str(error) if error else None)
 
     async def on_tool_error_callback(self, *, tool_context: ToolContext, error: Exception, **_: object) -> None:
         await guard.result_async(**ids_of(tool_context), error=error)

@@ -15,11 +15,12 @@ from langchain_core.language_models.fake_chat_models import FakeMessagesListChat
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command, interrupt
 from openinference.instrumentation.langchain import LangChainInstrumentor
 from shop import guard
 
-from trailcheck.guard import Decision, Message
+from trailcheck.guard import Message
 
 Outcome = ToolMessage | Command[Any]
 
@@ -28,19 +29,21 @@ Outcome = ToolMessage | Command[Any]
 def guarded(request: ToolCallRequest, handler: Callable[[ToolCallRequest], Outcome]) -> Outcome:
     call = request.tool_call
     ids: dict[str, Any] = {"conversation": request.runtime.config["configurable"]["thread_id"], "call_id": call["id"]}
-    messages = [Message(role="user", content=each.text) for each in request.state["messages"] if each.type == "human"]
-
-    def check() -> Decision:
-        return guard.check(**ids, tool=call["name"], args=call["args"], messages=messages)
-
-    answer = check()
+    # A summary of the history is a human message too, but a model wrote it.
+    said = [
+        each for each in request.state["messages"] if each.type == "human" and "lc_source" not in each.additional_kwargs
+    ]
+    messages = [Message(role="user", content=each.text) for each in said]
+    answer = guard.check(**ids, tool=call["name"], args=call["args"], messages=messages)
     if answer.decision == "ask":
-        guard.approval(**ids, decision="approved" if interrupt(answer.reason) is True else "denied")
-        answer = check()
+        # On a resume this function starts over, and the check then gives what the person decided.
+        interrupt({"ids": ids, "reason": answer.reason})
     if answer.decision != "allow":
         return ToolMessage(answer.reason, tool_call_id=call["id"], name=call["name"], status="error")
     try:
         outcome = handler(request)
+    except GraphBubbleUp:
+        raise  # This is a pause or a handoff. Reported as failed, the call would stop counting towards a limit.
     except Exception as error:
         guard.result(**ids, error=error)
         raise
@@ -71,5 +74,9 @@ agent = create_agent(
 config = RunnableConfig(configurable={"thread_id": str(uuid.uuid4())})
 state = agent.invoke({"messages": [{"role": "user", "content": shop.REQUEST}]}, config)
 while held := state.get("__interrupt__"):
-    state = agent.invoke(Command(resume={each.id: shop.person_approves(each.value) for each in held}), config)
+    for each in held:
+        is_approved = shop.person_approves(each.value["reason"])
+        guard.approval(**each.value["ids"], decision="approved" if is_approved else "denied")
+    # The guard has the answers. A tool with an interrupt of its own would be given this value, so it is no yes.
+    state = agent.invoke(Command(resume={each.id: False for each in held}), config)
 print(state["messages"][-1].text)

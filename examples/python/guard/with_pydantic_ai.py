@@ -5,13 +5,21 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import shop
-from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests, DeferredToolResults, RunContext
+from pydantic_ai import Agent, ApprovalRequired, CallDeferred, DeferredToolRequests, DeferredToolResults, RunContext
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 from shop import guard
 
 from trailcheck.guard import Message
+
+
+def said_by_user(history: list[ModelMessage]) -> list[Message]:
+    """A tool can add a user prompt too, with `ToolReturn(content=...)`, so a prompt beside a result is left out."""
+    requests = [each for each in history if all(part.part_kind != "tool-return" for part in each.parts)]
+    prompts = [part.content for each in requests for part in each.parts if part.part_kind == "user-prompt"]
+    pieces = [piece for prompt in prompts for piece in ([prompt] if isinstance(prompt, str) else prompt)]
+    return [Message(role="user", content=piece) for piece in pieces if isinstance(piece, str)]
 
 
 class Guarded(AbstractCapability[None]):
@@ -25,8 +33,7 @@ class Guarded(AbstractCapability[None]):
         **_: object,
     ) -> object:
         ids: dict[str, Any] = {"conversation": ctx.conversation_id, "call_id": call.tool_call_id}
-        prompts = [part for message in ctx.messages for part in message.parts if part.part_kind == "user-prompt"]
-        messages = [Message(role="user", content=str(part.content)) for part in prompts]
+        messages = said_by_user(ctx.messages)
         answer = await guard.check_async(**ids, tool=call.tool_name, args=args, messages=messages)
         if answer.decision == "ask":
             raise ApprovalRequired(metadata={"reason": answer.reason})
@@ -34,6 +41,8 @@ class Guarded(AbstractCapability[None]):
             return answer.reason
         try:
             result = await handler(args)
+        except (ApprovalRequired, CallDeferred):
+            raise  # The call is only paused. Reported as failed, it would stop counting towards a limit.
         except Exception as error:
             await guard.result_async(**ids, error=error)
             raise
@@ -44,7 +53,7 @@ class Guarded(AbstractCapability[None]):
 def ask_person(conversation: str, requests: DeferredToolRequests) -> DeferredToolResults:
     results = DeferredToolResults()
     for call_id in (call.tool_call_id for call in requests.approvals):
-        is_approved = shop.person_approves(requests.metadata[call_id]["reason"])
+        is_approved = shop.person_approves(requests.metadata.get(call_id, {}).get("reason", call_id))
         guard.approval(conversation=conversation, call_id=call_id, decision="approved" if is_approved else "denied")
         results.approvals[call_id] = is_approved
     return results
