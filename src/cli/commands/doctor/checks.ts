@@ -16,6 +16,8 @@ export interface Check {
 const RAISE_COUNT_LIMIT =
   'Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=4096 in the agent: the default of 128 is too few for a long chat history.';
 
+const MLFLOW_STOPS = 'MLflow: it records nothing of smolagents after a tool throws. Use OpenInference instead.';
+
 const SERVICES_NAMED = 5;
 const RECORD_CALLS =
   'Give each tool call a span with gen_ai.operation.name=execute_tool, gen_ai.tool.name and gen_ai.tool.call.arguments, in the agent or with a Collector transform.';
@@ -85,7 +87,7 @@ export function telemetryChecks(stats: TelemetryStats): Check[] {
       id: gap,
       ok: false,
       message: `${outOf(count, stats.runs, 'run')} had ${GAPS[gap][0]}`,
-      fixes: [GAPS[gap][1]],
+      fixes: [GAPS[gap][1], ...(gap === 'missing_steps' && stats.frameworks.has('MLflow') ? [MLFLOW_STOPS] : [])],
     })),
   ];
 }

@@ -145,3 +145,13 @@ test.each([
   const { stdout } = await cli(['doctor', '-f', 'json', fileURLToPath(file)]);
   expect(JSON.parse(stdout).telemetry.find(({ id }) => id === check).fixes).toEqual([expect.stringMatching(fix)]);
 });
+
+test('names MLflow as a cause of lost steps, where it is the tracer', async () => {
+  const file = new URL(
+    '../../../fixtures/captures/python/recordings/smolagents-mlflow/failed.jsonl.gz',
+    import.meta.url,
+  );
+  const { stdout } = await cli(['doctor', '-f', 'json', fileURLToPath(file)]);
+  const { fixes } = JSON.parse(stdout).telemetry.find(({ id }) => id === 'missing_steps');
+  expect(fixes).toContainEqual(expect.stringMatching(/^MLflow: .*after a tool throws/));
+});
