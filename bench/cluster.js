@@ -1,5 +1,6 @@
 // Clusters of one, three and six nodes on three NATS servers, beside one process, all on the same traffic. Linux only.
 // `node bench/cluster.js 0.1` runs at a tenth of the size. It exits with 1 if a figure misses its goal.
+// Every node reads every commit into its own index, so each further node gains less.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,4 +1,5 @@
 // Faults of every kind at seeded moments, under heavy traffic, with a ledger of what was sent and what came out.
+// The full run takes about 40 minutes. Bits are flipped only while the service is down.
 import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,4 +1,7 @@
 // npm run faults -- kills|mixed|soak|open|overload|floods [NAME=VALUE]...     such as: kills seed=2 kills=10
+//
+// Each scenario starts the built service, checks what comes out of it, and exits with 1 if a check fails. The head of its
+// file says what it does. All need Linux, and `kills` and `mixed` need root for their tmpfs.
 import { floods } from './floods.js';
 import { kills } from './kills.js';
 import { mixed } from './mixed.js';

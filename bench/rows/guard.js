@@ -1,4 +1,5 @@
 // A decision of the guard in process, against Invariant and Cedar. The rule: a refund needs an approval of its order.
+// Invariant runs locally, with its rule narrowed to the pending call.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';

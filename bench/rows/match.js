@@ -1,4 +1,6 @@
 // The `match` rule against agentevals, on lists of calls that match.
+// The goal is held against the rule alone, since one trajectory serves every rule. The second figure also builds the
+// trajectory from chat messages, which is what agentevals starts from.
 import { createTrajectoryMatchEvaluator } from 'agentevals';
 import { built } from '../built.js';
 import { cpuMicros, median } from '../measure.js';

@@ -1,4 +1,5 @@
 // Whether a quota's cost for a step grows with the steps or the groups that it has counted. It is the only rule here.
+// A late step also costs in proportion to the steps after it in its window, so old traffic is best sent oldest first.
 import assert from 'node:assert/strict';
 import { call, trace } from '../../test/support/spans.js';
 import { built } from '../built.js';

@@ -1,6 +1,9 @@
 /**
  * JetStream applies the limits to the streams. Each node then drops from its index what they no longer hold, and the lead
  * counts what went: closed runs, the first spans of open traces, and what an exporter had yet to send.
+ *
+ * JetStream does not report what it drops, so some counts are worked out from sequence numbers and are not exact. They count
+ * messages, of which a request makes one for each partition. What an exporter loses while no node runs is not counted.
  */
 
 import type { BackendOptions } from '../../contracts/backend.js';

@@ -1,4 +1,15 @@
-/** The backend of a single process. It appends each request to its journal, acknowledges it, and then grades it. */
+/**
+ * The backend of a single process. It appends each request to its journal, acknowledges it, and then grades it.
+ * The store's folder holds:
+ *
+ *     journal/*.seg    requests as protobuf, each with a checksum, in segments that are dropped whole
+ *     index.db         SQLite: where each trace's spans lie, verdicts, findings, the outbox, the exporters' offsets
+ *     reviews.log      each review with its finding, since no grading could give it again
+ *     delivered.json   the checkpoint: how far the exporters have come, for when the index is lost
+ *     damaged/         copies of what could not be read
+ *     in-progress      the conversations that are being graded, for the start after a crash
+ *     lock             held by the one process that writes
+ */
 
 import type { LiveArchive } from '../../contracts/archive.js';
 import type { Backend, BackendOptions, Health } from '../../contracts/backend.js';

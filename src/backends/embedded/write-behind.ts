@@ -6,6 +6,8 @@
  * - One that contributes to a quota is not held, since the verdicts of others rest on it.
  * - The position that is written stays behind every held run. After a crash, the journal plays those runs again.
  * - The live grader cannot tell, since its reads see what is held. Whoever reads the catalog itself calls `flush` first.
+ *
+ * A cluster has no such cache, since any node may be asked about any run.
  */
 
 import { setImmediate } from 'node:timers/promises';
