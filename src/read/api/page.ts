@@ -14,6 +14,7 @@ const MEDIA_TYPES = new Map([
   ['.woff2', 'font/woff2'],
 ]);
 
+/** The page shows text from traces and holds the read token, so it allows no other origin and no inline code. */
 const HEADERS = {
   'content-security-policy': [
     "default-src 'none'",
