@@ -21,6 +21,7 @@ receivers:
 processors:
   memory_limiter: { check_interval: 1s, limit_percentage: 80, spike_limit_percentage: 20 }
   tail_sampling:
+    # The traces that wait are in memory: a stop decides on them early, and a kill loses them.
     # Counted from a trace's first span. It has to outlast your longest run plus trailcheck's `settle`.
     decision_wait: 2m
     # Past this many, the oldest trace is dropped undecided, finding or not. The default of 50,000 fits 416 traces a

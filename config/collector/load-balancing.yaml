@@ -36,6 +36,7 @@ exporters:
   load_balancing:
     routing_key: attributes
     routing_attributes: [routing.key]
+    # To add a process, give it a receiver, an exporter and two pipelines like the others', and a line in `hostnames`.
     # These names decide who gets a conversation, so give every Collector the same list.
     resolver: { static: { hostnames: [*queue-1, *queue-2] } }
     # With no queue in memory, an agent has its reply only once its spans are on disk.

@@ -24,7 +24,10 @@ import { strands } from './strands.js';
 import { trailcheck } from './trailcheck.js';
 import { vercelAi } from './vercel-ai.js';
 
-/** The first dialect to find a field wins, so a framework comes before the conventions that it departs from. */
+/**
+ * The first dialect to find a field wins, so a framework comes before the conventions that it departs from.
+ * BeeAI for JavaScript has no dialect: it sends a span for each event of a call, and those read as several steps.
+ */
 export const DIALECTS: readonly Dialect[] = [
   trailcheck,
   claudeCode,

@@ -1,4 +1,7 @@
-/** Reads the writes that database, HTTP and messaging spans record. Beneath a tool span they are its effects. */
+/**
+ * Reads the writes that database, HTTP and messaging spans record. Beneath a tool span they are its effects. An HTTP
+ * POST is left out, because searches and model calls use it too.
+ */
 
 import type { Attributes, Span } from '../model/telemetry.js';
 import type { Effect } from '../model/trajectory.js';

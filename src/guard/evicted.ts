@@ -5,6 +5,8 @@ const PROBES = 8;
 /**
  * A Bloom filter of the conversations and traces that have lost history, so that remembering them takes a fixed room.
  * It never forgets an id. When it is crowded it may take a new one for one of them, which errs toward refusing.
+ * With 16 MiB of bits, that happens to one id in 8 billion after a million ids, one in 50,000 after five million, and
+ * one in 600 after ten million.
  */
 export class Evicted {
   constructor(readonly bits: Uint8Array) {}

@@ -16,7 +16,10 @@ export function currentAgentsSpan(): AgentsSpan | undefined {
   return storages[Symbol.for('openai.agents.core.asyncLocalStorage')]?.getStore()?.span;
 }
 
-/** OpenInference keeps its spans by the framework's span id, and makes none of them the active one. */
+/**
+ * OpenInference keeps its spans by the framework's span id, and makes none of them the active one. It has no public way
+ * to reach them, so these are private fields. If a later version moves them, the adapter makes its own spans.
+ */
 export function currentOtelSpan({ instrumentation }: OpenAIAgentOptions): Span | undefined {
   const processor = isObject(instrumentation) ? (instrumentation.processor ?? instrumentation) : undefined;
   const spans = isObject(processor) ? processor.otelSpans : undefined;
