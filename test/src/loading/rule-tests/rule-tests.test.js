@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { RULE_TYPES } from '../../../../processors/rules/index.js';
 import { Document, readDocument } from '../../../../src/loading/documents/document.js';
 import { jsonSchemas } from '../../../../src/loading/json-schemas.js';
@@ -32,36 +33,67 @@ function examplesIn(page) {
   return blocks.map(({ 1: yaml, index }) => ({ yaml, firstLine: text.slice(0, index).split('\n').length + 1 }));
 }
 
-const COOKBOOK = 'docs/cookbook.md';
+const filesIn = (folder) => readdirSync(folder).map((file) => `${folder}/${file}`);
+const showsBothGrades = (grades) => grades.has('pass') && grades.has('fail');
 
-test.each(examplesIn(COOKBOOK))(
-  "the cookbook's policy at line $firstLine passes one run and fails another",
+const COOKBOOK = 'docs/cookbook.md';
+const POLICIES = filesIn('examples/cookbook');
+const TYPE_EXAMPLES = filesIn('examples/rule-types');
+// These need a server or a module, and have tests of their own.
+const UNTESTED_TYPES = ['verify', 'judge', 'custom'];
+
+/** Gives what a test file says beside its tests, which is the part that the docs show. */
+function rulesIn(file) {
+  const { tests, ...ruleSet } = readDocument(file).value;
+  return ruleSet;
+}
+
+test.each(POLICIES)('%s passes one run and fails another, and the cookbook links to it', async (file) => {
+  const result = await runTestFile(readDocument(file));
+  expect(failuresOf(result)).toEqual([]);
+  expect([...result.expected].filter(([, grades]) => !showsBothGrades(grades))).toEqual([]);
+  expect(readFileSync(COOKBOOK, 'utf8')).toContain(`](../${file})`);
+});
+
+test('the examples of the rule types hold, and show each type both passing and failing', async () => {
+  const shown = new Set(UNTESTED_TYPES);
+  for (const file of TYPE_EXAMPLES) {
+    const result = await runTestFile(readDocument(file));
+    expect(failuresOf(result), file).toEqual([]);
+    for (const [{ type }, grades] of result.expected) if (showsBothGrades(grades)) shown.add(type);
+  }
+  expect(RULE_TYPES.map(({ type }) => type).filter((type) => !shown.has(type))).toEqual([]);
+});
+
+test.each([
+  [COOKBOOK, POLICIES],
+  ['docs/rule-reference.md', TYPE_EXAMPLES],
+  ['docs/outcome-rules.md', TYPE_EXAMPLES],
+])('the rules in %s are those of the example files', (page, files) => {
+  const tested = files.map(rulesIn);
+  const shown = examplesIn(page).map(({ yaml }) => parse(yaml));
+  expect(shown).not.toEqual([]);
+  for (const ruleSet of shown) {
+    if (!UNTESTED_TYPES.includes(ruleSet.rules[0].type)) expect(tested).toContainEqual(ruleSet);
+  }
+});
+
+test('the reference has an example of each rule type', () => {
+  const examples = ['docs/rule-reference.md', 'docs/outcome-rules.md'].flatMap(examplesIn);
+  const shown = examples.flatMap(({ yaml }) => parse(yaml).rules.map(({ type }) => type));
+  expect(RULE_TYPES.map(({ type }) => type).filter((type) => !shown.includes(type))).toEqual([]);
+});
+
+test.each(examplesIn('docs/rules.md'))(
+  'the example at line $firstLine of rules.md holds',
   async ({ yaml, firstLine }) => {
-    const result = await runTestFile(new Document(COOKBOOK, yaml, { firstLine }));
-    expect(failuresOf(result)).toEqual([]);
-    expect([...result.expected].filter(([, grades]) => !(grades.has('pass') && grades.has('fail')))).toEqual([]);
+    if (/^tests:/m.test(yaml)) {
+      expect(failuresOf(await runTestFile(new Document('docs/rules.md', yaml, { firstLine })))).toEqual([]);
+    } else {
+      await graderOf(yaml);
+    }
   },
 );
-
-test('each policy in the cookbook has an example', () => {
-  expect(examplesIn(COOKBOOK)).toHaveLength(readFileSync(COOKBOOK, 'utf8').match(/^## /gm).length);
-});
-
-test('the examples in the docs hold, and show each rule both passing and failing', async () => {
-  const shown = new Set();
-  for (const page of ['docs/rules.md', 'docs/rule-reference.md', 'docs/outcome-rules.md']) {
-    for (const { yaml, firstLine } of examplesIn(page)) {
-      if (/^name: /m.test(yaml)) await graderOf(yaml);
-      if (!/^tests:/m.test(yaml)) continue;
-      const result = await runTestFile(new Document(page, yaml, { firstLine }));
-      expect(failuresOf(result)).toEqual([]);
-      for (const [{ type }, grades] of result.expected) if (grades.has('pass') && grades.has('fail')) shown.add(type);
-    }
-  }
-  // These need a server or a module, and have tests of their own.
-  const needMore = ['verify', 'judge', 'custom'];
-  expect(RULE_TYPES.map(({ type }) => type).filter((type) => !shown.has(type) && !needMore.includes(type))).toEqual([]);
-});
 
 describe('JSON Schemas', () => {
   test.each([...jsonSchemas()])('%s is current; if not, run `npm run schemas`', (file, schema) => {
