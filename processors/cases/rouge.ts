@@ -1,3 +1,8 @@
+/**
+ * Computes ROUGE-1 for ADK's `response_match_score`. The stemmer is Porter's own algorithm and ADK's is NLTK's variant, so
+ * a few words differ. Letters outside ASCII count as words, and Chinese, Japanese and Thai go by character.
+ */
+
 import { stemmer } from 'stemmer';
 import { UNSPACED } from '../util/text.js';
 

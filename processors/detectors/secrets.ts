@@ -1,3 +1,8 @@
+/**
+ * Finds secrets by their shape. The formats were compared with the rules of gitleaks 8.30.1, leaving out those that rely on a
+ * word beside the value. Where a pattern there also matches text that the issuer never writes, only the real form is found.
+ */
+
 import { CREDENTIALS } from './credentials.js';
 import { allIf, byRegex, type Detector, type TextRange } from './detector.js';
 import { isBlankedOut, isPlaceholder, looksGenerated } from './placeholders.js';

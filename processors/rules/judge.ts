@@ -87,6 +87,11 @@ const unseenBy = (evidence: Consultation): Observation[] => [
   ...answersOf(evidence).unread,
 ];
 
+/**
+ * The model is shown no expected path, and is sent no temperature or token limit. The endpoint's defaults therefore hold, and
+ * a reply that they cut short is an error. The reply's form is given as a schema and also described in the prompt, because
+ * some servers do not show the model a schema.
+ */
 export const judge = defineRule({
   type: 'judge',
   kind: 'outcome',

@@ -31,6 +31,11 @@ const placeOf = ({ occurrence, step, anchor }: Activity): Details =>
     ? {}
     : { traceId: occurrence.traceId, anchor, key: anchor?.spanId, anyStep: true, due: 'closed', clearedBy: ANY_GAP };
 
+/**
+ * Calls of one turn, and anything else that overlaps, have no edge between them. Each needs an edge from what came before,
+ * and what comes next needs an edge from any one of them. A tool or node that follows itself needs that edge, but staying
+ * with one agent is no move.
+ */
 export const transitions = defineRule({
   type: 'transitions',
   kind: 'invariant',
