@@ -120,7 +120,7 @@ export function remoteGuard(options: RemoteGuardOptions, warn: (message: string)
 
     async result({ callId, result, error, ...call }: GuardResult): Promise<void> {
       const { conversation } = call;
-      const [key, value] = error === undefined ? ['result', result] : ['error', messageOf(error)];
+      const [key, value] = error == null ? ['result', result] : ['error', messageOf(error)];
       const reference = wireOf(call, callId);
       const body = bodyOf(reference, key, value);
       makeRoom();

@@ -31,7 +31,7 @@ export interface GuardCheck extends CallReference {
 
 export interface GuardResult extends CallReference {
   readonly result?: unknown;
-  /** The call failed, with this error or message. */
+  /** The call failed, with this error or message. Null means that it did not. */
   readonly error?: unknown;
 }
 
