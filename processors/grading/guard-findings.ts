@@ -95,7 +95,7 @@ function approvedFromRecord(
   });
 }
 
-/** A yes lifts the rules that ask. It says nothing of a rule that only watches, of which nobody was told. */
+/** An approval covers the findings of rules with `guard: ask`. Nobody was shown those of a rule that does not guard. */
 function withApproved(verdict: Verdict, { steps }: Trajectory): Verdict {
   const { rule, findings } = verdict;
   const isApproved = ({ step }: Finding): boolean => {

@@ -38,7 +38,7 @@ export interface Objection {
 export type Shares = ReadonlyMap<Quota, Contribution>;
 
 export interface QuotaPort {
-  /** Holds `share`, which is not counted yet, and all the shares in its window that are, against the limit. */
+  /** Adds `share`, which is not counted yet, to the shares in its window, and compares the sum with the limit. */
   standingOf(quota: Quota, share: Contribution): Standing;
 }
 
@@ -110,7 +110,7 @@ function judge(
   return gap ? [undecided(asked, unknownFromGap(gap))] : [];
 }
 
-/** Words why a rule cannot decide. Only the message of one that reads nothing but the call is sure to quote no result. */
+/** Explains why a rule cannot decide. Its own message may quote a result, unless the rule reads nothing but the call. */
 function causeOf({ reason, message }: Undecided, asked: Step, { gaps }: ScopedEvidence, guarding: Guarding): string {
   const gap = gaps.find((each) => each === reason);
   if (gap) return unknownFromGap(gap).message;

@@ -1,4 +1,4 @@
-/** Answers the guard's three requests from a conversation so far. It keeps nothing: all it learns is in its records. */
+/** Decides on a check, a result or an approval, given the conversation so far. It has no state: the caller stores the records. */
 
 import { FactsReader } from '../dialects/read.js';
 import type { Grader } from '../grading/grader.js';
@@ -11,9 +11,9 @@ import type { AssemblySettings } from '../model/settings.js';
 import type { Content, GuardedCall, Step, Trajectory } from '../model/trajectory.js';
 import { advance, STATE_AFTER } from '../trajectory/guard/calls.js';
 import { guardedStep } from '../trajectory/guard/steps.js';
-import { present } from './presenting.js';
+import { hypotheticalOf } from './hypothetical.js';
 import { reasonFor, reasonForRefusal } from './reason.js';
-import { decided, filedIdOf, Recorder, recordedFinding } from './recorder.js';
+import { namespacedIdOf, Recorder, recordedFinding, withDecision } from './recorder.js';
 import { type GuardRecord, spanOf } from './records.js';
 import type { Answer, CallReference, Check, Result } from './requests.js';
 
@@ -32,7 +32,7 @@ export interface Ruling {
   readonly decision: GuardDecision;
   readonly reason: string | null;
   readonly findings: readonly Pick<RecordedFinding, 'ruleset' | 'rule' | 'message'>[];
-  /** A repeat that changes nothing has none. */
+  /** This is undefined for a repeated check that changes nothing. */
   readonly entry: Entry | undefined;
 }
 
@@ -79,18 +79,18 @@ export class Decider {
     this.#reader = FactsReader.for(settings);
   }
 
-  /** Gives the id under which assembly files the request's record, which has the namespace in front. */
+  /** Gives the request's conversation id, with the values of the namespace in front. */
   conversationIdOf(request: CallReference): string {
-    return filedIdOf(request, this.settings);
+    return namespacedIdOf(request, this.settings);
   }
 
   /** `nowUs` must be later than at any check before, in any conversation, so that a quota's calls keep their order. */
   check(conversation: Trajectory | undefined, check: Check, nowUs: number, quotas: QuotaPort): Ruling {
     const recorder = new Recorder(conversation, check, nowUs, this.settings);
-    const allowing = recorder.check(check);
-    const facts = this.#read(allowing);
-    const fresh = advance(undefined, facts, allowing.traceId) as GuardedCall;
-    const repeated = openCalls(conversation, check.callId).find(({ guard }) => isRepeatOf(guard, fresh))?.guard;
+    const allowRecord = recorder.check(check);
+    const facts = this.#read(allowRecord);
+    const asNew = advance(undefined, facts, allowRecord.traceId) as GuardedCall;
+    const repeated = openCalls(conversation, check.callId).find(({ guard }) => isRepeatOf(guard, asNew))?.guard;
     if (repeated?.answer?.decision === 'denied') {
       const reason = reasonForRefusal(repeated.findings.map(({ rule }) => rule));
       return { decision: 'deny', reason, findings: shown(repeated.findings), entry: undefined };
@@ -98,28 +98,28 @@ export class Decider {
 
     // An approval lasts until the call has run, or has been refused by another rule.
     const answer = repeated?.state === 'blocked' ? undefined : repeated?.answer;
-    const call = { ...fresh, key: repeated?.key ?? fresh.key, answer };
+    const call = { ...asNew, key: repeated?.key ?? asNew.key, answer };
     // A call that is running has its share of each quota already.
     const port = repeated?.state === 'running' ? undefined : quotas;
     const { objections, shares, steps } = this.#judge(conversation, recorder.conversationId, call, facts, port);
-    const standing = answer ? objections.filter(({ rule }) => rule.guard !== 'ask') : objections;
-    const decision = GUARD_ACTIONS.find((action) => standing.some(({ rule }) => rule.guard === action)) ?? 'allow';
-    const findings = standing.map((objection) => recordedFinding(objection, steps));
+    const remaining = answer ? objections.filter(({ rule }) => rule.guard !== 'ask') : objections;
+    const decision = GUARD_ACTIONS.find((action) => remaining.some(({ rule }) => rule.guard === action)) ?? 'allow';
+    const findings = remaining.map((objection) => recordedFinding(objection, steps));
     const reply = {
       decision,
-      reason: decision === 'allow' ? null : reasonFor(decision, standing),
+      reason: decision === 'allow' ? null : reasonFor(decision, remaining),
       findings: shown(findings),
     } as const;
 
     if (repeated?.state === STATE_AFTER[decision]) {
       // Such a repeat is recorded only for its new messages, and must not touch the shares of its call.
-      const hasNews = facts.guard?.kind === 'check' && Boolean(facts.guard.messages?.length);
-      const record = decided(allowing, repeated.key, decision, findings);
-      return { ...reply, entry: hasNews ? { record, call: fresh.key, shares: NO_SHARES } : undefined };
+      const hasNewMessages = facts.guard?.kind === 'check' && Boolean(facts.guard.messages?.length);
+      const record = withDecision(allowRecord, repeated.key, decision, findings);
+      return { ...reply, entry: hasNewMessages ? { record, call: asNew.key, shares: NO_SHARES } : undefined };
     }
-    // Only a held call can change. Any other keeps its step, and this is a new one.
-    const key = repeated?.state === 'held' ? repeated.key : fresh.key;
-    const record = decided(allowing, key, decision, findings);
+    // A new decision replaces that of a held call. In any other state the earlier call stays, and this is a new step.
+    const key = repeated?.state === 'held' ? repeated.key : asNew.key;
+    const record = withDecision(allowRecord, key, decision, findings);
     return { ...reply, entry: { record, call: key, shares: decision === 'allow' ? shares : NO_SHARES } };
   }
 
@@ -157,7 +157,7 @@ export class Decider {
   ): Judgement & Pick<Trajectory, 'steps'> {
     const { guards } = this.grader;
     if (!guards.judgesTool(call.tool)) return { objections: [], shares: NO_SHARES, steps: [] };
-    const { trajectory, asked } = present(conversation, id, call, facts, this.settings);
+    const { trajectory, asked } = hypotheticalOf(conversation, id, call, facts, this.settings);
     return { ...guards.judge(trajectory, asked, quotas), steps: trajectory.steps };
   }
 

@@ -28,7 +28,7 @@ function sizeOf({ attributes }: Span): number {
   return bytes;
 }
 
-interface Kept {
+interface KeptRecord {
   readonly traceId: string;
   readonly facts: SpanFacts;
   readonly sizeBytes: number;
@@ -40,7 +40,7 @@ export interface LostTraces {
   has(traceId: string): boolean;
 }
 
-interface Past {
+interface EarlierLosses {
   /** The conversation had earlier records, which are lost. */
   readonly wasCut?: boolean | undefined;
   readonly lostTraces?: LostTraces | undefined;
@@ -48,7 +48,7 @@ interface Past {
 
 export class History {
   readonly #reader: FactsReader;
-  #records: Kept[] = [];
+  #records: KeptRecord[] = [];
   #sizeBytes = 0;
   #id: string | undefined;
   #latestMs = 0;
@@ -63,7 +63,7 @@ export class History {
 
   constructor(
     private readonly settings: AssemblySettings,
-    { wasCut = false, lostTraces = new Set() }: Past = {},
+    { wasCut = false, lostTraces = new Set() }: EarlierLosses = {},
   ) {
     this.#reader = FactsReader.for(settings);
     this.#wasCut = wasCut;
@@ -74,7 +74,7 @@ export class History {
     return this.#sizeBytes;
   }
 
-  /** It holds only until the next change. It is undefined while the conversation has never had a record. */
+  /** The result is valid only until the next change. It is undefined while the conversation has never had a record. */
   get trajectory(): Trajectory | undefined {
     if (this.#records.length === 0 && !this.#wasCut) return undefined;
     this.#trajectory ??= this.#assembled();
@@ -94,11 +94,11 @@ export class History {
     if (this.#steps.length > maxSteps) this.cut(Math.ceil(maxSteps * 0.75));
   }
 
-  /** Lets go of all that came before the latest `keptCalls` calls, which leaves the gap `overflow`. */
+  /** Drops all that came before the latest `keptCalls` calls, which leaves the gap `overflow`. */
   cut(keptCalls: number): void {
     if (keptCalls > 0 && keptCalls >= this.#steps.length) return;
     const fromMs = keptCalls > 0 ? this.#steps.at(-keptCalls)?.guard?.checkMs : undefined;
-    const isKept = ({ facts }: Kept): boolean => fromMs !== undefined && facts.startMs >= fromMs;
+    const isKept = ({ facts }: KeptRecord): boolean => fromMs !== undefined && facts.startMs >= fromMs;
     const records = this.#records;
     const lost = records.filter((record) => !isKept(record));
     for (const traceId of new Set(lost.map((record) => record.traceId))) this.#lostTraces.add(traceId);
@@ -110,7 +110,7 @@ export class History {
 
   readonly #hasLostRecords = (traceId: string): boolean => this.#wasCut && this.#lostTraces.has(traceId);
 
-  #apply(record: Kept): void {
+  #apply(record: KeptRecord): void {
     const { traceId, facts } = record;
     this.#records.push(record);
     this.#sizeBytes += record.sizeBytes;

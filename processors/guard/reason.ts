@@ -1,4 +1,7 @@
-/** Words a refusal for the model. It is made of the rules' advice alone, so it holds no result and no other's sum. */
+/**
+ * Writes the reason that the model is given for a refusal. It is made only of the rules' advice, so it cannot reveal a
+ * tool's result or another conversation's sum.
+ */
 
 import type { Objection } from '../grading/objections.js';
 

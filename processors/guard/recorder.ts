@@ -48,8 +48,8 @@ function contextOf({
   };
 }
 
-/** Gives the id under which assembly files a request's record, which has the namespace in front. */
-export function filedIdOf(request: CallReference, { conversationNamespace: keys }: AssemblySettings): string {
+/** Gives a request's conversation id as assembly will read it from the record, with the namespace in front. */
+export function namespacedIdOf(request: CallReference, { conversationNamespace: keys }: AssemblySettings): string {
   if (keys.length === 0) return request.conversation;
   const context = contextOf(request);
   return namespacedId(
@@ -76,7 +76,7 @@ export function recordedFinding({ rule, finding }: Objection, steps: readonly St
 }
 
 /** Writes a decision on the call `key` into the record of a check. */
-export function decided(
+export function withDecision(
   record: GuardRecord,
   key: string,
   decision: GuardDecision,
@@ -101,7 +101,7 @@ export class Recorder {
     nowUs: number,
     private readonly settings: AssemblySettings,
   ) {
-    this.conversationId = conversation?.conversationId ?? filedIdOf(request, settings);
+    this.conversationId = conversation?.conversationId ?? namespacedIdOf(request, settings);
     // No two records of a conversation share a time. And a record comes after the spans that the guard has seen, even if
     // the agent's clock is somewhat ahead, or a call would seem to precede the approval that it used up.
     const seenMs = Math.min(conversation?.endMs ?? 0, nowUs / 1000 + settings.clockSkewMs);
@@ -124,7 +124,7 @@ export class Recorder {
 
   result({ result, error }: Result, call: GuardedCall): GuardRecord {
     const hasFailed = error !== undefined && error !== null;
-    return this.#recordNear('result', call, {
+    return this.#recordAfterCheck('result', call, {
       [KEYS.call]: call.key,
       [KEYS.result]: encoded(result),
       [KEYS.failed]: hasFailed || undefined,
@@ -137,7 +137,7 @@ export class Recorder {
     const args = call?.args.state === 'present' ? encoded(call.args.value) : undefined;
     const about = call?.state === 'held' ? { [KEYS.call]: call.key } : { [KEYS.tool]: call?.tool, [KEYS.args]: args };
     const near = call ?? this.conversation?.steps.findLast(({ guard }) => guard)?.guard;
-    return this.#recordNear('approval', near, { ...about, [KEYS.decision]: decision, [KEYS.approver]: approver });
+    return this.#recordAfterCheck('approval', near, { ...about, [KEYS.decision]: decision, [KEYS.approver]: approver });
   }
 
   #newAmong(messages: NonNullable<Check['messages']>): RecordedMessage[] {
@@ -147,8 +147,8 @@ export class Recorder {
     });
   }
 
-  /** A result or an approval goes where a check went, and says as much of where it came from. */
-  #recordNear(
+  /** A result or an approval is recorded in the trace of its call's check, with the same service and namespace. */
+  #recordAfterCheck(
     kind: 'result' | 'approval',
     call: GuardedCall | undefined,
     own: Parameters<typeof definedIn>[0],

@@ -2,7 +2,7 @@
 
 import { hash } from 'node:crypto';
 import type { Json } from '../json/value.js';
-import { RECORD_KEYS as KEYS, type RECORD_NAMES } from '../model/guard.js';
+import type { RECORD_NAMES } from '../model/guard.js';
 import type { Attributes, Deferred, Span } from '../model/telemetry.js';
 
 export type RecordAttributes = Readonly<Record<string, string | number | boolean>>;
@@ -16,9 +16,6 @@ export interface GuardRecord {
   readonly attributes: RecordAttributes;
 }
 
-/** These attributes hold what a user, a model or a tool wrote. */
-export const CONTENT_ATTRIBUTES: readonly string[] = [KEYS.args, KEYS.messages, KEYS.result, KEYS.error];
-
 const TRACE_ID = /^(?!0+$)[\da-f]{32}$/i;
 
 export const hexOf = (digits: number, ...parts: readonly (string | number)[]): string =>
@@ -26,7 +23,7 @@ export const hexOf = (digits: number, ...parts: readonly (string | number)[]): s
 
 export const traceIdIn = (trace = ''): string | undefined => (TRACE_ID.test(trace) ? trace.toLowerCase() : undefined);
 
-/** `trace` names a request in any way, or is absent when the whole conversation counts as one. */
+/** `trace` is a trace id, or any other name for a request, which is hashed. Without it the conversation is one trace. */
 export const traceIdOf = (conversationId: string, trace = ''): string =>
   traceIdIn(trace) ?? hexOf(32, conversationId, trace);
 

@@ -1,4 +1,4 @@
-/** Sums the shares of a process's calls for its guarding quotas, and forgets each as it leaves its window. */
+/** Sums what a process's calls add to its guarding quotas. Each call's *share* is forgotten as it leaves the window. */
 
 import type { QuotaPort, Shares } from '../grading/objections.js';
 import { ANY_GROUP, type Contribution, type Quota } from '../quotas/contribution.js';

@@ -6,7 +6,7 @@ import { isList, isObject, type Json, member } from '../json/value.js';
 import type { Content } from '../model/trajectory.js';
 import { UNKNOWN, type Unread, withoutMarks } from './script.js';
 
-export const SHELL_TOOLS: readonly string[] = [
+const SHELL_TOOLS: readonly string[] = [
   'Bash', // Claude Code
   'PowerShell', // Claude Code on Windows
   'bash', // mini-swe-agent, SWE-agent, opencode, Copilot CLI, Anthropic's API

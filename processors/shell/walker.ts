@@ -243,10 +243,10 @@ class Walker {
       context.scope.adopt(scope, false);
       return printed;
     });
-    return this.#together(outputs);
+    return this.#concatenate(outputs);
   }
 
-  #together(outputs: readonly Word[]): Word {
+  #concatenate(outputs: readonly Word[]): Word {
     const printed = outputs.filter((each) => each !== NOTHING);
     if (printed.length <= 1) return printed[0] ?? NOTHING;
     const from = printed.flatMap((each) => each.from ?? []);
@@ -274,7 +274,7 @@ class Walker {
       context.scope.set(node.name.value, [item]);
       return this.#visit(node.body, { ...context, next: ';' });
     });
-    return this.#together(outputs);
+    return this.#concatenate(outputs);
   }
 
   /** Follows each body in a scope of its own, since it may not run. */

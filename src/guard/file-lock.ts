@@ -1,5 +1,5 @@
 /**
- * A mutex between processes that outlives none of them.
+ * A mutex between processes, which is released if its holder dies.
  *
  * A contender adds a file with a name of its own to a folder, and has the lock once it sees no other there. Since no
  * name is used twice, anyone can remove a dead contender's file without a race.

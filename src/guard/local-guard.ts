@@ -7,17 +7,17 @@ import type { Setup } from '../loading/setup.js';
 import { messageOf } from '../util/errors.js';
 import { approvalOf, checkOf, resultOf } from './requests.js';
 
-export interface Outcome {
+export interface HasEntry {
   readonly entry: Entry | undefined;
 }
 
-export type Change<T extends Outcome> = (past: Trajectory | undefined, nowUs: number, quotas: QuotaPort) => T;
+export type Change<T extends HasEntry> = (past: Trajectory | undefined, nowUs: number, quotas: QuotaPort) => T;
 
 export interface Histories {
   /** A longer argument or result is not kept, and is a gap. */
   readonly maxValueLength: number;
   /** Runs `change` and keeps its entry, with no other change to the conversation or to a quota in between. */
-  update<T extends Outcome>(conversation: string, change: Change<T>): T | Promise<T>;
+  update<T extends HasEntry>(conversation: string, change: Change<T>): T | Promise<T>;
 }
 
 export function localGuard({ grader, assembly }: Setup, histories: Histories, service?: string): Guard {

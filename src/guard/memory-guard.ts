@@ -1,11 +1,11 @@
-/** The guard in an agent's own process. Each change is made in one synchronous go, so checks at once take turns. */
+/** The guard in an agent's own process. Each change is synchronous, so concurrent checks cannot interleave. */
 
 import type { Guard } from '../../instrumentation/guard/types.js';
 import { History } from '../../processors/guard/history.js';
 import { ShareLedger } from '../../processors/guard/share-ledger.js';
 import type { AssemblySettings } from '../../processors/model/settings.js';
-import { Evicted } from './evicted.js';
-import { type Change, type Histories, localGuard, type Outcome } from './local-guard.js';
+import { BloomFilter } from './bloom-filter.js';
+import { type Change, type HasEntry, type Histories, localGuard } from './local-guard.js';
 import { type HistoryLimits, type LocalGuardOptions, limitsOf } from './options.js';
 import { loadGuardSetup } from './setup.js';
 import { emit } from './spans.js';
@@ -15,7 +15,7 @@ const EVICTED_BYTES = 16 * 2 ** 20;
 /** A history takes about this much memory beside its records. */
 const HISTORY_BYTES = 3500;
 
-interface Kept {
+interface KeptHistory {
   readonly history: History;
   readonly usedMs: number;
 }
@@ -24,9 +24,9 @@ class MemoryHistories implements Histories {
   readonly maxValueLength: number;
   readonly #ledger = new ShareLedger();
   /** The conversation that has been idle longest comes first. */
-  readonly #kept = new Map<string, Kept>();
-  /** The system gives its pages only once they are written to. */
-  readonly #evicted = new Evicted(new Uint8Array(EVICTED_BYTES));
+  readonly #kept = new Map<string, KeptHistory>();
+  /** The operating system allocates its pages only when they are first written to. */
+  readonly #evicted = new BloomFilter(new Uint8Array(EVICTED_BYTES));
   #sizeBytes = 0;
   #lastUs = 0;
 
@@ -37,7 +37,7 @@ class MemoryHistories implements Histories {
     this.maxValueLength = limits.maxConversationBytes / 4;
   }
 
-  update<T extends Outcome>(conversation: string, change: Change<T>): T {
+  update<T extends HasEntry>(conversation: string, change: Change<T>): T {
     const nowMs = Date.now();
     this.#evictExcess(nowMs);
     const history =
@@ -55,7 +55,7 @@ class MemoryHistories implements Histories {
     return outcome;
   }
 
-  #keep(conversation: string, kept: Kept): void {
+  #keep(conversation: string, kept: KeptHistory): void {
     const { history } = kept;
     const isTooLarge = (): boolean => history.sizeBytes > this.limits.maxConversationBytes;
     for (let calls = history.trajectory?.steps.length ?? 0; calls > 1 && isTooLarge(); ) {

@@ -11,7 +11,7 @@
  */
 
 import { messageOf, UserError } from '../util/errors.js';
-import { Evicted } from './evicted.js';
+import { BloomFilter } from './bloom-filter.js';
 import { withLock } from './file-lock.js';
 import { DEFAULT_LIMITS, type HistoryLimits } from './options.js';
 
@@ -92,10 +92,10 @@ export class Store {
   }
 
   /** Gives the sessions, by the hash of their id, and the traces that have lost records. */
-  evicted(): Evicted {
+  evicted(): BloomFilter {
     const bits = this.read('evicted') ?? new Uint8Array(EVICTED_BYTES);
     if (bits.length !== EVICTED_BYTES) throw this.#damaged('evicted');
-    return new Evicted(bits);
+    return new BloomFilter(bits);
   }
 
   /** Call this before these lines of a session's records are removed. */

@@ -5,7 +5,7 @@ import type { Guard } from '../../instrumentation/guard/types.js';
 import { History } from '../../processors/guard/history.js';
 import type { Quota } from '../../processors/quotas/contribution.js';
 import type { Setup } from '../loading/setup.js';
-import { type Change, type Histories, localGuard, type Outcome } from './local-guard.js';
+import { type Change, type HasEntry, type Histories, localGuard } from './local-guard.js';
 import { lineOf, recordIn } from './record-lines.js';
 import { loadGuardSetup } from './setup.js';
 import { hashOf, PRIVATE_FILE, recordsOf, type Store } from './store.js';
@@ -25,7 +25,7 @@ class StoredHistories implements Histories {
     this.#quotas = setup.grader.quotas.filter(({ rule }) => rule.guard);
   }
 
-  update<T extends Outcome>(conversation: string, change: Change<T>): Promise<T> {
+  update<T extends HasEntry>(conversation: string, change: Change<T>): Promise<T> {
     const { store } = this;
     const key = hashOf(conversation);
     const name = recordsOf(key);

@@ -37,7 +37,7 @@ interface Recorded {
 
 export type Reading = Recorded | Unknown;
 
-export function recordedFields(fields: Readonly<Record<string, Json | undefined>>): JsonObject | null {
+function recordedFields(fields: Readonly<Record<string, Json | undefined>>): JsonObject | null {
   const recorded = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
   return recorded.length > 0 ? (Object.fromEntries(recorded) as JsonObject) : null;
 }

@@ -10,7 +10,7 @@ import { PLACE, type Placed } from '../order.js';
 /** Records are at least a microsecond apart, so this puts a message after the last record and before its own check. */
 const LEAD_MS = 0.0005;
 
-export interface Moment {
+export interface MessageSource {
   readonly traceId: string;
   readonly service: string | null;
   readonly atMs: number;
@@ -21,7 +21,7 @@ interface Messages {
   readonly system: SystemMessage[];
 }
 
-export function messagesAt(recorded: readonly RecordedMessage[], { traceId, service, atMs }: Moment): Messages {
+export function messagesAt(recorded: readonly RecordedMessage[], { traceId, service, atMs }: MessageSource): Messages {
   const place = { service, startMs: atMs - LEAD_MS, endMs: atMs - LEAD_MS };
   const occurrence = { traceId, startMs: atMs, endMs: atMs, [PLACE]: place };
   const messages: Messages = { user: [], system: [] };
@@ -37,11 +37,11 @@ export function messagesAt(recorded: readonly RecordedMessage[], { traceId, serv
   return messages;
 }
 
-/** A check has all that the user said up to then, so it leaves no place for a message that a span did not capture. */
+/** A check carries all that the user has said so far, so it replaces the earlier messages that spans did not capture. */
 export const withoutUncaptured = (messages: readonly Message[], untilMs: number): Message[] =>
   messages.filter((each) => each.role !== 'user' || peek(each, 'text') !== null || (each.startMs ?? 0) > untilMs);
 
-/** Returns a test for a message that is none of the user's among `known`. Each of those accounts for one. */
+/** Returns a test for a message that is not a user's message in `known`. Each known message is matched at most once. */
 export function notAmong(known: readonly Message[]): (message: Message) => boolean {
   const textOf = (message: Message): string | null => keyOf(peek(message, 'text') ?? null);
   let unused: Map<string | null, Message[]> | undefined;

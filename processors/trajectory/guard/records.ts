@@ -1,4 +1,4 @@
-/** Brings the guard's records into one assembly. A conversation without any never gets here. */
+/** Merges the guard's records into a trajectory while it is assembled. It is used only if the conversation has some. */
 
 import type { RecordedMessage } from '../../model/guard.js';
 import type { GuardedCall, GuardLog, Message, Occurrence, Step, SystemMessage } from '../../model/trajectory.js';
@@ -10,16 +10,16 @@ import { outerFirst } from '../trace-summary.js';
 import type { SpanNode } from '../tree.js';
 import { advance } from './calls.js';
 import { matchChecks } from './matching.js';
-import { type Moment, messagesAt, notAmong, withoutUncaptured } from './messages.js';
+import { type MessageSource, messagesAt, notAmong, withoutUncaptured } from './messages.js';
 import { guardedStep } from './steps.js';
-import { runningTraceFinder, unseenAnswer } from './traces.js';
+import { runningTraceFinder, uncapturedAnswer } from './traces.js';
 
 interface RecordNode {
   readonly trace: TraceDraft;
   readonly node: SpanNode;
 }
 
-interface CheckWithMessages extends Moment {
+interface CheckWithMessages extends MessageSource {
   readonly messages: readonly RecordedMessage[];
   readonly step: Step;
   readonly checkMs: number;
@@ -37,8 +37,9 @@ export class GuardRecords {
   /** Each checked call, with the check that last changed it. */
   readonly #calls = new Map<string, RecordNode & { readonly call: GuardedCall }>();
   #matches = new Map<Call, GuardedCall>();
-  readonly #alone = new Map<Call, GuardedCall>();
-  /** A check that names no service has the clock of the agent's spans, as far as anyone can tell. */
+  /** These are the checked calls that no span and no model reply mentions. */
+  readonly #unmatched = new Map<Call, GuardedCall>();
+  /** This is the service of the agent's spans. A check that names no service is taken to share its clock. */
   readonly #service: string | null;
 
   constructor(private readonly traces: readonly TraceDraft[]) {
@@ -75,25 +76,25 @@ export class GuardRecords {
     for (const { trace: own, node, call } of checks) {
       if (matched.has(call)) continue;
       // A refused call may have no span. Alone in a made-up trace, it would look like a run that did nothing else.
-      const isAdrift = node.span.guard?.kind === 'check' && node.span.guard.isUntraced && own.facts.isSession;
-      const trace = (isAdrift && runningAt(call.checkMs)) || own;
+      const hasMadeUpTrace = node.span.guard?.kind === 'check' && node.span.guard.isUntraced && own.facts.isSession;
+      const trace = (hasMadeUpTrace && runningAt(call.checkMs)) || own;
       const { tool, checkMs: askedMs } = call;
       const none = { turn: undefined, request: undefined, callId: undefined, identities: [] };
-      this.#alone.set(newCall({ trace, node, askedMs, tool, ...none }), call);
+      this.#unmatched.set(newCall({ trace, node, askedMs, tool, ...none }), call);
     }
-    return [...calls, ...this.#alone.keys()].sort((a, b) => a.askedMs - b.askedMs);
+    return [...calls, ...this.#unmatched.keys()].sort((a, b) => a.askedMs - b.askedMs);
   }
 
   /** `steps` were made from `calls`, without regard to the records. */
   stepsOf(calls: readonly Call[], steps: readonly Step[]): Step[] {
     return steps.map((step, index) => {
       const call = calls[index] as Call;
-      const guarded = this.#matches.get(call) ?? this.#alone.get(call);
+      const guarded = this.#matches.get(call) ?? this.#unmatched.get(call);
       if (!guarded) return step;
       const known = step as Placed<Step>;
       const service = step.service ?? this.#service;
       const place = service === step.service ? known[PLACE] : { ...known[PLACE], service };
-      const anchor = this.#alone.has(call) ? null : step.anchor;
+      const anchor = this.#unmatched.has(call) ? null : step.anchor;
       return guardedStep(guarded, index, spread(known, { service, anchor, [PLACE]: place }));
     });
   }
@@ -114,7 +115,11 @@ export class GuardRecords {
     return traces.map((trace, at) => {
       const { traceId } = trace.facts;
       const { messages = [], systemMessages = [] } = own[at] ?? {};
-      const all = [...withoutUncaptured(messages, knownUntilMs), ...(user.get(traceId) ?? []), ...unseenAnswer(trace)];
+      const all = [
+        ...withoutUncaptured(messages, knownUntilMs),
+        ...(user.get(traceId) ?? []),
+        ...uncapturedAnswer(trace),
+      ];
       return {
         messages: all.sort(byStart),
         systemMessages: [...systemMessages, ...(system.get(traceId) ?? [])].sort(byStart),

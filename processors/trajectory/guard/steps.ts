@@ -12,7 +12,7 @@ const anchorOf = ({ traceId, spanId, checkMs }: GuardedCall): Anchor => ({
 });
 
 /** The step of a call that no span and no model reply mentions. */
-function stepAlone(call: GuardedCall, index: number): Placed<Step> {
+function stepWithoutSpans(call: GuardedCall, index: number): Placed<Step> {
   const { tool, args, agent, service, callId, traceId, checkMs, effectClass, attributes = {} } = call;
   return {
     index,
@@ -51,7 +51,7 @@ export const fullerOf = (first: ToolDefinition, second: ToolDefinition): ToolDef
   schema: first.schema ?? second.schema,
 });
 
-/** The spans win wherever they say as much as the check. */
+/** A value from the spans is preferred, and the check fills in what they lack. */
 function stepWithSpans(call: GuardedCall, step: Placed<Step>): Placed<Step> {
   const { schema, definition } = step;
   return spread(step, {
@@ -101,7 +101,7 @@ function placeOf({ state, checkMs, outcome }: GuardedCall, place: Place): Place 
 /** `known` is the step that spans and model replies give by themselves. */
 export function guardedStep(recorded: GuardedCall, index: number, known?: Step): Step {
   const call = known ? asSpansShow(recorded, known) : recorded;
-  const step = known ? stepWithSpans(call, known as Placed<Step>) : stepAlone(call, index);
+  const step = known ? stepWithSpans(call, known as Placed<Step>) : stepWithoutSpans(call, index);
   const { state, outcome, answer, checkMs } = call;
   const status = statusOf(call, step.status);
   // A tool span has the clock of the agent's other spans, which the guard may not share.

@@ -1,4 +1,4 @@
-/** Deals with a trace that holds nothing but the guard's records. */
+/** Assembly uses these for a *guard-only* trace, which holds nothing but the guard's records. */
 
 import { isRun } from '../../model/facts.js';
 import type { Message, Step } from '../../model/trajectory.js';
@@ -27,7 +27,7 @@ export function runningTraceFinder(
   };
 }
 
-/** Such a trace is left out once the agent's own traces have all of its calls. */
+/** Leaves out each guard-only trace whose calls have all been matched to the agent's own traces. */
 export function withoutEmptied(traces: readonly TraceDraft[], steps: readonly Step[]): readonly TraceDraft[] {
   if (!traces.some(hasSpans)) return traces;
   const withSteps = new Set(steps.map(({ traceId }) => traceId));
@@ -35,8 +35,8 @@ export function withoutEmptied(traces: readonly TraceDraft[], steps: readonly St
   return traces.filter((trace) => withSteps.has(trace.facts.traceId) || hasSpans(trace) || hasApproval(trace));
 }
 
-/** The guard never hears the answer. So when a run that only the guard saw is over, its answer was not captured. */
-export function unseenAnswer(trace: TraceDraft): Placed<Message>[] {
+/** The guard is never told the agent's answer. So a guard-only trace that has ended gets one that was not captured. */
+export function uncapturedAnswer(trace: TraceDraft): Placed<Message>[] {
   const { ended, nodes, facts } = trace;
   const last = nodes.at(-1)?.span;
   if (!ended || !last || hasSpans(trace) || nodes.every(({ span }) => span.role === 'approval')) return [];

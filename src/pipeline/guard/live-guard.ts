@@ -2,7 +2,7 @@
  * The guard of a running service. It decides on the conversation as the live grader has it, spans included, and stores
  * each decision as a record, which the grader then takes in like any span. It keeps no history of its own.
  *
- * - The requests of one conversation take turns, from reading it until their record is synced. So each sees all before it.
+ * - A request locks its conversation from reading it until its record is synced, so it sees all earlier requests.
  * - Other conversations go on meanwhile. They see an allowed call's share of a quota as a reservation in `QuotaGate`.
  * - Nothing changes before the record is stored, so a failed write has only its reservation to give back.
  */
@@ -75,7 +75,7 @@ interface Report {
 const notRecorded = (reason: string): Receipt => ({ recorded: false, reason });
 
 export class LiveGuard implements GuardService {
-  readonly #turns = new KeyedMutex();
+  readonly #mutex = new KeyedMutex();
   readonly #quotas: QuotaGate;
   readonly #namespaces: Namespaces;
   #lastUs = 0;
@@ -98,7 +98,7 @@ export class LiveGuard implements GuardService {
     const need = { key: conversationKey(id), traceId: traceIdOf(id, check.trace), service: check.service };
     const timeout = AbortSignal.timeout(MAX_WAIT_MS);
     // Two conversations may name one trace, and only the first can have it.
-    return this.#turns.run([need.key, need.traceId], async () => {
+    return this.#mutex.run([need.key, need.traceId], async () => {
       try {
         const { ruling, reservation } = await this.#decide(check, need, timeout);
         if (ruling.entry) await this.#append(ruling.entry.record, need.key, reservation);
@@ -136,8 +136,8 @@ export class LiveGuard implements GuardService {
       const grader = this.context.grader();
       const depth = grader.guards.judgesTool(check.tool) ? 'spans' : 'records';
       const { deciding } = await this.#read({ ...need, depth }, timeout, (reading) => ({
-        // Quotas are asked before the mutex is let go, so that no turn of grading comes between. It is wrapped, or the
-        // job would wait for the next.
+        // The quota check is queued before the grader's mutex is released, so that no grading comes in between. Its
+        // promise is wrapped in an object, because awaiting it while this job holds the mutex would deadlock.
         deciding: reading.grader === grader ? this.#judge(check, need, reading) : undefined,
       }));
       const decided = await deciding;
@@ -170,8 +170,8 @@ export class LiveGuard implements GuardService {
     // The time that the rules took does not count, or a call's own arguments could make the service seem unavailable.
     const timeout = AbortSignal.timeout(MAX_WAIT_MS);
     const shares = ruling.entry?.shares ?? asked;
-    const passing = this.#quotas.pass({ grader, need, timeout, asked, shares, trajectory, decide });
-    return passing.then((reservation) => reservation && { ruling, reservation });
+    const reserving = this.#quotas.reserve({ grader, need, timeout, asked, shares, trajectory, decide });
+    return reserving.then((reservation) => reservation && { ruling, reservation });
   }
 
   /** A result or an approval is about an earlier record, so it waits for no spans. */
@@ -181,7 +181,7 @@ export class LiveGuard implements GuardService {
     if (key === undefined)
       return notRecorded(`no call with this id is known to be open; ${this.#namespaces.problemWith(request)}`);
     const timeout = AbortSignal.timeout(MAX_WAIT_MS);
-    return this.#turns.run([key], async () => {
+    return this.#mutex.run([key], async () => {
       try {
         const entry = await this.#read({ key, depth: 'records' }, timeout, ({ grader, trajectory }) =>
           entryIn(deciderFor(grader, this.context), trajectory),

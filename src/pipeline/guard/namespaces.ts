@@ -57,8 +57,8 @@ export class Namespaces {
   }
 
   /**
-   * Gives the key of the request's conversation. Without a namespace, that is the one in which its call is open, if that is
-   * known. Throws `UserError` if it is open in several.
+   * Gives the key of the request's conversation. If the request lacks a value of the namespace, this is the conversation
+   * in which its call is known to be open. Throws `UserError` if it is open in several.
    */
   keyOf(request: CallReference): string | undefined {
     if (!this.problemWith(request)) return conversationKey(this.idOf(request));

@@ -1,4 +1,4 @@
-/** Holds calls against the quotas of all conversations, so that checks at once cannot overrun one. */
+/** Checks a call against the quotas and reserves its shares, so that concurrent checks cannot overrun a quota. */
 
 import type { Grader } from '../../../processors/grading/grader.js';
 import type { Shares } from '../../../processors/guard/decider.js';
@@ -24,13 +24,13 @@ export interface QuotaRequest {
   readonly grader: Grader;
   readonly need: Omit<Need, 'depth'>;
   readonly timeout: AbortSignal;
-  /** What the call would add to each quota that it must be held against. */
+  /** What the call would add to each quota whose limit must be checked. */
   readonly asked: Shares;
   /** What it would add to the quotas if it were allowed. */
   readonly shares: Shares;
   /** The conversation so far. */
   readonly trajectory: Trajectory | undefined;
-  /** Is given the standing of each of those, and gives the shares to reserve, if any. */
+  /** This is given the standing of each quota in `asked`, and gives the shares to reserve, if any. */
   decide(standings: ReadonlyMap<Quota, Standing>): Shares | undefined;
 }
 
@@ -42,7 +42,7 @@ export type GroupLock = (
 
 interface Held {
   readonly shares: Shares;
-  /** That of its record, or infinity until that is stored. */
+  /** The position of the call's record, or infinity until that is stored. */
   position: number;
 }
 
@@ -69,12 +69,12 @@ export class QuotaGate {
   ) {}
 
   /** Gives undefined, and decides nothing, if the rules have been reloaded or a quota is still counting stored traffic. */
-  async pass(request: QuotaRequest): Promise<Reservation | undefined> {
-    if (!this.lock) return this.#reserve(request);
+  async reserve(request: QuotaRequest): Promise<Reservation | undefined> {
+    if (!this.lock) return this.#reserveNow(request);
     const unlock = await this.lock([...request.asked, ...request.shares], request.timeout);
     let reservation: Reservation | undefined;
     try {
-      reservation = await this.#reserve(request);
+      reservation = await this.#reserveNow(request);
     } finally {
       if (!reservation) unlock();
     }
@@ -86,7 +86,7 @@ export class QuotaGate {
     return reservation && { onStored: end, cancel: end };
   }
 
-  #reserve({ grader, need, timeout, asked, trajectory, decide }: QuotaRequest): Promise<Reservation | undefined> {
+  #reserveNow({ grader, need, timeout, asked, trajectory, decide }: QuotaRequest): Promise<Reservation | undefined> {
     const requested = requestedIn(trajectory, grader);
     return this.live.inspect({ ...need, depth: 'sums' }, timeout, ({ quotas, recordsPosition }) => {
       if (grader !== this.context.grader()) return undefined;

@@ -1,7 +1,7 @@
 // History is bounded in memory and in the hook's store alike, and what is lost never turns a refusal into an allow.
 import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { Evicted } from '../../../src/guard/evicted.js';
+import { BloomFilter } from '../../../src/guard/bloom-filter.js';
 import { createGuard } from '../../../src/guard/index.js';
 import { DEFAULT_LIMITS } from '../../../src/guard/options.js';
 import { Store } from '../../../src/guard/store.js';
@@ -110,7 +110,7 @@ test('a guard with little room allows nothing that one with the whole history re
 });
 
 test('the filter of evicted conversations forgets none, and takes few others for one', () => {
-  const evicted = new Evicted(new Uint8Array(4096));
+  const evicted = new BloomFilter(new Uint8Array(4096));
   const ids = (prefix) => Array.from({ length: 1000 }, (_, at) => prefix + at);
   for (const id of ids('old')) evicted.add(id);
   expect(ids('old').filter((id) => !evicted.has(id))).toEqual([]);

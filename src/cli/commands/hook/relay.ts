@@ -6,7 +6,7 @@ import type { Agent } from './agents.js';
 import type { ToolEvent } from './event.js';
 import { closeCall, idOfResult, openCall, type Session, updateSession } from './session.js';
 
-/** No answer is `allow`, which would skip the agent's own prompts. Undefined leaves the call to the agent. */
+/** The hook never answers `allow`, which would skip the agent's own prompts. Undefined leaves the call to the agent. */
 export type Answer = { readonly decision: 'ask' | 'deny'; readonly reason: string } | undefined;
 
 export interface Relay {
@@ -15,7 +15,10 @@ export interface Relay {
   readonly guard: Guard;
 }
 
-/** Until it ends, a call counts against later ones. An edit that was turned down would call for new tests for ever. */
+/**
+ * Ends the open calls for which the agent will send no result. An open call counts against later ones, so an edit that
+ * the user turned down would otherwise make a rule ask for new tests for ever.
+ */
 async function endUnreported(
   event: ToolEvent,
   { open, prompts }: Session,

@@ -1,4 +1,4 @@
-/** Presents a conversation as it would stand if the asked call ran now, and succeeded. */
+/** Builds the trajectory that a conversation would have if the call that is being checked ran now, and succeeded. */
 
 import type { SpanFacts } from '../model/facts.js';
 import type { AssemblySettings } from '../model/settings.js';
@@ -11,13 +11,13 @@ import { spread } from '../util/lazy.js';
 import { withRecord } from './traces.js';
 
 /**
- * All that the guard has heard of was over before it was asked, whatever the agent's clock says. So the asked call is
- * placed far later than any clock, and the calls that are still running end later still.
+ * Whatever the guard knows to have ended came before the asked call, even if the agent's clock says otherwise. So the
+ * asked call is placed far later than any clock, and the calls that are still running end later still.
  */
 const ASKED_MS = 2 ** 50;
 const RUNNING_UNTIL_MS = 2 ** 51;
 
-interface Presented {
+interface Hypothetical {
   readonly trajectory: Trajectory;
   readonly asked: Step;
 }
@@ -46,7 +46,7 @@ function earlierSteps({ steps, traces }: Trajectory, call: GuardedCall): Step[] 
   });
 }
 
-/** Spans of the same tool may say what the check does not. */
+/** If the check lacks the tool's effect class or definition, they come from the spans of an earlier call of that tool. */
 function askedStep(call: GuardedCall, steps: readonly Step[], service: string | null): Step {
   const own = guardedStep(call, steps.length) as Placed<Step>;
   const like = steps.findLast(({ tool, spanId, turn }) => tool === call.tool && (spanId ?? turn) !== null);
@@ -80,7 +80,7 @@ function sourceOf(call: GuardedCall, trace: Trace | undefined, conversation: Tra
   };
 }
 
-/** That a run has not ended is no gap, and nor is a step whose span is still on its way. */
+/** A check comes in the middle of a run, so a missing end is expected, and so are steps whose spans are still to come. */
 const isGapIn = (trace: Trace, gap: Gap): boolean => gap !== 'no_end' && (gap !== 'missing_steps' || !trace.running);
 
 function gapsOf({ gaps, traces }: Trajectory): Gap[] {
@@ -95,13 +95,13 @@ function gapsOf({ gaps, traces }: Trajectory): Gap[] {
  * `check` is the record that would allow `call`. If that is a repeat, the call's earlier step is left out.
  * `conversationId` is given, because there may be no conversation yet.
  */
-export function present(
+export function hypotheticalOf(
   conversation: Trajectory | undefined,
   conversationId: string,
   call: GuardedCall,
   check: SpanFacts,
   { clockSkewMs }: AssemblySettings,
-): Presented {
+): Hypothetical {
   const { traceId, checkMs } = call;
   const traces = [...(conversation?.traces ?? [])];
   const at = traces.findLastIndex((trace) => trace.traceId === traceId);

@@ -3,12 +3,12 @@ const { createHash } = process.getBuiltinModule('node:crypto');
 const PROBES = 8;
 
 /**
- * A Bloom filter of the conversations and traces that have lost history, so that remembering them takes a fixed room.
+ * Remembers, in a fixed amount of memory, the ids of the conversations and traces that have lost history.
  * It never forgets an id. When it is crowded it may take a new one for one of them, which errs toward refusing.
  * With 16 MiB of bits, that happens to one id in 8 billion after a million ids, one in 50,000 after five million, and
  * one in 600 after ten million.
  */
-export class Evicted {
+export class BloomFilter {
   constructor(readonly bits: Uint8Array) {}
 
   add(id: string): void {
