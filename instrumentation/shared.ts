@@ -45,3 +45,6 @@ export function override(target: object, key: PropertyKey, method: unknown): boo
   const enumerable = Object.prototype.propertyIsEnumerable.call(target, key);
   return Reflect.defineProperty(target, key, { value: method, configurable: true, writable: true, enumerable });
 }
+
+export const isGeneratorFunction = (fn: object): boolean =>
+  /GeneratorFunction$/.test(Reflect.get(fn, Symbol.toStringTag));

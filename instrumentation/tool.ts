@@ -1,9 +1,9 @@
 import { type EffectClass, invoke, toolSpec } from './call.js';
 import type { Guard } from './guard/types.js';
 import { GuardedCall } from './guarded-calls/guarded-call.js';
-import { acceptGuard, type GuardOption, isGeneratorFunction } from './guarded-calls/option.js';
+import { acceptGuard, type GuardOption } from './guarded-calls/option.js';
 import { definitionOf } from './schema.js';
-import { isObject } from './shared.js';
+import { isGeneratorFunction, isObject } from './shared.js';
 
 type AnyFunction = (...parameters: never[]) => unknown;
 

@@ -26,7 +26,7 @@ export interface RemoteGuardOptions {
 
 const DEFAULT_TIMEOUT_MS = 5000;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-/** Past this, the oldest results are given up. Their calls stay unanswered, and so never count for another. */
+/** Past this, the oldest results are given up. Their calls stay open, so no rule takes them to have succeeded. */
 const MAX_UNDELIVERED_LENGTH = 33_554_432;
 
 interface Undelivered {

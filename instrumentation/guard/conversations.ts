@@ -22,25 +22,29 @@ export class Conversation {
   /** The ids of the calls that are being checked, or are allowed and have not ended. */
   readonly idsInUse = new Set<string>();
   /** The inputs of runs that have made no check, by request. */
-  readonly unheard = new Map<string, string>();
+  readonly unsentInputs = new Map<string, string>();
   /** The latest run paused, so the next may only be resuming it. */
   isPaused = false;
   #request: string | undefined;
 
   get size(): number {
-    const texts = [...this.messages.map(({ content }) => content), ...this.asked.values(), ...this.unheard.values()];
+    const texts = [
+      ...this.messages.map(({ content }) => content),
+      ...this.asked.values(),
+      ...this.unsentInputs.values(),
+    ];
     return texts.reduce((sum, text) => sum + text.length + ENTRY_SIZE, (this.idsInUse.size + 1) * ENTRY_SIZE);
   }
 
-  /** Takes in the messages that the model was given in this request. */
-  hear(seen: readonly GuardMessage[], request: string): void {
+  /** Merges in the messages that the model was given in this request. */
+  addMessages(seen: readonly GuardMessage[], request: string): void {
     const isNextRequest = request !== this.#request && !this.isPaused;
     if (request !== this.#request) this.isPaused = false;
     this.#request = request;
-    this.unheard.delete(request);
+    this.unsentInputs.delete(request);
     const isNewestOnly = seen.filter(({ role }) => role === 'user').length <= 1;
-    const earlier = isNewestOnly ? [...this.unheard.values()] : [];
-    this.unheard.clear();
+    const earlier = isNewestOnly ? [...this.unsentInputs.values()] : [];
+    this.unsentInputs.clear();
     const known = [...this.messages, ...earlier.map((content): GuardMessage => ({ role: 'user', content }))];
     // A lone message in a new request is new, even if the user has said the same before.
     const from = isNewestOnly && isNextRequest ? known.length : 0;
@@ -106,7 +110,7 @@ export function noteInput(run: RunScope): void {
   if (id === undefined || input === undefined || isDelegated) return;
   for (const reference of inUse) {
     const conversations = reference.deref();
-    if (conversations) conversations.update(id, run, ({ unheard }) => unheard.set(request, input));
+    if (conversations) conversations.update(id, run, ({ unsentInputs }) => unsentInputs.set(request, input));
     else inUse.delete(reference);
   }
 }

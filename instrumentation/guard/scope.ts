@@ -26,7 +26,7 @@ export interface RunningCall {
   readonly callId: string;
   readonly tool: string;
   readonly argsJson: string;
-  /** Each layer passes once on the strength of the one check. If it comes again, that is a new call. */
+  /** These wrappers have used its check. Each may do so once, and a second call through the same one is a new call. */
   readonly layers: Set<string>;
   hasEnded: boolean;
 }

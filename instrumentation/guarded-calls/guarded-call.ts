@@ -10,8 +10,9 @@ import { inScope, type RunningCall } from '../guard/scope.js';
 import type { Guard, GuardApproval, GuardDecision, GuardMessage } from '../guard/types.js';
 import { messageOf, written } from '../guard/values.js';
 import { warn } from '../guard/warn.js';
+import { type CallSite, callSiteOf, currentScope, type Hints } from './call-site.js';
+import { addMessages } from './messages.js';
 import { type Ending, type Outcome, reporting } from './outcome.js';
-import { currentScope, type Hints, hear, type Place, placeOf } from './place.js';
 
 export interface CallRequest extends Hints {
   readonly args: unknown;
@@ -34,10 +35,10 @@ export interface Answer extends Pick<GuardApproval, 'decision' | 'approver'> {
 /** Asks a person, and gives `undefined` if that cannot be done. */
 export type Ask = (reason: string) => Promise<Answer | undefined>;
 
-type Verdict = Pick<GuardDecision, 'decision' | 'reason'>;
+type Decision = Pick<GuardDecision, 'decision' | 'reason'>;
 
-const ALLOWED: Verdict = { decision: 'allow', reason: null };
-const refused = (why: string): Verdict => ({ decision: 'deny', reason: `This call was not run, because ${why}.` });
+const ALLOWED: Decision = { decision: 'allow', reason: null };
+const refused = (why: string): Decision => ({ decision: 'deny', reason: `This call was not run, because ${why}.` });
 const CHANGED = 'its arguments changed after they were checked';
 
 const attributesOf = (span: Span | undefined): Attributes => (span as { attributes?: Attributes })?.attributes ?? {};
@@ -45,7 +46,7 @@ const attributesOf = (span: Span | undefined): Attributes => (span as { attribut
 export class GuardedCall {
   #callId: string;
   #holdsId = false;
-  readonly #place: Place | undefined;
+  readonly #site: CallSite | undefined;
   readonly #argsJson: string;
   /** An outer layer has checked this very call, and will report its result. */
   readonly #isChecked: boolean;
@@ -56,7 +57,7 @@ export class GuardedCall {
     private readonly tool: ToolSpec,
     private readonly request: CallRequest,
   ) {
-    this.#place = placeOf(request);
+    this.#site = callSiteOf(request);
     this.#argsJson = written(request.args).text;
     const running = currentScope()?.call;
     const outer = running?.guard === guard && running.tool === tool.name && !running.hasEnded ? running : undefined;
@@ -85,7 +86,7 @@ export class GuardedCall {
     return `Allow ${this.tool.name} with ${this.#argsJson}?\n\n${this.#verdict.reason}`;
   }
 
-  /** Asks the guard, and if it wants a person's word, `ask`. */
+  /** Asks the guard. If it answers `ask`, the question goes to a person through `ask`. */
   async decide(ask?: Ask): Promise<void> {
     await this.check();
     if (!this.isAsked) return;
@@ -97,8 +98,8 @@ export class GuardedCall {
   async check(): Promise<void> {
     if (this.#isChecked) return;
     const { guard, tool, request } = this;
-    const place = this.#place;
-    if (!place) {
+    const site = this.#site;
+    if (!site) {
       const { advice = 'create the guard first, then make them in run({ conversation })' } = request;
       warn(`guarded calls are refused while they have no conversation: ${advice}`);
       this.#verdict = refused('the app did not tell the guard which conversation it belongs to');
@@ -108,15 +109,15 @@ export class GuardedCall {
     try {
       const definition = tool.definition?.();
       const { decision, reason } = await guard.check({
-        ...place.source,
-        conversation: place.conversation,
+        ...site.source,
+        conversation: site.conversation,
         callId: this.callId,
         tool: tool.name,
         args: request.args,
-        messages: hear(guard, place, request.messages),
-        trace: place.trace,
+        messages: addMessages(guard, site, request.messages),
+        trace: site.trace,
         attributes: {
-          ...place.source.attributes,
+          ...site.source.attributes,
           ...(tool.effect && { 'trailcheck.tool.effect': tool.effect }),
           ...(definition && { 'gen_ai.tool.definitions': definition }),
         },
@@ -131,7 +132,7 @@ export class GuardedCall {
 
   /** Passes a person's answer on. After a yes, the call is checked again. */
   async answer({ decision, approver, message }: Answer): Promise<void> {
-    await tellAnswer(this.guard, this.#place, this.callId, { decision, approver });
+    await reportAnswer(this.guard, this.#site, this.callId, { decision, approver });
     if (decision === 'approved') await this.check();
     else this.#verdict = refused(`a person refused it${message ? `: ${message}` : ''}`);
   }
@@ -152,7 +153,7 @@ export class GuardedCall {
       return;
     }
     await this.answer(answer);
-    // The guard has only now come to ask if it was the app that paused the call, or if the guard has restarted.
+    // If the app paused the call, or the guard has restarted, the guard asks only now, and needs the answer again.
     if (this.isAsked) await this.answer(answer);
     if (this.isAsked) this.#verdict = refused('the guard did not record its approval');
   }
@@ -160,7 +161,7 @@ export class GuardedCall {
   /** Closes an `ask` that nobody can answer, so that it is not left pending. */
   async refuseUnasked(advice = 'Nobody could be asked, so the call was not run.'): Promise<void> {
     this.#verdict = { decision: 'deny', reason: `${this.#verdict.reason} ${advice}` };
-    await tellAnswer(this.guard, this.#place, this.callId, { decision: 'denied' });
+    await reportAnswer(this.guard, this.#site, this.callId, { decision: 'denied' });
   }
 
   /** Says that a call which may have been allowed will not run after all, so that it gives its share of a quota back. */
@@ -175,17 +176,17 @@ export class GuardedCall {
     if (this.#isChecked) return fn();
     if (written(this.request.current?.() ?? this.request.args).text !== this.#argsJson) this.abandon(CHANGED);
     const { guard, callId, tool } = this;
-    const [place, span] = [this.#place, this.#span()];
-    if (place) span?.setAttribute('gen_ai.conversation.id', place.conversation);
+    const [site, span] = [this.#site, this.#span()];
+    if (site) span?.setAttribute('gen_ai.conversation.id', site.conversation);
     if (!attributesOf(span)['gen_ai.tool.call.id']) span?.setAttribute('gen_ai.tool.call.id', callId);
-    if (this.#verdict.decision !== 'allow' || !place) {
+    if (this.#verdict.decision !== 'allow' || !site) {
       span?.setAttribute('trailcheck.guard.refused', true);
       return refuse(this.reason);
     }
     const layers = new Set([tool.layer]);
     const call: RunningCall = { guard, callId, tool: tool.name, argsJson: this.#argsJson, layers, hasEnded: false };
-    const request = place.run.request || (place.trace ?? '');
-    const run = { ...place.run, request, conversation: place.conversation, isDelegated: true };
+    const request = site.run.request || (site.trace ?? '');
+    const run = { ...site.run, request, conversation: site.conversation, isDelegated: true };
     return reporting(
       () => inScope({ run, call }, fn),
       ending,
@@ -211,8 +212,8 @@ export class GuardedCall {
   }
 
   #remember<T>(change: (conversation: Conversation) => T): T | undefined {
-    const place = this.#place;
-    return place && conversationsOf(this.guard).update(place.conversation, place.run, change);
+    const site = this.#site;
+    return site && conversationsOf(this.guard).update(site.conversation, site.run, change);
   }
 
   /** A model may give two calls one id. The guard would take the second for a repeat, so that one gets a new id. */
@@ -237,11 +238,11 @@ export class GuardedCall {
 
   /** A call that has only paused has no outcome. */
   async #report(outcome: Outcome | undefined): Promise<void> {
-    const [place, { callId }] = [this.#place, this];
+    const [site, { callId }] = [this.#site, this];
     try {
       this.#remember(({ asked }) => asked.delete(callId));
-      if (place && outcome)
-        await this.guard.result({ ...place.source, conversation: place.conversation, callId, ...outcome });
+      if (site && outcome)
+        await this.guard.result({ ...site.source, conversation: site.conversation, callId, ...outcome });
     } catch (error) {
       warn(`the guard was not told a call's result: ${messageOf(error)}`);
     }
@@ -250,14 +251,14 @@ export class GuardedCall {
 }
 
 /** Never rejects. An approval that is lost shows when the call is checked again. */
-export async function tellAnswer(
+export async function reportAnswer(
   guard: Guard,
-  place: Place | undefined,
+  site: CallSite | undefined,
   callId: string,
   answer: Pick<GuardApproval, 'decision' | 'approver'>,
 ): Promise<void> {
-  if (!place) return;
-  const { source, conversation, run } = place;
+  if (!site) return;
+  const { source, conversation, run } = site;
   if (answer.decision === 'denied')
     conversationsOf(guard).update(conversation, run, ({ asked }) => asked.delete(callId));
   try {

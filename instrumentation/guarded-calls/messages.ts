@@ -1,5 +1,9 @@
-import type { GuardMessage } from '../guard/types.js';
+/** Collects the user's and system messages that go to the guard with each check. */
+
+import { conversationsOf } from '../guard/conversations.js';
+import type { Guard, GuardCheck, GuardMessage } from '../guard/types.js';
 import { isObject } from '../shared.js';
+import type { CallSite } from './call-site.js';
 
 const ROLES = new Map<unknown, GuardMessage['role']>([
   ['user', 'user'],
@@ -22,4 +26,15 @@ export function messagesIn(list: unknown): GuardMessage[] {
 function textOf(content: unknown): string {
   if (!Array.isArray(content)) return typeof content === 'string' ? content : '';
   return content.flatMap((part) => (isObject(part) && typeof part.text === 'string' ? part.text : [])).join('\n');
+}
+
+/** Adds the messages that the model was given to their conversation, and returns all of its messages so far. */
+export function addMessages(guard: Guard, site: CallSite, seen: readonly GuardMessage[] = []): GuardCheck['messages'] {
+  const { input, request, isDelegated } = site.run;
+  const needsInput = input !== undefined && !seen.some(({ role }) => role === 'user');
+  const said: readonly GuardMessage[] = needsInput ? [...seen, { role: 'user', content: input }] : seen;
+  return conversationsOf(guard).update(site.conversation, site.run, (conversation) => {
+    if (!isDelegated) conversation.addMessages(said, request);
+    return conversation.messages.length > 0 ? conversation.messages : undefined;
+  });
 }

@@ -16,6 +16,3 @@ export function acceptGuard({ guard }: GuardOption): void {
 
 export const warnUnguarded = (tool: string, why: string): void =>
   warnOnce(`the guard cannot stop the tool "${tool}", because ${why}`);
-
-export const isGeneratorFunction = (fn: object): boolean =>
-  /GeneratorFunction$/.test(Reflect.get(fn, Symbol.toStringTag));

@@ -6,11 +6,10 @@
 import { subscribe } from 'node:diagnostics_channel';
 import type { ToolSpec } from '../../call.js';
 import type { Guard } from '../../guard/types.js';
-import { GuardedCall, tellAnswer } from '../../guarded-calls/guarded-call.js';
-import { messagesIn } from '../../guarded-calls/messages.js';
-import { isGeneratorFunction } from '../../guarded-calls/option.js';
-import { hear, placeOf } from '../../guarded-calls/place.js';
-import { isObject, safely, shared } from '../../shared.js';
+import { callSiteOf } from '../../guarded-calls/call-site.js';
+import { GuardedCall, reportAnswer } from '../../guarded-calls/guarded-call.js';
+import { addMessages, messagesIn } from '../../guarded-calls/messages.js';
+import { isGeneratorFunction, isObject, safely, shared } from '../../shared.js';
 import { ENDING as MCP_ENDING } from '../mcp/guard.js';
 
 interface Part {
@@ -56,16 +55,16 @@ function answersIn(reply: Message | undefined, messages: readonly Message[]): Ma
 const isApproved = ({ toolCallId = '', messages = [] }: CallOptions): boolean =>
   answersIn(messages.at(-1), messages).get(toolCallId) === true;
 
-const toldOf = new WeakSet<Message>();
+const reportedReplies = new WeakSet<Message>();
 
 /** The SDK shows a tool nothing of a call that a person refused, so the refusals are read from the messages. */
-async function tellRefusals(guard: Guard, messages: readonly Message[]): Promise<void> {
-  const place = placeOf();
+async function reportRefusals(guard: Guard, messages: readonly Message[]): Promise<void> {
+  const site = callSiteOf();
   for (const reply of messages.slice(messages.findLastIndex(({ role }) => role === 'user') + 1)) {
-    if (reply.role !== 'tool' || toldOf.has(reply)) continue;
-    toldOf.add(reply);
+    if (reply.role !== 'tool' || reportedReplies.has(reply)) continue;
+    reportedReplies.add(reply);
     for (const [callId, isYes] of answersIn(reply, messages)) {
-      if (!isYes) await tellAnswer(guard, place, callId, { decision: 'denied' });
+      if (!isYes) await reportAnswer(guard, site, callId, { decision: 'denied' });
     }
   }
 }
@@ -83,9 +82,9 @@ function onStart({ type, event: { tools = {}, instructions = [], messages } }: S
   const guards = new Set(Object.values(tools).flatMap(({ execute }) => (execute && guardOf.get(execute)) ?? []));
   const system = [instructions].flat().map((content) => (isObject(content) ? content : { role: 'system', content }));
   for (const guard of guards) {
-    const place = placeOf();
-    if (place) hear(guard, place, messagesIn([...system, ...messages]));
-    tellRefusals(guard, messages);
+    const site = callSiteOf();
+    if (site) addMessages(guard, site, messagesIn([...system, ...messages]));
+    reportRefusals(guard, messages);
   }
 }
 
@@ -113,7 +112,7 @@ export function guardedHooks(
   async function check(input: unknown, options: CallOptions): Promise<GuardedCall> {
     const { toolCallId: callId, messages = [] } = options;
     const call = new GuardedCall(guard, spec, { args: input, callId, messages: messagesIn(messages) });
-    await tellRefusals(guard, messages);
+    await reportRefusals(guard, messages);
     await (isApproved(options) ? call.resume({ decision: 'approved' }) : call.check());
     return call;
   }

@@ -55,7 +55,7 @@ export async function decide(call: GuardedCall, tool: string, args: unknown, con
     await call.check();
     return call.isAsked ? call.refuseUnasked('To have a person asked, make this call on its own.') : undefined;
   }
-  // An answer is taken before the guard is asked. Were the guard to allow the call by now, a no would go unheard.
+  // A waiting answer is read before the guard is asked, or a refusal would be missed if the guard now allows the call.
   if (!answerIn(pad.resume[pad.interruptCounter + 1] ?? pad.nullResume)) {
     await call.check();
     if (!call.isAsked) return;

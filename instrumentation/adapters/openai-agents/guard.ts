@@ -6,10 +6,10 @@
 
 import type { ToolSpec } from '../../call.js';
 import type { GuardMessage } from '../../guard/types.js';
-import { GuardedCall, tellAnswer } from '../../guarded-calls/guarded-call.js';
-import { messagesIn } from '../../guarded-calls/messages.js';
+import { callSiteOf } from '../../guarded-calls/call-site.js';
+import { GuardedCall, reportAnswer } from '../../guarded-calls/guarded-call.js';
+import { addMessages, messagesIn } from '../../guarded-calls/messages.js';
 import { warnUnguarded } from '../../guarded-calls/option.js';
-import { hear, placeOf } from '../../guarded-calls/place.js';
 import { override } from '../../shared.js';
 import { claim } from '../options.js';
 import { currentOtelSpan } from './framework-spans.js';
@@ -35,7 +35,7 @@ class Progress {
   /** Agents may share a tool, so this says who last offered it to the model. */
   readonly owners = new WeakMap<Tool, GuardedAgent>();
   readonly proposals = new Map<string, Proposal>();
-  readonly toldRefusals = new Set<string>();
+  readonly reportedRefusals = new Set<string>();
   /** The input that an agent started with waits here for its instructions. */
   input: GuardMessage[] = [];
   messages: GuardMessage[] = [];
@@ -56,8 +56,8 @@ export function onAgentStart(runContext: RunContext, input: unknown): void {
 export function onInstructions(runContext: RunContext, content: unknown, { options }: GuardedAgent): void {
   const progress = progressOf(runContext);
   progress.messages = [...(content ? messagesIn([{ role: 'system', content }]) : []), ...progress.input];
-  const place = placeOf({ span: currentOtelSpan(options) });
-  if (place && options.guard) hear(options.guard, place, progress.messages);
+  const site = callSiteOf({ span: currentOtelSpan(options) });
+  if (site && options.guard) addMessages(options.guard, site, progress.messages);
 }
 
 /** This runs before each turn, and when saved state is read. */
@@ -71,24 +71,24 @@ export function guardTools(runContext: RunContext, tools: readonly Tool[], owner
       if (claim(tool)) checkBeforeApproval(tool, tool.needsApproval);
     }
   }
-  tellRefusals(runContext, progress, owner.options);
+  reportRefusals(runContext, progress, owner.options);
 }
 
 /** The runner shows a tool nothing of a call that a person refused. */
-function tellRefusals(
+function reportRefusals(
   runContext: RunContext,
-  { proposals, toldRefusals }: Progress,
+  { proposals, reportedRefusals }: Progress,
   options: OpenAIAgentOptions,
 ): void {
-  const place = placeOf({ span: currentOtelSpan(options) });
-  if (!place || !options.guard) return;
+  const site = callSiteOf({ span: currentOtelSpan(options) });
+  if (!site || !options.guard) return;
   for (const { rejected, messages = {} } of Object.values(runContext.toJSON().approvals)) {
     // A refusal of all of a tool's calls lists no ids, except with its message.
     for (const callId of Array.isArray(rejected) ? rejected : Object.keys(messages)) {
-      if (toldRefusals.has(callId)) continue;
-      toldRefusals.add(callId);
+      if (reportedRefusals.has(callId)) continue;
+      reportedRefusals.add(callId);
       proposals.delete(callId);
-      tellAnswer(options.guard, place, callId, { decision: 'denied' });
+      reportAnswer(options.guard, site, callId, { decision: 'denied' });
     }
   }
 }

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ._connection import Connection, GuardError, Outage
 from ._spans import log
 
-# Past this, the oldest results are given up. Their calls stay unanswered, and so never count for another.
+# Past this, the oldest results are given up. Their calls stay open, so no rule takes them to have succeeded.
 _MAX_UNDELIVERED_BYTES = 33_554_432
 
 

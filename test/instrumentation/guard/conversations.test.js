@@ -18,22 +18,23 @@ it.each([
   const conversation = new Conversation();
   // Each request makes two checks.
   for (const [request, seen] of requests.entries()) {
-    for (const _ of [1, 2]) conversation.hear(messagesOf(seen), `${request}`);
+    for (const _ of [1, 2]) conversation.addMessages(messagesOf(seen), `${request}`);
   }
   expect(lettersOf(conversation)).toBe(all);
 });
 
 it('does not hear a yes twice because its run was resumed', () => {
   const conversation = new Conversation();
-  conversation.hear(messagesOf('y'), 'first');
+  conversation.addMessages(messagesOf('y'), 'first');
   conversation.isPaused = true;
-  conversation.hear(messagesOf('y'), 'resumed');
+  conversation.addMessages(messagesOf('y'), 'resumed');
   expect(lettersOf(conversation)).toBe('y');
 });
 
 it('forgets the conversations that were used least recently, and one that is too large', () => {
   const conversations = conversationsOf({});
-  const say = (id, length) => conversations.update(id, {}, (each) => each.hear(messagesOf(['x'.repeat(length)]), 'r'));
+  const say = (id, length) =>
+    conversations.update(id, {}, (each) => each.addMessages(messagesOf(['x'.repeat(length)]), 'r'));
   const isKnown = (id) => conversations.update(id, {}, ({ messages }) => messages.length > 0);
   for (let n = 0; n < 20; n++) say(`${n}`, 1_000_000);
   say('large', 3_000_000);

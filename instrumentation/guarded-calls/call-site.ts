@@ -1,21 +1,21 @@
 /** Works out which conversation and request a call belongs to. */
 
 import { type Attributes, context, isSpanContextValid, type Span, trace } from '@opentelemetry/api';
-import { conversationsOf } from '../guard/conversations.js';
 import { type RunScope, type Scope, storedScope } from '../guard/scope.js';
-import type { Guard, GuardCheck, GuardMessage, GuardSource } from '../guard/types.js';
+import type { GuardSource } from '../guard/types.js';
 import { warnOnce } from '../guard/warn.js';
 import { runIn, scopeOfRun } from '../run.js';
 import { tracer } from '../shared.js';
 
-export interface Place {
+/** Says where a call is made: in which run, conversation and trace, and by which service and agent. */
+export interface CallSite {
   readonly run: RunScope;
   readonly conversation: string;
   readonly trace: string | undefined;
   readonly source: GuardSource;
 }
 
-/** What a framework knows by itself. An enclosing run knows better. */
+/** What a framework knows of a call by itself. The conversation of an enclosing run takes precedence. */
 export interface Hints {
   readonly conversation?: string | undefined;
   readonly agent?: string | undefined;
@@ -38,7 +38,7 @@ function traceIdOf(span: Span | undefined): string | undefined {
 }
 
 /** Gives `undefined` if nothing says whose call this is. */
-export function placeOf(hints: Hints = {}): Place | undefined {
+export function callSiteOf(hints: Hints = {}): CallSite | undefined {
   const run = currentScope()?.run ?? NO_RUN;
   // Outside a run, the active span may be the call's own, in a trace that holds nothing else.
   const request =
@@ -74,15 +74,4 @@ function sourceOf(run: RunScope, agent: string | undefined): GuardSource {
     environment: text('deployment.environment.name') ?? text('deployment.environment'),
     attributes: Object.keys(attributes).length > 0 ? { ...attributes, ...run.attributes } : run.attributes,
   };
-}
-
-/** Takes in what the model was given, and returns all the conversation's messages so far. */
-export function hear(guard: Guard, place: Place, seen: readonly GuardMessage[] = []): GuardCheck['messages'] {
-  const { input, request, isDelegated } = place.run;
-  const needsInput = input !== undefined && !seen.some(({ role }) => role === 'user');
-  const said: readonly GuardMessage[] = needsInput ? [...seen, { role: 'user', content: input }] : seen;
-  return conversationsOf(guard).update(place.conversation, place.run, (conversation) => {
-    if (!isDelegated) conversation.hear(said, request);
-    return conversation.messages.length > 0 ? conversation.messages : undefined;
-  });
 }
