@@ -68,7 +68,7 @@ export interface Stretch {
 }
 
 /** What commits have done to the stored contributions, and the sweeps that this calls for. */
-export interface QuotaNews {
+export interface CommittedChanges {
   readonly added: readonly StoredContribution[];
   readonly removed: readonly StoredContribution[];
   readonly sweeps: readonly SweepRecord[];
@@ -88,7 +88,7 @@ export interface QuotaPeers {
   /** Some spans of the trace are with another node, or on their way from it. `joined` is the record's `replaces`. */
   isSplit(traceId: string, joined: readonly number[]): boolean;
   /** Gives what has happened since the last call, by this ledger's own commits too. */
-  takeNews(): readonly QuotaNews[];
+  takeCommitted(): readonly CommittedChanges[];
 }
 
 /** Reads show all earlier commits. Lists are in the order of positions. */

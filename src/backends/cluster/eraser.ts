@@ -102,11 +102,11 @@ export class Eraser {
     return sequence !== null;
   }
 
-  serve({ live, log, holding, signal }: Term): void {
+  serve({ live, log, assignment, signal }: Term): void {
     const { catalog, replica } = this.context;
     const erase = async (key: string): Promise<number | null> => {
       await log.flush();
-      const erasedTraces = await this.#eraseSpans(key, holding.partitions);
+      const erasedTraces = await this.#eraseSpans(key, assignment.partitions);
       if (erasedTraces.length === 0) return null;
       const last = await this.#eraseFromLog(key, erasedTraces, 0);
       const sequence = await log.seal({ erased: key, erasedTraces });
@@ -117,10 +117,10 @@ export class Eraser {
     const answer = async (key: string): Promise<number | null> => {
       // A former owner may have committed its spans, and not yet the others in the same message.
       const last = lastPosition(catalog.everyTraceOf(key).flatMap((trace) => trace.pieces));
-      await this.#waitUntil(() => replica.position(holding.partitions) >= last);
+      await this.#waitUntil(() => replica.position(assignment.partitions) >= last);
       return live.exclusively(Number.POSITIVE_INFINITY, () => erase(key));
     };
-    this.#requests.serve(holding.partitions, answer, signal);
+    this.#requests.serve(assignment.partitions, answer, signal);
   }
 
   /** Gives the ids of its traces, also of those of which only a share of a quota is left. */

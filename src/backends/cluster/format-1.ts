@@ -16,7 +16,7 @@ import type { LogLabel } from './log.js';
 import { MAX_PARTITIONS, partitionOf } from './partitions.js';
 import type { Stream } from './stream.js';
 
-/** A node of format 1 speaks four times in this long. */
+/** A node of format 1 sends four heartbeats in this time. */
 const LISTEN_MS = 1000;
 
 /**
@@ -30,7 +30,7 @@ export interface RelayedHandover {
   readonly conversationVerdicts: TraceRecord['verdicts'];
 }
 
-/** Gives an error if it may not. A node of format 1 refuses to start once the spans stream has the new layout. */
+/** Gives an error while an older node runs. A node of format 1 refuses to start once the spans stream has the new layout. */
 export async function upgradeStreams(
   spans: Pick<Stream<object>, 'setLayout' | 'stats'>,
   state: Stream<LogLabel>,

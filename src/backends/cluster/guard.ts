@@ -24,7 +24,7 @@ import { barrierSubject, recordsSubject } from './streams.js';
 import type { Term, TermContext } from './term.js';
 
 const TIMEOUT_MS = 3 * MAX_WAIT_MS;
-/** A seal cannot be erased, so a lock's name says little. Groups that share one only wait for each other. */
+/** A lock's name is in a seal, which cannot be erased, so it is a short hash. A collision only makes a check wait. */
 const LOCK_NAME_DIGITS = 4;
 
 type Request = { readonly check: Check } | { readonly result: Result } | { readonly approval: Answer };
@@ -63,7 +63,7 @@ export class ClusterGuard implements GuardService {
 
   /** Answers for a term's conversations, until it is over. */
   serve(term: Term): void {
-    const { live, log, holding, signal } = term;
+    const { live, log, assignment, signal } = term;
     const guard = new LiveGuard(
       live,
       this.context.grading,
@@ -80,14 +80,14 @@ export class ClusterGuard implements GuardService {
     );
     const answer = async (request: Request): Promise<Decision | Receipt> => {
       const key = this.#keyOf(request);
-      if (key !== undefined && !holding.owns(key)) throw new Error('another node has its conversation');
+      if (key !== undefined && !assignment.owns(key)) throw new Error('another node has its conversation');
       if ('check' in request) return this.#check(term, guard, request.check, key as string);
       return 'result' in request ? guard.result(request.result) : guard.approval(request.approval);
     };
-    this.#owners.serve(holding.partitions, (request) => log.fenced(() => answer(request)), signal);
+    this.#owners.serve(assignment.partitions, (request) => log.fenced(() => answer(request)), signal);
   }
 
-  /** Any owner can say that it knows no such call. */
+  /** A request whose conversation is unknown goes to any owner, which answers that it knows no such call. */
   async #ask(request: Request): Promise<Decision | Receipt> {
     return this.#owners.ask(partitionOf(this.#keyOf(request) ?? '', this.context.partitions), request);
   }
@@ -121,9 +121,9 @@ export class ClusterGuard implements GuardService {
       .catch(() => Promise.reject(new Overloaded('backlog', 'some partition has no owner, or its grading is behind')));
   }
 
-  async #append({ live, holding }: Term, body: Buffer, key: string): Promise<number> {
+  async #append({ live, assignment }: Term, body: Buffer, key: string): Promise<number> {
     const { streams, requests } = this.context;
-    if (!holding.isHeld()) throw new Error('a lease is over');
+    if (!assignment.isHeld()) throw new Error('a lease is over');
     const position = await streams.spans.publish(recordsSubject(streams.spans, key), { signal: 'traces' }, body);
     requests.keep(position, body);
     for (const record of storedItems('traces', body)) await live.commitRecord(record, position);
@@ -131,11 +131,11 @@ export class ClusterGuard implements GuardService {
   }
 
   /** Spans that have yet to name their conversation lie in the partition of their trace id. */
-  #traceElsewhere({ holding }: Term, traceId: string): ReturnType<TraceElsewhere> {
+  #traceElsewhere({ assignment }: Term, traceId: string): ReturnType<TraceElsewhere> {
     const { catalog, replica, requests, grading } = this.context;
     const rows = replica.placement.rowsOf([traceId]).get(traceId) ?? [];
     const [main] = rows;
-    if (!main || rows.some(({ place }) => holding.partitions.includes(place))) return undefined;
+    if (!main || rows.some(({ place }) => assignment.partitions.includes(place))) return undefined;
     const record = catalog.trace(traceId, main.place);
     const { settings } = grading;
     return (

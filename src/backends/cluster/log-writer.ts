@@ -15,7 +15,7 @@ import { Overloaded } from '../../util/errors.js';
 import { Mutex } from '../../util/mutex.js';
 import { retry } from '../../util/retry.js';
 import { type LogLabel, type Mention, packChanges, type SealContents } from './log.js';
-import type { Holding } from './partitions.js';
+import type { Assignment } from './partitions.js';
 import { nameOfAlert, type Replica } from './replica.js';
 import type { Stream } from './stream.js';
 
@@ -35,7 +35,7 @@ export class LogWriter {
   #sealedMs = 0;
 
   constructor(
-    private readonly holding: Holding,
+    private readonly assignment: Assignment,
     private readonly state: Stream<LogLabel>,
     private readonly replica: Replica,
     private readonly halting: AbortController,
@@ -43,10 +43,10 @@ export class LogWriter {
 
   /** Fences off every earlier owner. Afterwards the index has all that they committed, and their notices are posted. */
   async claim(): Promise<void> {
-    const { replica, holding } = this;
-    this.#epoch = await this.#append({ type: 'claim', partitions: holding.partitions });
+    const { replica, assignment } = this;
+    this.#epoch = await this.#append({ type: 'claim', partitions: assignment.partitions });
     await replica.waitFor(this.#epoch, this.halting.signal);
-    const owed = new Set(holding.partitions.flatMap((partition) => replica.progress(partition).owed));
+    const owed = new Set(assignment.partitions.flatMap((partition) => replica.progress(partition).owed));
     const posting = [...owed].map(async (at) => this.#post(at, await this.#retry(() => replica.changesAt(at))));
     this.#posted = (await Promise.all(posting)).flat();
     await this.seal({});
@@ -106,7 +106,7 @@ export class LogWriter {
   }
 
   async #seal(contents: SealContents): Promise<number> {
-    const { partitions } = this.holding;
+    const { partitions } = this.assignment;
     const [epoch, serial, position] = [this.#epoch, ++this.#serial, this.#position];
     const posted = this.#posted.splice(0);
     const sequence = await this.#append({ type: 'seal', partitions, epoch, serial, position, posted, ...contents });
@@ -121,8 +121,8 @@ export class LogWriter {
 
   /** A former owner's partitions may have gone to several nodes, and each posts the notices of its own conversations. */
   async #post(sequence: number, changes: ChangeLists): Promise<Mention[]> {
-    const { state, holding, replica } = this;
-    const progress = holding.partitions.map((partition) => replica.progress(partition));
+    const { state, assignment, replica } = this;
+    const progress = assignment.partitions.map((partition) => replica.progress(partition));
     const muted = new Set(progress.find(({ owed }) => owed.includes(sequence))?.muted);
     const notices = NOTICE_FEEDS.flatMap((feed) =>
       changes[feed].map((notice, i) => ({ feed, notice, msgID: `${sequence} ${feed} ${i}` })),
@@ -136,7 +136,7 @@ export class LogWriter {
     const posted: Mention[] = [];
     // Only the notices of one conversation need to keep their order.
     const posting = [...groupBy(notices, ({ notice }) => keys.get(notice.parent.traceId))].map(async ([key, own]) => {
-      if (key !== undefined && !holding.owns(key)) return;
+      if (key !== undefined && !assignment.owns(key)) return;
       for (const { feed, notice, msgID } of own) {
         const body = Buffer.from(JSON.stringify(notice));
         const at = await this.#retry(() => state.publish(state.subject(feed), { type: 'notice' }, body, { msgID }));
@@ -155,7 +155,7 @@ export class LogWriter {
   #retry<T>(attempt: () => Promise<T>): Promise<T> {
     return retry(() => {
       this.halting.signal.throwIfAborted();
-      if (!this.holding.isHeld()) throw new Error('a lease is over');
+      if (!this.assignment.isHeld()) throw new Error('a lease is over');
       return attempt();
     }, this.halting.signal);
   }

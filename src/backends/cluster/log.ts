@@ -1,8 +1,8 @@
 /**
- * The log is the cluster's only truth about grading. Every node reads all of it, in its one order, into its index.
+ * The log is the cluster's source of truth about grading. Every node reads all of it, in its one order, into its index.
  *
  * - A node begins with a claim on its partitions, whose sequence number is its epoch.
- * - It commits by publishing its changes, and then a seal that names them. Changes without a seal mean nothing.
+ * - It commits by publishing its changes, and then a *seal*: a commit marker that names them. Changes without one are ignored.
  * - A seal counts only if no later claim on any of its partitions comes before it. So a former owner is fenced off by the
  *   order of the log itself, whatever its clock or its lease tells it.
  * - A review is published in the same two steps, by any node, and always counts.
@@ -74,7 +74,7 @@ export type LogLabel =
   /** It has a subject of its own, beside the log. Its body is an `Alert` or an `Evaluation`. */
   | { readonly type: 'notice' };
 
-/** An index numbers wordings and grade sets in its own way, so each commit lists those that its rows refer to. */
+/** Each index numbers the verdicts' shared wordings and the grade sets in its own way, so each commit lists those that its rows refer to. */
 interface PackedChanges extends Omit<ChangeLists, 'traces' | 'conversations' | 'evaluations' | 'quotas'> {
   readonly wordings: StockVerdict[];
   readonly outcomes: readonly string[];

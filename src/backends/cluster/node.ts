@@ -45,6 +45,7 @@ type NodeConfig = Config & { readonly cluster: ClusterConfig };
 const MAX_LAG_MS = 120_000;
 const PAUSE_MS = 2000;
 const START_TIMEOUT_MS = 30_000;
+const FLUSH_TIMEOUT_MS = 2000;
 
 export class ClusterNode implements Backend {
   readonly outbox: SharedOutbox;
@@ -112,7 +113,7 @@ export class ClusterNode implements Backend {
         this.guard.serve(term);
         void reviews.serve(term);
         this.#rechecker.beginAgain();
-        options.log.info({ partitions: term.holding.partitions }, 'grading these partitions');
+        options.log.info({ partitions: term.assignment.partitions }, 'grading these partitions');
       },
     };
     const reviews = new ClusterReviews(this.#context);
@@ -122,14 +123,14 @@ export class ClusterNode implements Backend {
       // While nodes reload or restart in turn, one with the old rules must not retract what the new ones raised.
       while (!gossip.agreesOnRules) if (!(await sleep(HEARTBEAT_MS, this.#stopping.signal))) return;
       const term = this.#term;
-      const own = keys.filter((key) => term?.holding.owns(key));
+      const own = keys.filter((key) => term?.assignment.owns(key));
       // If the term ends meanwhile, the next one begins again.
       if (own.length > 0 || keys.length === 0) await term?.live.amend(own, publishWith).catch(() => {});
     });
     this.outbox = new SharedOutbox(streams, this.#ownership, { leaseMs, retentionMs: config.storage.retentionMs });
     this.#retention = new Retention(this.#context, config.storage, options, {
       queues: this.outbox.queues,
-      isLead: () => this.#ownership.lead !== undefined,
+      isLeader: () => this.#ownership.leaderLease !== undefined,
       evictBefore: async (position) => this.#term?.live.exclusively(position, async () => {}),
     });
     this.archive = Object.assign(
@@ -194,7 +195,7 @@ export class ClusterNode implements Backend {
         `JetStream did not take the request, and may be choosing a leader (${messageOf(error)})`,
       );
     }
-    // As after a refusal, its sender has more that it could not deliver, so the waits begin again.
+    // The sender queued this during an outage and may have more, so the waits for missing spans begin again.
     if (this.#outage?.wasQueued(batch)) this.noteRefusal();
     return batch;
   }
@@ -244,8 +245,8 @@ export class ClusterNode implements Backend {
 
   health(): Health {
     const { catalog, replica } = this.#context;
-    const { live, holding } = this.#term ?? {};
-    const open = holding?.partitions.map((id) => catalog.countOpen(id)) ?? [];
+    const { live, assignment } = this.#term ?? {};
+    const open = assignment?.partitions.map((id) => catalog.countOpen(id)) ?? [];
     return {
       openTraces: open.reduce((sum, each) => sum + each.traces, 0),
       openConversations: open.reduce((sum, each) => sum + each.conversations, 0),
@@ -265,7 +266,7 @@ export class ClusterNode implements Backend {
     this.#closing.abort();
     await this.#replicating;
     // The last acknowledgements must get out, or their items are delivered again.
-    if (this.broker.isConnected) await Promise.race([this.broker.connection.flush(), sleep(2000)]);
+    if (this.broker.isConnected) await Promise.race([this.broker.connection.flush(), sleep(FLUSH_TIMEOUT_MS)]);
     await this.broker.connection.close();
     this.#crashLog.close();
     this.#context.catalog.database.close();

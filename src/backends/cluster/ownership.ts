@@ -29,8 +29,8 @@ export class Ownership {
     private readonly refusedMs: () => number,
   ) {}
 
-  /** The owner of the first partition also does what only one node may. */
-  get lead(): Lease | undefined {
+  /** The owner of partition 0 is the *leader*, which does the work that only one node may, such as sending alerts. */
+  get leaderLease(): Lease | undefined {
     const lease = this.#leases.get(0);
     return lease?.isHeld() ? lease : undefined;
   }

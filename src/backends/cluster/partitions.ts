@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 export const MAX_PARTITIONS = 256;
 
 /** The partitions that one node grades. */
-export interface Holding {
+export interface Assignment {
   readonly partitions: readonly number[];
   /** Whether the conversation with this key is in one of them. */
   owns(key: string): boolean;

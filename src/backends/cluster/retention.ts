@@ -1,5 +1,5 @@
 /**
- * JetStream applies the limits to the streams. Each node then drops from its index what they no longer hold, and the lead
+ * JetStream applies the limits to the streams. Each node then drops from its index what they no longer hold, and the leader
  * counts what went: closed runs, the first spans of open traces, and what an exporter had yet to send.
  *
  * JetStream does not report what it drops, so some counts are worked out from sequence numbers and are not exact. They count
@@ -16,13 +16,13 @@ const EVERY_MS = 2000;
 
 interface Node {
   readonly queues: SharedOutbox['queues'];
-  isLead(): boolean;
+  isLeader(): boolean;
   /** Resolves once no conversation that began before `position` is in memory. */
   evictBefore(position: number): Promise<unknown>;
 }
 
 export class Retention {
-  /** Only the lead gives the size of the streams, so that the nodes' metrics add up. */
+  /** Only the leader gives the size of the streams, so that the nodes' metrics add up. */
   streamBytes = 0;
   #start: number | undefined;
 
@@ -43,25 +43,28 @@ export class Retention {
 
   async #follow(): Promise<void> {
     const { streams, catalog, replica } = this.context;
-    const isLead = this.node.isLead();
-    const [spans, state] = await Promise.all([streams.spans.followLimits(isLead), streams.state.followLimits(isLead)]);
+    const isLeader = this.node.isLeader();
+    const [spans, state] = await Promise.all([
+      streams.spans.followLimits(isLeader),
+      streams.state.followLimits(isLeader),
+    ]);
     const reason = spans.isFull ? 'max_size' : 'retention';
-    this.streamBytes = isLead ? spans.bytes + state.bytes : 0;
+    this.streamBytes = isLeader ? spans.bytes + state.bytes : 0;
     const cut = catalog.countOpenBetween(this.#start ?? spans.first, spans.first);
-    if (isLead && cut > 0) this.options.onCut(cut, reason);
+    if (isLeader && cut > 0) this.options.onCut(cut, reason);
     this.#start = spans.first;
 
     const byName = new Map([
       [streams.spans.name, spans],
       [streams.state.name, state],
     ]);
-    await Promise.all(this.node.queues.map((queue) => queue.measure(isLead, byName)));
+    await Promise.all(this.node.queues.map((queue) => queue.measure(isLeader, byName)));
     replica.forgetMentionsBefore(state.first);
     if (!catalog.hasClosedBefore(spans.first)) return;
     await this.node.evictBefore(spans.first);
     const gone = await expireBefore(catalog, spans.first, this.limits);
     replica.placement.recheck(replica.watermark.committedMs);
     catalog.database.compact();
-    if (isLead) this.options.onExpired(gone, reason);
+    if (isLeader) this.options.onExpired(gone, reason);
   }
 }

@@ -57,8 +57,8 @@ export class ClusterReviews {
       throw new Overloaded('unavailable', `JetStream did not confirm the review; ask again (${messageOf(error)})`);
     }
     // A review that undoes this one at once must not overtake its notice. While there is no owner, the notice stays due.
-    const isTold = (): boolean => !findings.reviews.isNoticeDue(reviewed.map(({ id }) => id));
-    await replica.waitUntil(isTold, AbortSignal.timeout(NOTICE_WAIT_MS)).catch(() => {});
+    const isNoticeSent = (): boolean => !findings.reviews.isNoticeDue(reviewed.map(({ id }) => id));
+    await replica.waitUntil(isNoticeSent, AbortSignal.timeout(NOTICE_WAIT_MS)).catch(() => {});
     return { findings: mapDefined(reviewed, ({ id }) => findings.get(id)) };
   }
 
@@ -68,22 +68,22 @@ export class ClusterReviews {
     while (!term.signal.aborted) {
       const seen = replica.reviewedAt;
       // A commit fails only if the term is about to end.
-      const isUnfinished = await this.#tell(term).catch(() => true);
+      const isUnfinished = await this.#commitNotices(term).catch(() => true);
       if (isUnfinished) await sleep(RETRY_MS, term.signal);
       else await replica.waitUntil(() => replica.reviewedAt !== seen, term.signal).catch(() => {});
     }
   }
 
   /** Gives true if any was due. One may be for another node, or for a trace that is on its way here. */
-  async #tell({ holding, log }: Term): Promise<boolean> {
+  async #commitNotices({ assignment, log }: Term): Promise<boolean> {
     const { catalog, partitions } = this.context;
     const { findings } = catalog;
     let isAnyDue = false;
     let ids = findings.reviews.withNoticeDue('', NOTICES_PER_COMMIT);
     for (; ids.length > 0; ids = findings.reviews.withNoticeDue(ids.at(-1) ?? '', NOTICES_PER_COMMIT)) {
-      const standing = mapDefined(ids, (id) => findings.record(id)).filter(({ holds }) => holds);
-      isAnyDue ||= standing.length > 0;
-      const own = standing.filter(({ key }) => holding.owns(key)).map(({ view }) => view.id);
+      const current = mapDefined(ids, (id) => findings.record(id)).filter(({ holds }) => holds);
+      isAnyDue ||= current.length > 0;
+      const own = current.filter(({ key }) => assignment.owns(key)).map(({ view }) => view.id);
       const alerts = noticesFor(own, catalog, (key) => partitionOf(key, partitions));
       if (alerts.length > 0) await log.commit({ ...noChanges(), alerts, position: -1 });
     }

@@ -66,12 +66,12 @@ export class SharedOutbox implements Outbox {
 
   async whileLeader(run: (stop: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
-      const { lead } = this.ownership;
-      if (!lead) {
+      const { leaderLease } = this.ownership;
+      if (!leaderLease) {
         await this.ownership.nextChange(stop);
         continue;
       }
-      const term = linkedController(stop, lead.signal);
+      const term = linkedController(stop, leaderLease.signal);
       await run(term.signal);
       term.abort();
     }

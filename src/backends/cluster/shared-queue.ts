@@ -107,22 +107,22 @@ export class SharedQueue<Label extends object, T> implements Queue<T> {
   }
 
   /** `streams` has each stream's figures, by its name. */
-  async measure(isLead: boolean, streams: ReadonlyMap<string, StreamStats>): Promise<void> {
+  async measure(isLeader: boolean, streams: ReadonlyMap<string, StreamStats>): Promise<void> {
     const { stream, name, limit } = this.options;
     const whole = streams.get(stream.name) as StreamStats;
     const info = await stream.broker.manager.consumers.info(stream.name, name);
     const dropped = droppedBetween(this.#measured ?? { info, whole: { ...whole, first: 0 } }, { info, whole });
     this.#measured = { info, whole };
-    if (isLead && dropped > 0) this.options.onDrop(dropped);
+    if (isLeader && dropped > 0) this.options.onDrop(dropped);
     const items = info.num_pending + info.num_ack_pending;
     // JetStream counts a consumer's items, and not their bytes.
     const itemBytes = whole.messages ? whole.bytes / whole.messages : 1;
-    this.#excess = isLead
+    this.#excess = isLeader
       ? items - Math.max(1, 'items' in limit ? limit.items : Math.floor(limit.bytes / itemBytes))
       : 0;
     const [oldest] = this.#held.values();
     const oldestMs = items > 0 ? (oldest?.message.time.getTime() ?? this.#waiting.oldestMs ?? Date.now()) : null;
-    this.#waiting = isLead ? { items, bytes: Math.round(items * itemBytes), oldestMs } : EMPTY;
+    this.#waiting = isLeader ? { items, bytes: Math.round(items * itemBytes), oldestMs } : EMPTY;
   }
 
   async #consume(stop: AbortSignal): Promise<void> {

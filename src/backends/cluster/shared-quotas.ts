@@ -9,12 +9,18 @@
  */
 
 import { mapDefined } from '../../../processors/util/lists.js';
-import type { QuotaChanges, QuotaNews, QuotaRecord, QuotaStore, StoredContribution } from '../../contracts/quotas.js';
+import type {
+  CommittedChanges,
+  QuotaChanges,
+  QuotaRecord,
+  QuotaStore,
+  StoredContribution,
+} from '../../contracts/quotas.js';
 import { haveSameShare, idOf } from '../../pipeline/quotas/stored-sums.js';
 import { fullSweep } from '../../pipeline/quotas/sweeper.js';
 import type { Catalog } from '../storage/catalog.js';
 import { KeyValues } from '../storage/key-values.js';
-import { everyPartition, type Holding } from './partitions.js';
+import { type Assignment, everyPartition } from './partitions.js';
 import type { Placement } from './placement.js';
 
 type Progress = Omit<QuotaRecord, 'id' | 'salt'>;
@@ -44,8 +50,8 @@ export class SharedQuotas {
   readonly #marks: KeyValues<number>;
   #records = new Map<number, SharedRecord>();
   #unknownBeforeMs = 0;
-  /** What the running term has yet to hear. */
-  #news: QuotaNews[] | undefined;
+  /** These are the commits that the running term's ledger has not taken yet. */
+  #committed: CommittedChanges[] | undefined;
 
   constructor(
     private readonly catalog: Catalog,
@@ -74,7 +80,7 @@ export class SharedQuotas {
       ({ id, backfillAfter }) => backfillAfter === null && this.#records.get(id)?.backfillAfter !== null,
     );
     const sweeps = [...changes.sweeps, ...counted.map(({ id }) => fullSweep(id))];
-    this.#news?.push({ ...this.#effectOf(changes), sweeps });
+    this.#committed?.push({ ...this.#effectOf(changes), sweeps });
     this.catalog.quotas.apply({ ...changes, quotas, sweeps: [] });
     if (quotas.length + changes.droppedQuotaIds.length > 0) this.#reload();
   }
@@ -82,22 +88,24 @@ export class SharedQuotas {
   /** Call inside the transaction of an erasure, which has left its sweeps in the store. */
   followErasure(): void {
     const sweeps = this.catalog.quotas.takeSweeps();
-    this.#news?.push({ added: [], removed: [], sweeps });
+    this.#committed?.push({ added: [], removed: [], sweeps });
   }
 
   /** Gives the store of one term's ledger. `key` is the cluster's secret, with which groups are hashed. */
-  storeFor(holding: Holding, key: string, over: AbortSignal): QuotaStore {
-    const news: QuotaNews[] = [{ added: [], removed: [], sweeps: [...this.#records.keys()].map(fullSweep) }];
-    this.#news = news;
+  storeFor(assignment: Assignment, key: string, over: AbortSignal): QuotaStore {
+    const committed: CommittedChanges[] = [
+      { added: [], removed: [], sweeps: [...this.#records.keys()].map(fullSweep) },
+    ];
+    this.#committed = committed;
     over.addEventListener('abort', () => {
-      if (this.#news === news) this.#news = undefined;
+      if (this.#committed === committed) this.#committed = undefined;
     });
     const tables = this.catalog.quotas;
     const known = (record: QuotaRecord): QuotaRecord => ({
       ...record,
       knownSinceUs: Math.max(record.knownSinceUs, this.#unknownBeforeMs * 1000),
     });
-    const isOwn = (place: number): boolean => holding.partitions.includes(place);
+    const isOwn = (place: number): boolean => assignment.partitions.includes(place);
     return {
       get erasures() {
         return tables.erasures;
@@ -112,7 +120,7 @@ export class SharedQuotas {
       list: (...query) => tables.list(...query),
       listUnexpired: (...query) => tables.listUnexpired(...query),
       listExpired: (...query) => tables.listExpired(...query),
-      conversationKeys: (after, limit) => tables.conversationKeys(after, limit, holding.partitions),
+      conversationKeys: (after, limit) => tables.conversationKeys(after, limit, assignment.partitions),
       peers: {
         isPruner: isOwn(0),
         saltOf: (quotaId) => `${key} ${quotaId}`,
@@ -121,12 +129,12 @@ export class SharedQuotas {
           // It has no gap to be dropped for while any node still has it loaded.
           return record && known(record.isLoaded ? { ...record, gapSinceMs: null } : record);
         },
-        owns: holding.owns,
+        owns: assignment.owns,
         isSplit: (traceId, joined) =>
           (this.placement.rowsOf([traceId]).get(traceId) ?? []).some(
             ({ place }) => !isOwn(place) && !joined.includes(place),
           ),
-        takeNews: () => news.splice(0),
+        takeCommitted: () => committed.splice(0),
       },
     };
   }
@@ -145,7 +153,7 @@ export class SharedQuotas {
   }
 
   /** Call before the changes are applied. */
-  #effectOf({ saved, removed }: QuotaChanges): Omit<QuotaNews, 'sweeps'> {
+  #effectOf({ saved, removed }: QuotaChanges): Omit<CommittedChanges, 'sweeps'> {
     const traceIds = new Set([...saved, ...removed].map(({ traceId }) => traceId));
     const stored = new Map(this.catalog.quotas.ofTraces([...traceIds]).map((row) => [idOf(row), row]));
     const before = (row: StoredContribution): StoredContribution | undefined => stored.get(idOf(row));

@@ -14,7 +14,7 @@ import type { QuotaStore } from '../../contracts/quotas.js';
 import { newTraceRecord, type StoredConversation, type TraceRecord } from '../../contracts/records.js';
 import type { Catalog } from '../storage/catalog.js';
 import type { LogWriter } from './log-writer.js';
-import { type Holding, partitionOf } from './partitions.js';
+import { type Assignment, partitionOf } from './partitions.js';
 import { isTransfer, type TraceRow } from './placement.js';
 import type { Replica } from './replica.js';
 import type { StreamStats } from './stream.js';
@@ -32,16 +32,16 @@ export interface StoreContext {
 const IN_PARTITIONS = 'partition_id IN (SELECT value FROM json_each(?))';
 
 export function termStore(
-  holding: Holding,
+  assignment: Assignment,
   log: Pick<LogWriter, 'commit'>,
   quotas: QuotaStore,
   context: StoreContext,
 ): PartitionStore {
   const { catalog, replica, requests, partitions, grading } = context;
-  const owned = JSON.stringify(holding.partitions);
-  const isOwn = (partition: number): boolean => holding.partitions.includes(partition);
+  const owned = JSON.stringify(assignment.partitions);
+  const isOwn = (partition: number): boolean => assignment.partitions.includes(partition);
   const { lostMs } = replica;
-  const isInDoubt = (wait: keyof Waits, sinceMs = grading.clock.nowMs()): boolean =>
+  const mayHaveLostSpans = (wait: keyof Waits, sinceMs = grading.clock.nowMs()): boolean =>
     lostMs > 0 && sinceMs < lostMs + grading.settings[wait];
 
   // The gap lies at the stream's end, so that it does not make its trace expire sooner.
@@ -52,7 +52,7 @@ export function termStore(
 
   function loaded(trace: TraceRecord, place: number): TraceRecord {
     trace.replaces = [place];
-    return !trace.closed && isInDoubt('idleMs', trace.lastSpanMs) ? withGap(trace) : trace;
+    return !trace.closed && mayHaveLostSpans('idleMs', trace.lastSpanMs) ? withGap(trace) : trace;
   }
 
   function traceFrom(traceId: string, rows: readonly TraceRow[] = []): TraceRecord[] {
@@ -60,33 +60,34 @@ export function termStore(
     const own = rows.findLast(({ place }) => isOwn(place));
     if (own) return [loaded(catalog.trace(traceId, own.place) as TraceRecord, own.place)];
     const [first] = rows;
-    if (!first) return isInDoubt('idleMs') ? [withGap(newTraceRecord(traceId))] : [];
+    if (!first) return mayHaveLostSpans('idleMs') ? [withGap(newTraceRecord(traceId))] : [];
     const isComingHere = isTransfer(first) && rows.some(({ to }) => isOwn(to));
     return isComingHere ? [] : [{ ...newTraceRecord(traceId), movedTo: first.to }];
   }
 
   function conversationOf(key: string): StoredConversation {
     const { record, traces } = catalog.conversation(key) as StoredConversation;
-    const isOpen = record.wakeMs !== null && traces.some((trace) => isInDoubt('conversationIdleMs', trace.lastSpanMs));
-    record.expired ||= isOpen || isInDoubt('conversationIdleMs');
+    const isOpen =
+      record.wakeMs !== null && traces.some((trace) => mayHaveLostSpans('conversationIdleMs', trace.lastSpanMs));
+    record.expired ||= isOpen || mayHaveLostSpans('conversationIdleMs');
     return { record, traces: traces.map((trace) => loaded(trace, partitionOf(key, partitions))) };
   }
 
   return {
     partition: {
-      elsewhere: (key) => (holding.owns(key) ? undefined : partitionOf(key, partitions)),
+      elsewhere: (key) => (assignment.owns(key) ? undefined : partitionOf(key, partitions)),
       // The grader that follows a loss has the gaps. Until it starts, nothing may close.
       watermarkMs: () => (replica.lostMs === lostMs ? replica.watermark.ms : 0),
     },
     requests,
     quotas,
-    position: () => replica.position(holding.partitions),
+    position: () => replica.position(assignment.partitions),
     traces(traceIds) {
       const rows = replica.placement.rowsOf([...new Set(traceIds)]);
       return traceIds.flatMap((traceId) => traceFrom(traceId, rows.get(traceId)));
     },
     conversations: (keys) => [...catalog.conversationsAmong(keys)].map(conversationOf),
-    hasExpired: (key) => isInDoubt('conversationIdleMs') || catalog.tombstones.has(key),
+    hasExpired: (key) => mayHaveLostSpans('conversationIdleMs') || catalog.tombstones.has(key),
     due(nowMs, limit) {
       const sql = `SELECT key, wake_ms FROM conversations WHERE ${IN_PARTITIONS} AND wake_ms <= ? ORDER BY wake_ms LIMIT ?`;
       return catalog.database.all(sql, owned, nowMs, limit);

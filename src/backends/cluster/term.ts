@@ -23,7 +23,7 @@ import { HEARTBEAT_MS } from './gossip.js';
 import type { Lease } from './leases.js';
 import { LogWriter } from './log-writer.js';
 import { OrderedConsumer } from './ordered-consumer.js';
-import { type Holding, partitionOf } from './partitions.js';
+import { type Assignment, partitionOf } from './partitions.js';
 import { isTransfer, type Stray } from './placement.js';
 import { itemsOf, type StoredSpans } from './stored-spans.js';
 import type { Envelope, StreamStats } from './stream.js';
@@ -53,19 +53,19 @@ export class Term {
   #added: number;
 
   private constructor(
-    readonly holding: Holding,
+    readonly assignment: Assignment,
     readonly log: LogWriter,
     private readonly halting: AbortController,
     private readonly context: TermContext,
   ) {
     const { spans } = context.streams;
-    const subjects = holding.partitions.flatMap((id) => [spans.subject(id, 'new'), spans.subject(id, 'relayed')]);
+    const subjects = assignment.partitions.flatMap((id) => [spans.subject(id, 'new'), spans.subject(id, 'relayed')]);
     subjects.push(barrierSubject(spans));
-    this.#added = context.replica.position(holding.partitions);
+    this.#added = context.replica.position(assignment.partitions);
     this.#lostMs = context.replica.lostMs;
     this.#consumer = new OrderedConsumer(spans, subjects, this.#added, spans.subject('*', '*'));
-    const quotas = context.replica.quotas.storeFor(holding, context.streams.key, halting.signal);
-    this.live = new LiveGrader(termStore(holding, log, quotas, context), context.grading, (error) =>
+    const quotas = context.replica.quotas.storeFor(assignment, context.streams.key, halting.signal);
+    this.live = new LiveGrader(termStore(assignment, log, quotas, context), context.grading, (error) =>
       halting.abort(error),
     );
     halting.signal.addEventListener('abort', () => this.live.halt());
@@ -74,7 +74,7 @@ export class Term {
   /** Grades until `end` is aborted, and commits what it can then. Throws if it had to stop before, as when a lease ran out. */
   static async run(leases: ReadonlyMap<number, Lease>, context: TermContext, end: AbortSignal): Promise<void> {
     const halting = linkedController(...[...leases.values()].map((lease) => lease.signal));
-    const holding: Holding = {
+    const assignment: Assignment = {
       partitions: [...leases.keys()],
       owns: (key) => leases.has(partitionOf(key, context.partitions)),
       isHeld: () => [...leases.values()].every((lease) => lease.isHeld()),
@@ -84,13 +84,13 @@ export class Term {
       if (await sleep(HANDOVER_GRACE_MS, halting.signal)) halting.abort();
     });
     try {
-      const log = new LogWriter(holding, context.streams.state, context.replica, halting);
+      const log = new LogWriter(assignment, context.streams.state, context.replica, halting);
       await log.claim();
       halting.signal.throwIfAborted();
-      await new Term(holding, log, halting, context).#grade(ending);
+      await new Term(assignment, log, halting, context).#grade(ending);
       halting.signal.throwIfAborted();
     } catch (error) {
-      if (!end.aborted) throw new Error(holding.isHeld() ? messageOf(error) : 'a lease ran out');
+      if (!end.aborted) throw new Error(assignment.isHeld() ? messageOf(error) : 'a lease ran out');
     } finally {
       halting.abort();
     }
@@ -106,10 +106,10 @@ export class Term {
     const stop = ending.signal;
     const stats = await retry(() => context.streams.spans.stats(), stop);
     // An index that was read from an expired log knows of no position, and so cannot tell what has been graded.
-    const known = this.holding.partitions.filter((id) => context.replica.progress(id).position >= 0);
+    const known = this.assignment.partitions.filter((id) => context.replica.progress(id).position >= 0);
     if (await this.#declareLoss(context.replica.position(known), stats)) return;
     // Two partitions that had different owners may each have a fragment of one trace, and a grader can hold only one.
-    for (let stray = this.#ownTwice(); stray; stray = this.#ownTwice()) {
+    for (let stray = this.#strayOwnedTwice(); stray; stray = this.#strayOwnedTwice()) {
       const { traceId, to } = stray;
       await live.handOver(() => [[traceId, to]]);
       await live.exclusively(Number.POSITIVE_INFINITY, async () => {});
@@ -117,7 +117,12 @@ export class Term {
     live.start();
     context.onStart(this);
     const reading = this.#consumer.run((envelope, position, subject) => this.#take(envelope, position, subject), stop);
-    await Promise.race([reading, this.#keepMoving(stop), this.#watchForLoss(stats, stop), this.#settleStrays(stop)]);
+    await Promise.race([
+      reading,
+      this.#advancePositions(stop),
+      this.#watchForLoss(stats, stop),
+      this.#moveStrays(stop),
+    ]);
     ending.abort();
     await reading;
     await live.stop();
@@ -149,12 +154,12 @@ export class Term {
     if (label.isUrgent && this.live.lagMs < MAX_LAG_TO_HURRY_MS) void this.live.flush();
   }
 
-  async #keepMoving(stop: AbortSignal): Promise<void> {
+  async #advancePositions(stop: AbortSignal): Promise<void> {
     const { streams, replica, spansStats } = this.context;
     const { spans } = streams;
     let barrier = replica.position();
     while (await sleep(HEARTBEAT_MS, stop)) {
-      if (this.holding.partitions.includes(0) && (spansStats()?.last ?? 0) > barrier) {
+      if (this.assignment.partitions.includes(0) && (spansStats()?.last ?? 0) > barrier) {
         barrier = await spans.publish(barrierSubject(spans), { signal: 'traces' }).catch(() => barrier);
       }
       await this.log.flush(2 * HEARTBEAT_MS);
@@ -182,13 +187,13 @@ export class Term {
     if (dropped <= 0) return false;
     this.live.halt();
     await this.log.seal({ lostMs: grading.clock.nowMs() }, stats.first - 1);
-    onLost(Math.ceil((dropped * this.holding.partitions.length) / partitions), stats);
+    onLost(Math.ceil((dropped * this.assignment.partitions.length) / partitions), stats);
     return true;
   }
 
-  async #settleStrays(stop: AbortSignal): Promise<void> {
+  async #moveStrays(stop: AbortSignal): Promise<void> {
     const { replica } = this.context;
-    const { partitions } = this.holding;
+    const { partitions } = this.assignment;
     /** The transfers that the grader has been given, which stay in the index until its next commit. */
     let taken = new Set<string>();
     const nameOf = ({ traceId, place }: Stray): string => `${traceId} ${place}`;
@@ -205,9 +210,9 @@ export class Term {
     }
   }
 
-  #ownTwice(): Stray | undefined {
+  #strayOwnedTwice(): Stray | undefined {
     const { placement } = this.context.replica;
-    const isOwn = ({ place }: { readonly place: number }): boolean => this.holding.partitions.includes(place);
+    const isOwn = ({ place }: { readonly place: number }): boolean => this.assignment.partitions.includes(place);
     const ownRows = ({ traceId }: Stray): number => placement.rowsOf([traceId]).get(traceId)?.filter(isOwn).length ?? 0;
     return placement.strays.find((stray) => isOwn(stray) && ownRows(stray) > 1);
   }

@@ -8,7 +8,7 @@
  * - A commit holds the records, the notices and the position that they account for. That position stays before every
  *   request that still waits in either queue. After a crash, the requests past it are added again, and each trace skips
  *   those that it already has.
- * - After a failure, memory may be ahead of the store. So the first failure halts everything, and a restart mends it.
+ * - After a failure, memory may be ahead of the store. So the first failure halts everything, and a restart recovers.
  */
 
 import { setImmediate } from 'node:timers/promises';
@@ -166,7 +166,7 @@ export class LiveGrader {
     for (let hasMore = true; hasMore && !this.#isHalted; ) {
       await this.#enqueue(async (deadlines) => {
         await this.#updater.updateAll(deadlines);
-        const hasQuotaWork = await this.#quotas.work(TURN_MS, { mayRest: false });
+        const hasQuotaWork = await this.#quotas.work(TURN_MS, { isThrottled: false });
         await this.#wakeDue(deadlines);
         hasMore = hasQuotaWork || this.#cache.dirty.size > 0;
       });
@@ -328,7 +328,7 @@ export class LiveGrader {
       await this.#enqueue(async (deadlines) => {
         // A service that has rested is updated before more of it is routed, while the large value it read is still parsed.
         this.#slicer.endRestsThatAreOver();
-        const hasQuotaWork = await this.#quotas.work(TURN_MS, { mayRest: true });
+        const hasQuotaWork = await this.#quotas.work(TURN_MS, { isThrottled: true });
         isMoreDue = (await this.#wakeDue(deadlines)) || hasQuotaWork;
         await this.#updater.takeTurn(deadlines);
         this.#consultQueue.startSome();

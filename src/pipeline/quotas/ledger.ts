@@ -2,6 +2,9 @@
  * The quotas of the live grader. Each time that a conversation is graded, its contributions replace those that its traces
  * had, and it learns the standing of each. A change shows in the very next standing, before it is committed.
  *
+ * A *standing* says how a step's sum compares with the limit. A *backfill* counts the stored conversations for a quota that
+ * is new or changed, and a *sweep* (see `sweeper.ts`) revises the steps that a late change affects.
+ *
  * Use it only under the live grader's mutex, and put `takeChanges` in every commit.
  */
 
@@ -30,13 +33,13 @@ import type {
   SweepRecord,
 } from '../../contracts/quotas.js';
 import type { TraceRecord } from '../../contracts/records.js';
-import { isAbandoned, leftOver, outOfReach } from './pruning.js';
+import { isAbandoned, obsoleteRows, remainingRows } from './pruning.js';
 import { hashGroup, QuotaRegistry } from './registry.js';
 import { haveSameShare, idOf, type Reader, StoredSums } from './stored-sums.js';
 import { fullSweep, type Revising, Sweeper } from './sweeper.js';
 
 /** What one conversation contributes now. */
-export interface Entry {
+export interface ConversationEntry {
   readonly key: string;
   readonly trajectory: Trajectory;
   readonly traces: readonly { readonly record: TraceRecord }[];
@@ -61,16 +64,19 @@ interface Difference {
   readonly changes: readonly StoredContribution[];
 }
 
-const labelOf = ({ edition, max, windowUs }: Quota): string => stableId(edition, `${max}`, `${windowUs}`).slice(0, 8);
+const settingsHashOf = ({ edition, max, windowUs }: Quota): string =>
+  stableId(edition, `${max}`, `${windowUs}`).slice(0, 8);
 
 /**
  * A reload must raise no alert on a closed run, even by way of a later sweep. So a backfill revises only the steps that
  * were judged during it, and an erasure, which can only lower a sum, leaves passes alone.
  */
-function isSweptFor(cause: SweepCause, { standing, judgedBy }: StoredContribution, label: string): boolean {
+function isSweptFor(cause: SweepCause, { standing, judgedBy }: StoredContribution, settingsHash: string): boolean {
   if (standing === null) return false;
   if (cause === 'erasure') return standing.type !== 'within';
-  return cause === 'change' || judgedBy === label || (standing.type === 'within' && standing.isProvisional === true);
+  return (
+    cause === 'change' || judgedBy === settingsHash || (standing.type === 'within' && standing.isProvisional === true)
+  );
 }
 
 const areSame = (a: Standing | null, b: Standing | null): boolean => JSON.stringify(a) === JSON.stringify(b);
@@ -93,7 +99,7 @@ export class Ledger {
    */
   readonly #swept = new Map<string, Map<string, Standing | null>>();
   /** In a cluster: the sweeps that the next commit asks of every ledger. */
-  readonly #announced: SweepRecord[] = [];
+  readonly #sweepsForPeers: SweepRecord[] = [];
   #quotas: readonly Quota[] | undefined;
   #erasures: number | undefined;
 
@@ -129,14 +135,14 @@ export class Ledger {
   follow(quotas: readonly Quota[]): void {
     this.#followErasures();
     if (quotas !== this.#quotas) this.#load(quotas);
-    for (const news of this.store.peers?.takeNews() ?? []) {
-      this.#sums.follow(news);
-      for (const sweep of news.sweeps) if (this.#registry.quota(sweep.quotaId)) this.#sweeper.add(sweep);
+    for (const committed of this.store.peers?.takeCommitted() ?? []) {
+      this.#sums.follow(committed);
+      for (const sweep of committed.sweeps) if (this.#registry.quota(sweep.quotaId)) this.#sweeper.add(sweep);
     }
   }
 
   /** Replaces a conversation's contributions, and gives their standings. */
-  enter(entry: Entry): Standings {
+  enter(entry: ConversationEntry): Standings {
     const swept = this.#swept.get(entry.key);
     this.#swept.delete(entry.key);
     const standings = new Map<RuleInfo, Map<number, Standing>>();
@@ -176,7 +182,7 @@ export class Ledger {
   }
 
   /** Replaces a stored conversation's contributions to the quotas that are being backfilled, and judges nothing. */
-  backfill(entry: Entry): void {
+  backfill(entry: ConversationEntry): void {
     for (const [quota, difference] of this.#differences(entry)) {
       if (this.#registry.recordOf(quota).backfillAfter !== null) this.#apply(difference);
     }
@@ -197,8 +203,8 @@ export class Ledger {
   }
 
   /** See `Sweeper.work`. All earlier changes must have been committed. */
-  sweep(endMs: number, mayRest: boolean): boolean {
-    return this.#sweeper.work(endMs, mayRest);
+  sweep(endMs: number, isThrottled: boolean): boolean {
+    return this.#sweeper.work(endMs, isThrottled);
   }
 
   /** Drops some of the contributions that can no longer matter. Gives true if there may be more. */
@@ -211,7 +217,7 @@ export class Ledger {
       const { id, knownSinceUs } = record;
       const quota = this.#registry.quota(id);
       if (!quota && !isAbandoned(peers?.overall(id) ?? record, times)) continue;
-      const rows = quota ? outOfReach(this.store, id, quota, times) : leftOver(this.store, id);
+      const rows = quota ? obsoleteRows(this.store, id, quota, times) : remainingRows(this.store, id);
       for (const row of rows) this.#sums.remove(row);
       if (rows.length > 0) {
         this.#registry.update(id, { knownSinceUs: Math.max(knownSinceUs, ...rows.map(({ atUs }) => atUs)) });
@@ -228,7 +234,7 @@ export class Ledger {
     if (this.isEmpty) return undefined;
     this.#followErasures();
     const changes = { ...this.#registry.takeChanges(), ...this.#sums.takeChanges(), ...this.#sweeper.takeChanges() };
-    if (this.store.peers) Object.assign(changes, { sweeps: this.#announced.splice(0), finishedSweeps: [] });
+    if (this.store.peers) Object.assign(changes, { sweeps: this.#sweepsForPeers.splice(0), finishedSweeps: [] });
     return Object.values(changes).some((list) => list.length > 0) ? changes : undefined;
   }
 
@@ -247,7 +253,14 @@ export class Ledger {
     for (const sweep of this.store.sweeps()) this.#sweeper.add(sweep);
   }
 
-  *#differences({ key, trajectory, traces, cut, absorbed, contributions }: Entry): Generator<[Quota, Difference]> {
+  *#differences({
+    key,
+    trajectory,
+    traces,
+    cut,
+    absorbed,
+    contributions,
+  }: ConversationEntry): Generator<[Quota, Difference]> {
     const stored = this.#sums.ofTraces([...trajectory.traces.map(({ traceId }) => traceId), ...absorbed]);
     const overflowed = trajectory.traces.filter(({ gaps }) => gaps.includes('overflow')).map(({ traceId }) => traceId);
     const partial = new Set([...cut, ...overflowed]);
@@ -262,9 +275,9 @@ export class Ledger {
       const withdrawn: StoredContribution[] = [];
       for (const old of stored.values()) {
         if (old.quotaId !== record.id || (old.isExpired && old.key === key)) continue;
-        // It is that of another fragment of the trace. The grading that joins the last of them decides on it.
+        // Another node has the part of the trace that this row came from. It is dealt with once the parts are joined.
         if (old.key !== key && isSplit(old.traceId)) continue;
-        // That a step is no longer found proves nothing once its spans are gone.
+        // A step whose spans have expired is not found any more, but it did happen, so it still counts.
         if (!old.isExpired && !partial.has(old.traceId)) withdrawn.push(old);
         else this.#sums.save({ ...old, key, standing: null, judgedBy: null, isExpired: true }, old);
       }
@@ -286,7 +299,7 @@ export class Ledger {
       const stretch = { quotaId, group, after: first, upTo: endOf(last.atUs + quota.windowUs) };
       const sweep: SweepRecord = { quotaId, group, cause: 'change', fromUs: first.atUs, toUs: last.atUs };
       // Another node may be committing a later step just now.
-      if (this.store.peers) this.#announced.push(sweep);
+      if (this.store.peers) this.#sweepsForPeers.push(sweep);
       else if (group === ANY_GROUP || this.#sums.hasAny(stretch)) this.#sweeper.add(sweep);
     }
   }
@@ -301,7 +314,7 @@ export class Ledger {
     firstChange: StoredContribution | undefined,
     swept: ReadonlyMap<string, Standing | null> | undefined,
   ): void {
-    const judgedBy = labelOf(quota);
+    const judgedBy = settingsHashOf(quota);
     const isOutdated = ({ row }: Replacement): boolean =>
       row.judgedBy !== judgedBy ||
       swept?.get(idOf(row)) === null ||
@@ -338,9 +351,11 @@ export class Ledger {
   }
 
   #reviseChanged(quota: Quota, steps: readonly StoredContribution[], cause: SweepCause): Revising[] {
-    const label = labelOf(quota);
+    const settingsHash = settingsHashOf(quota);
     const own = steps.filter(({ key }) => this.store.peers?.owns(key) ?? true);
-    const graded = own.filter((step) => isSweptFor(cause, step, label) || this.#swept.get(step.key)?.has(idOf(step)));
+    const graded = own.filter(
+      (step) => isSweptFor(cause, step, settingsHash) || this.#swept.get(step.key)?.has(idOf(step)),
+    );
     const keys = new Set<string>();
     for (const [step, standing] of this.#standingsOf(quota, graded, 'sweeping')) {
       // Another sweep may have found a standing that the conversation has yet to be graded with.

@@ -7,7 +7,7 @@ import type { Standings } from '../../../processors/quotas/memory-ledger.js';
 import type { LiveContext, PartitionStore } from '../../contracts/partition.js';
 import type { QuotaChanges } from '../../contracts/quotas.js';
 import { absorbedTraceIds, cutTraceIds, type LoadedTrace, loadTraces, trajectoryOf } from '../rebuild.js';
-import { type Entry, Ledger } from './ledger.js';
+import { type ConversationEntry, Ledger } from './ledger.js';
 import type { Revising } from './sweeper.js';
 
 const PRUNE_INTERVAL_MS = 1000;
@@ -16,7 +16,12 @@ const KEYS_PER_READ = 32;
 /** The store failed, which is no fault of the conversation that was being graded. */
 export class LedgerError extends Error {}
 
-const entryOf = (grader: Grader, key: string, trajectory: Trajectory, traces: readonly LoadedTrace[]): Entry => ({
+const entryOf = (
+  grader: Grader,
+  key: string,
+  trajectory: Trajectory,
+  traces: readonly LoadedTrace[],
+): ConversationEntry => ({
   key,
   trajectory,
   traces,
@@ -58,11 +63,11 @@ export class LiveQuotas {
   }
 
   /** Works for about `turnMs`. Call it right after a commit. Gives true if there may be more to do at once. */
-  async work(turnMs: number, { mayRest }: { readonly mayRest: boolean }): Promise<boolean> {
+  async work(turnMs: number, { isThrottled }: { readonly isThrottled: boolean }): Promise<boolean> {
     const ledger = this.#ledgerFor(this.context.grader().quotas);
     if (ledger.isEmpty) return false;
     const nowMs = this.context.clock.monotonicMs();
-    const hasSwept = ledger.sweep(nowMs + turnMs, mayRest);
+    const hasSwept = ledger.sweep(nowMs + turnMs, isThrottled);
     const hasPruned = nowMs >= this.#nextPruneMs && ledger.prune();
     if (nowMs >= this.#nextPruneMs && !hasPruned) this.#nextPruneMs = nowMs + PRUNE_INTERVAL_MS;
     const after = ledger.backfillAfter;
@@ -90,7 +95,7 @@ export class LiveQuotas {
       const keys = this.store.quotas.conversationKeys(last, KEYS_PER_READ);
       if (keys.length === 0) return ledger.finishBackfill();
       for (const key of keys) {
-        const read = (): Promise<Entry | undefined> => this.#storedEntry(key, grader);
+        const read = (): Promise<ConversationEntry | undefined> => this.#storedEntry(key, grader);
         const entry = crashLog.standing(key) !== 'set_aside' && (await crashLog.during('grading', key, read));
         if (entry) ledger.backfill(entry);
         ledger.advanceBackfill(key);
@@ -100,7 +105,7 @@ export class LiveQuotas {
     }
   }
 
-  async #storedEntry(key: string, grader: Grader): Promise<Entry | undefined> {
+  async #storedEntry(key: string, grader: Grader): Promise<ConversationEntry | undefined> {
     const [stored] = this.store.conversations([key]);
     if (!stored) return undefined;
     const { settings } = this.context;

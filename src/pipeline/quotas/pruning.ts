@@ -15,7 +15,7 @@ interface Times {
 }
 
 /** A contribution matters while it lies in the window of a step that is stored, or of one that may still come. */
-export function outOfReach(
+export function obsoleteRows(
   store: QuotaStore,
   quotaId: number,
   { windowUs }: Limit,
@@ -31,7 +31,7 @@ export function outOfReach(
 export const isAbandoned = ({ gapSinceMs }: QuotaRecord, { storedSinceMs }: Times): boolean =>
   gapSinceMs !== null && gapSinceMs < storedSinceMs;
 
-export const leftOver = (store: QuotaStore, quotaId: number): StoredContribution[] => [
+export const remainingRows = (store: QuotaStore, quotaId: number): StoredContribution[] => [
   ...store.listExpired(quotaId, END_OF_TIME_US, BATCH),
   ...store.listUnexpired({ quotaId, ...ALL_TIME }, BATCH),
 ];

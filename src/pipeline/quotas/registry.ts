@@ -9,7 +9,7 @@ const ID_DIGITS = 13;
 const GROUP_CHARACTERS = 16;
 const SALT_BYTES = 16;
 
-export const quotaIdOf = ({ series }: Quota): number => Number.parseInt(series.slice(0, ID_DIGITS), 16);
+const quotaIdOf = ({ series }: Quota): number => Number.parseInt(series.slice(0, ID_DIGITS), 16);
 
 /** The salt keeps a table of hashed vendor ids from fitting any other quota or store. */
 export const hashGroup = (group: string, { salt }: QuotaRecord): string =>
@@ -22,7 +22,7 @@ export class QuotaRegistry {
 
   constructor(private readonly store: QuotaStore) {
     this.#records = new Map(store.quotas().map((record) => [record.id, record]));
-    // Its partitions may have had several owners, with different rules.
+    // This node's partitions may have had several owners with different rules, so every record is saved again.
     if (store.peers) for (const id of this.#records.keys()) this.#unsaved.add(id);
   }
 

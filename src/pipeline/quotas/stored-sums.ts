@@ -18,7 +18,13 @@ import {
 import { RunningTotals } from '../../../processors/quotas/running-totals.js';
 import { minus, NOTHING, plus, type Total, totalOf } from '../../../processors/quotas/total.js';
 import { getOrCreate } from '../../../processors/util/lists.js';
-import type { QuotaChanges, QuotaNews, QuotaStore, StoredContribution, Stretch } from '../../contracts/quotas.js';
+import type {
+  CommittedChanges,
+  QuotaChanges,
+  QuotaStore,
+  StoredContribution,
+  Stretch,
+} from '../../contracts/quotas.js';
 
 const LARGE_WINDOW = 16;
 const MAX_REMEMBERED_WINDOWS = 100_000;
@@ -133,13 +139,13 @@ export class StoredSums {
     return this.totalsAt(account, [position], 'grading').reduce(plus, later.total);
   }
 
-  /** Call when the store has changed behind this class's back, or a window has changed its length. */
+  /** Call when the store has been changed by other code, or a window has changed its length. */
   forgetWindows(): void {
     this.#windows.clear();
   }
 
   /** Call in a cluster with what commits have done to the store. */
-  follow({ added, removed }: Pick<QuotaNews, keyof Delta>): void {
+  follow({ added, removed }: Pick<CommittedChanges, keyof Delta>): void {
     for (const row of added) this.#countInWindows(row, 'added');
     for (const row of removed) this.#countInWindows(row, 'removed');
   }

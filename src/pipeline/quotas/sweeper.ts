@@ -29,8 +29,8 @@ const STEPS_PER_PAGE = 256;
 /** Conversations cannot leave memory until they are revised, so no more than about this many wait at once. */
 const MAX_WAITING = 1000;
 /** A group's next sweep waits this many times as long as its last took, so that steady lateness takes a fifth of the time. */
-const REST_FACTOR = 4;
-const MAX_REST_MS = 5000;
+const THROTTLE_FACTOR = 4;
+const MAX_THROTTLE_MS = 5000;
 
 /** A conversation that has been asked to publish its quota verdicts again. */
 export interface Revising {
@@ -59,7 +59,7 @@ interface Sweep extends SweepKey {
   pass: Pass | undefined;
   next: Range | undefined;
   /** In monotonic time. */
-  restsUntilMs: number;
+  throttledUntilMs: number;
 }
 
 /** Goes over all steps of a quota that were judged under the rules in force. */
@@ -81,7 +81,7 @@ function remainderOf({ pass, next }: Sweep): Range | undefined {
 }
 
 export class Sweeper {
-  /** The longest neglected comes first. */
+  /** The one that has waited longest comes first. */
   readonly #sweeps = new Map<string, Sweep>();
   readonly #unsaved = new Set<Sweep>();
 
@@ -92,7 +92,7 @@ export class Sweeper {
   ) {}
 
   add({ quotaId, group, cause, ...range }: SweepRecord): void {
-    const make = (): Sweep => ({ quotaId, group, cause, pass: undefined, next: undefined, restsUntilMs: 0 });
+    const make = (): Sweep => ({ quotaId, group, cause, pass: undefined, next: undefined, throttledUntilMs: 0 });
     const sweep = getOrCreate(this.#sweeps, `${quotaId} ${group} ${cause}`, make);
     sweep.next = union(range, sweep.next);
     this.#unsaved.add(sweep);
@@ -103,7 +103,7 @@ export class Sweeper {
   }
 
   /** Works until `endMs`, on one page at least. Gives true if it did anything, and so may have more to do. */
-  work(endMs: number, mayRest: boolean): boolean {
+  work(endMs: number, isThrottled: boolean): boolean {
     const sweeps = [...this.#sweeps];
     const isRevising = (each: Revising): boolean => each.isRevising;
     let waiting = sweeps.reduce((sum, [, { pass }]) => sum + (pass?.page?.revising.filter(isRevising).length ?? 0), 0);
@@ -112,7 +112,8 @@ export class Sweeper {
       const nowMs = this.clock.monotonicMs();
       if (waiting >= MAX_WAITING || (hasWorked && nowMs >= endMs)) break;
       const quota = this.host.readyQuota(sweep.quotaId);
-      if (!quota || sweep.pass?.page?.revising.some(isRevising) || (mayRest && nowMs < sweep.restsUntilMs)) continue;
+      if (!quota || sweep.pass?.page?.revising.some(isRevising) || (isThrottled && nowMs < sweep.throttledUntilMs))
+        continue;
       this.#sweeps.delete(key);
       if (!remainderOf(sweep)) continue;
       this.#sweeps.set(key, sweep);
@@ -153,7 +154,7 @@ export class Sweeper {
     } else {
       const endedMs = this.clock.monotonicMs();
       sweep.pass = undefined;
-      sweep.restsUntilMs = endedMs + Math.min(REST_FACTOR * (endedMs - pass.beganMs), MAX_REST_MS);
+      sweep.throttledUntilMs = endedMs + Math.min(THROTTLE_FACTOR * (endedMs - pass.beganMs), MAX_THROTTLE_MS);
     }
     return 0;
   }
