@@ -15,7 +15,8 @@ import { KeyValues } from '../storage/key-values.js';
 import { isMuted } from '../storage/review-notices.js';
 import type { Watchers } from '../storage/watchers.js';
 import { formerProgress, upgradedLabel, upgradeIndex } from './format-1.js';
-import { type Lock, type LogLabel, type Mention, type Seal, unpackChanges, unpackReview } from './log.js';
+import { type Lock, type LogLabel, type Seal, unpackChanges, unpackReview } from './log.js';
+import { Mentions } from './mentions.js';
 import { OrderedConsumer } from './ordered-consumer.js';
 import { everyPartition, partitionOf } from './partitions.js';
 import { Placement } from './placement.js';
@@ -30,7 +31,7 @@ interface PartitionProgress {
   readonly position: number;
   /** The changes of the last seal, if their notices are not known to be posted. */
   readonly owed: readonly number[];
-  /** The alerts among those that a review has overtaken, by `nameOfAlert`. */
+  /** The alerts in those changes that must not be sent, because a review came first. They are by `nameOfAlert`. */
   readonly muted?: readonly string[];
 }
 
@@ -39,7 +40,7 @@ interface Progress {
   /** The last claim or seal that has been read. */
   readonly sequence: number;
   readonly partitions: readonly PartitionProgress[];
-  /** That of the latest seal which has one. */
+  /** When the spans stream was last found to have dropped ungraded requests, or 0 if it never was. */
   readonly lostMs: number;
   /** The locks that are held or waited for, oldest first, each with the partitions of its seal. */
   readonly locks?: readonly (Lock & Pick<Seal, 'partitions'>)[];
@@ -72,7 +73,7 @@ export class Replica {
     maxSize: MAX_UNSEALED_BYTES,
     sizeCalculation: ({ body }) => body.length,
   });
-  #mentions: Mention[] = [];
+  readonly #mentions: Mentions;
   #savedMs = 0;
 
   constructor(
@@ -89,6 +90,7 @@ export class Replica {
       partitions: everyPartition(partitions).map((partition) => formerProgress(catalog, partition)),
       lostMs: 0,
     };
+    this.#mentions = new Mentions(catalog.database);
     this.placement = new Placement(catalog.database);
     this.placement.scan();
     this.quotas = new SharedQuotas(catalog, this.placement, partitions);
@@ -151,12 +153,11 @@ export class Replica {
   /** The messages of the state stream that hold data of these traces. */
   mentionsOf(traceIds: readonly string[]): number[] {
     this.#save(this.#progress);
-    const sql = 'SELECT DISTINCT sequence FROM mentions WHERE trace_id IN (SELECT value FROM json_each(?))';
-    return this.catalog.database.all<[number]>(sql, JSON.stringify(traceIds)).flat();
+    return this.#mentions.of(traceIds);
   }
 
   forgetMentionsBefore(sequence: number): void {
-    this.catalog.database.run('DELETE FROM mentions WHERE sequence < ?', sequence);
+    this.#mentions.forgetBefore(sequence);
   }
 
   async #envelopeAt(sequence: number): Promise<Envelope<LogLabel> | undefined> {
@@ -165,7 +166,7 @@ export class Replica {
     if (read) return read;
     // The consumer has skipped it if an erasure rewrote it, and a later erasure must still find it.
     const envelope = await this.state.get(sequence);
-    if (envelope) this.#noteMentions(envelope.label, sequence);
+    if (envelope) this.#mentions.addMessage(envelope.label, sequence);
     return envelope;
   }
 
@@ -173,7 +174,7 @@ export class Replica {
     const label = upgradedLabel(envelope.label);
     if ('traceIds' in label) {
       this.#unsealed.set(sequence, envelope);
-      this.#noteMentions(label, sequence);
+      this.#mentions.addMessage(label, sequence);
       return;
     }
     const fence = (): Partial<PartitionProgress> => ({ epoch: sequence, serial: 0 });
@@ -196,10 +197,6 @@ export class Replica {
       this.placement.scan();
     } else this.#progress = { ...this.#progress, sequence };
     this.#announce();
-  }
-
-  #noteMentions(label: LogLabel, sequence: number): void {
-    if ('traceIds' in label) for (const traceId of label.traceIds) this.#mentions.push([sequence, traceId]);
   }
 
   #announce(): void {
@@ -227,7 +224,7 @@ export class Replica {
     const placeOf = (record: TraceRecord | ConversationRecord): number =>
       formerPartition ??
       ('movedTo' in record && record.movedTo !== null ? -sequence : partitionOf(record.key, this.partitions));
-    for (const mention of seal.posted ?? []) this.#mentions.push(mention);
+    this.#mentions.add(seal.posted ?? []);
 
     const update = ({ position }: PartitionProgress): Partial<PartitionProgress> => ({
       epoch,
@@ -318,14 +315,11 @@ export class Replica {
   }
 
   #save(progress: Progress, alongside?: () => void): void {
-    const { database } = this.catalog;
-    database.transaction(() => {
+    this.#mentions.saveWith(() => {
       alongside?.();
-      const sql = 'INSERT OR IGNORE INTO mentions SELECT value ->> 0, value ->> 1 FROM json_each(?)';
-      if (this.#mentions.length > 0) database.run(sql, JSON.stringify(this.#mentions));
       this.#stored.set('progress', progress);
     });
-    [this.#mentions, this.#progress, this.#savedMs] = [[], progress, performance.now()];
+    [this.#progress, this.#savedMs] = [progress, performance.now()];
   }
 }
 
