@@ -125,6 +125,7 @@ export class FactsReader {
       reply: undefined,
       usage: undefined,
       model: undefined,
+      nameHash: undefined,
     };
     const record = span.name.startsWith(GUARD_PREFIX) ? readRecord(span, facts.origin) : undefined;
     if (record) {

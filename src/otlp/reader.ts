@@ -39,6 +39,23 @@ interface ScopeGroup {
   readonly service: string;
 }
 
+/**
+ * Reaches a body only through its source, so that the body leaves memory when the source lets go of it. Dead items can
+ * stay in the old generation for long, and megabytes of buffers behind them would bring on full collections.
+ */
+class WholeBody implements BodySlice {
+  readonly offset = 0;
+
+  constructor(
+    readonly source: ByteSource,
+    private readonly length: number,
+  ) {}
+
+  get bytes(): Buffer {
+    return this.source.body ?? this.source.read(0, this.length);
+  }
+}
+
 /** An item lives until it is stored and graded. It holds only offsets, so that decoded spans stay short-lived. */
 class LazyItem implements Item {
   constructor(
@@ -93,7 +110,7 @@ export function readItems(signal: Signal, body: Buffer, source: ByteSource): Ite
   const items: Item[] = [];
   if (signal === 'metrics') return items;
   const read = signal === 'traces' ? readSpan : readLogRecord;
-  const slice = { bytes: body, offset: 0, source };
+  const slice = source.body ? new WholeBody(source, body.length) : { bytes: body, offset: 0, source };
   for (const request = new FieldCursor(body); request.seek(1); ) {
     const resourceField = request.inner().seek(HEADER);
     const resource = extentOf(resourceField);

@@ -131,10 +131,10 @@ export class Embedded implements Backend {
       disk,
       clock,
       backlogMs: (service) => this.#live.backlogMs(service),
-      onStored: (request) => {
+      onStored: (request, accepted) => {
         // As after a refusal, its sender has more that it could not deliver, so the waits begin again.
         if (!request.isGuardRecord && outage.wasQueued(request.batch)) this.noteRefusal();
-        writeBehind.countTraffic(request.batch.accepted);
+        writeBehind.countTraffic(accepted);
         void this.#live.add(request);
         outbox.wake('received');
       },

@@ -22,7 +22,7 @@ interface Store {
   /** How far behind the grader is with one service's work. */
   backlogMs(service: string): number;
   /** Called in the order of the requests' positions. */
-  onStored(request: StoredRequest & { readonly batch: Batch }): void;
+  onStored(request: StoredRequest, accepted: number): void;
 }
 
 interface AppendOptions extends Partial<Pick<StoredRequest, 'isGuardRecord' | 'onProcessed'>> {
@@ -71,7 +71,10 @@ export class JournalIntake implements Intake {
       const { position, receivedMs } = await journal.append(batch.signal, batch.body, clock.nowMs());
       source.position = position;
       options.onStored?.(position);
-      this.store.onStored({ position, receivedMs, batch, onProcessed, isGuardRecord: options.isGuardRecord === true });
+      // The grader is not given the body, so that only `source` keeps it in memory.
+      const { signal, items, accepted } = batch;
+      const isGuardRecord = options.isGuardRecord === true;
+      this.store.onStored({ position, receivedMs, batch: { signal, items }, onProcessed, isGuardRecord }, accepted);
     } catch (error) {
       onProcessed();
       throw refusal(error);

@@ -24,7 +24,7 @@ export class Outage {
   }
 
   /** Goes by the request's first item, to decode no more. After `idleMs` with no queued request, it stops looking. */
-  wasQueued({ items: [first] }: Batch): boolean {
+  wasQueued({ items: [first] }: Pick<Batch, 'items'>): boolean {
     if (this.#isDrained || !first) return false;
     const nowMs = this.clock.monotonicMs();
     if (this.#endMs === undefined) {
