@@ -104,12 +104,13 @@ class Guard:
         """
         conversation = _conversation(conversation)
         run, span = current_run(), current_span().get_span_context()
+        agent = agent or (run.agent if run else None)
         fields = {
-            **self._reference(conversation, call_id, attributes),
+            **self._reference(conversation, call_id, {**_outermost_agent(agent), **(attributes or {})}),
             "tool": tool,
             "messages": messages,
             "trace": trace or (format_trace_id(span.trace_id) if span.is_valid else None),
-            "agent": agent or (run.agent if run else None),
+            "agent": agent,
         }
         try:
             self._results.send_again(conversation)
@@ -158,6 +159,14 @@ class Guard:
         run = current_run()
         merged = as_attributes({**(run.attributes if run else {}), **(attributes or {})})
         return {**self._sender, "conversation": conversation, "call_id": _id(call_id), "attributes": merged or None}
+
+
+def _outermost_agent(agent: str | None) -> Attributes:
+    """A sub-agent's call is held to the rules of the outermost agent, whose span the service does not have yet."""
+    run = current_run()
+    while run and run.outer:
+        run = run.outer
+    return {"trailcheck.run.agent": run.agent} if run and run.agent != agent else {}
 
 
 def _id(given: object) -> str | None:

@@ -76,8 +76,10 @@ def test_sends_the_runs_attributes_with_each_request_and_ids_as_text(service):
     sent = [json.loads(body) for _, body, _ in service.requests]
     attributes = {"tenant.id": "acme", "trailcheck.workspace": "/app"}
     assert [(each["conversation"], each["call_id"], each["attributes"]) for each in sent] == [
-        ("7", "1", attributes)
-    ] * 3
+        ("7", "1", {**attributes, "trailcheck.run.agent": "support"}),
+        ("7", "1", attributes),
+        ("7", "1", attributes),
+    ]
 
 
 def test_needs_a_conversation(service):
