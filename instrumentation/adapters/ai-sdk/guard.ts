@@ -127,7 +127,8 @@ export function guardedHooks(
       : await check(input, options);
     if (isHeld || call.isAsked) call.pause();
     else if (isObject(input)) decided.set(input, call);
-    return Boolean(own) || call.isAsked;
+    // AI SDK 6 asks again when it resumes, and drops an approved call unless the tool still says that it needs approval.
+    return Boolean(own) || call.isAsked || isApproved(options);
   }
 
   /** The app's `toolApproval` takes the place of `needsApproval`, and then it is too late to pause. */

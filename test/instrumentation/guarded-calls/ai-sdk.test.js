@@ -43,6 +43,22 @@ it.each([
   expect(ran).toEqual(Array(mails).fill(['mail', STRANGER]));
 });
 
+it('still needs approval when an approved call resumes, since AI SDK 6 would otherwise drop it', async () => {
+  const { mail } = traceAiTools(plainTools(), { guard: await newGuard() });
+  const messages = [{ role: 'user', content: 'Go' }];
+  const needsApproval = () => mail.needsApproval(STRANGER, { toolCallId: 'm', messages });
+  expect(await inRun(needsApproval)).toBe(true);
+  messages.push(
+    { role: 'assistant', content: [{ type: 'tool-approval-request', approvalId: 'a', toolCallId: 'm' }] },
+    { role: 'tool', content: [{ type: 'tool-approval-response', approvalId: 'a', approved: true }] },
+  );
+  await inRun(async () => {
+    expect(await needsApproval()).toBe(true);
+    await mail.execute(STRANGER, { toolCallId: 'm', messages });
+  });
+  expect(ran).toEqual([['mail', STRANGER]]);
+});
+
 it('does not run arguments that were changed in the saved history', async () => {
   const mail = call('mail', STRANGER);
   const { shown } = await ask({ tamper: (json) => json.replaceAll('someone@', 'third@') }, [[mail]], true);
