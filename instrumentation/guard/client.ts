@@ -41,7 +41,7 @@ interface Outbox {
   delivery: Promise<unknown>;
 }
 
-/** `warn` is told of each failure that no decision shows: a call let through unchecked, or a result that was lost. */
+/** `warn` is told of each check that failed and each result that was lost, since only the model reads a refusal. */
 export function remoteGuard(options: RemoteGuardOptions, warn: (message: string) => void = warnProcess): Guard {
   const { url, token, service, onError = 'deny', timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   if (onError !== 'deny' && onError !== 'allow') throw new TypeError("the guard's onError must be 'deny' or 'allow'");
@@ -113,6 +113,9 @@ export function remoteGuard(options: RemoteGuardOptions, warn: (message: string)
           warn(`calls are running unchecked: ${messageOf(error)}`);
           return { decision: 'allow', reason: null, findings: [] };
         }
+        warn(
+          `calls are refused, because the guard at ${new URL(url).origin} could not check them: ${messageOf(error)}`,
+        );
         const reason = `This call was not run, because the guard could not check it: ${messageOf(error)}.`;
         return { decision: 'deny', reason, findings: [] };
       }

@@ -9,6 +9,7 @@ from typing import Literal, ParamSpec, TypedDict, TypeVar
 from opentelemetry.trace import format_trace_id
 
 from ._approvals import Answer
+from ._call import running_tool
 from ._connection import Connection, GuardError, Outage
 from ._json_writer import REDACTED, JsonWriter, quote
 from ._results import Result, Results
@@ -119,6 +120,8 @@ class Guard:
             if self._on_error == "allow" and isinstance(error, Outage):
                 log.warning("a call is running unchecked: %s", error)
                 return Decision("allow")
+            log.warning("a call was refused, because the guard could not check it: %s", error)
+            _mark_refused(tool)
             return Decision("deny", f"This call was not run, because the guard could not check it: {error}.")
 
     def result(
@@ -167,6 +170,13 @@ def _outermost_agent(agent: str | None) -> Attributes:
     while run and run.outer:
         run = run.outer
     return {"trailcheck.run.agent": run.agent} if run and run.agent != agent else {}
+
+
+def _mark_refused(tool: str) -> None:
+    """The service has no record of this refusal, so it would take the framework's span for a call that ran."""
+    running = running_tool()
+    if running and running[0] == tool:
+        running[1].set_attribute("trailcheck.guard.refused", True)
 
 
 def _id(given: object) -> str | None:

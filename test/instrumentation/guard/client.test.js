@@ -72,7 +72,9 @@ describe('a check that fails', () => {
     expect(await closed.guard.check(call)).toEqual(refusal);
     const open = await serve(answer, { ...options, onError: 'allow' });
     expect(await open.guard.check(call)).toEqual(whenOpen === 'allow' ? ALLOW : refusal);
-    expect(open.warnings).toEqual(whenOpen === 'allow' ? [expect.stringMatching(cause)] : []);
+    expect([closed.warnings, open.warnings]).toEqual(Array(2).fill([expect.stringMatching(cause)]));
+    expect(closed.warnings[0]).toContain(`calls are refused, because the guard at ${new URL(closed.url).origin} `);
+    expect(open.warnings[0]).toContain(whenOpen === 'allow' ? 'running unchecked' : 'calls are refused');
   });
 
   it('with the service down is allowed only when asked, whatever its size', async () => {

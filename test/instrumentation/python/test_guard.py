@@ -170,3 +170,17 @@ def test_an_approval_that_was_not_recorded_raises(service):
 def test_names_a_mistake_in_its_options(options, mistake):
     with pytest.raises(ValueError, match=mistake):
         Guard(**{"url": "http://127.0.0.1", **options})
+
+
+@pytest.mark.parametrize(
+    ("running", "on_error", "is_marked"), [("pay", "deny", True), ("delegate", "deny", None), ("pay", "allow", None)]
+)
+def test_a_refusal_in_an_outage_is_logged_and_marks_the_calls_own_span(
+    service, spans, caplog, running, on_error, is_marked
+):
+    service.replies.append((503, {}))
+    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": running}
+    with trace.get_tracer("framework").start_as_current_span("execute_tool", attributes=attributes):
+        Guard(service.url, on_error=on_error).check(**CALL)
+    assert [span.attributes.get("trailcheck.guard.refused") for span in spans()] == [is_marked]
+    assert ("a call was refused" in caplog.text) == (on_error == "deny")

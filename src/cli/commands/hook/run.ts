@@ -51,7 +51,8 @@ async function answer(event: PromptEvent | ToolEvent, settings: HookSettings): P
   const options = { url, token: process.env.TRAILCHECK_INGEST_TOKEN, timeoutMs: timeoutMs / 2 };
   const guard = remoteGuard(options, (message) => warnings.push(message));
   const given = await relay(event, { agent: AGENTS[agent], store, guard });
-  if (warnings.length > 0) throw new UserError(warnings[0]);
+  // A refusal already gives its cause.
+  if (warnings.length > 0 && given?.decision !== 'deny') throw new UserError(warnings[0]);
   return given;
 }
 
