@@ -66,11 +66,27 @@ export const fromPlain = (span: PlainSpan, resource: tracing.ReadableSpan['resou
   links: span.links.map((link) => ({ ...link, context: spanContext(link.context) })),
 });
 
+/** Names the address that was tried. A URL's credentials and query may be secret, so they are left out. */
+export function deliveryAdvice(env: NodeJS.ProcessEnv): string {
+  const variable = ['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', 'OTEL_EXPORTER_OTLP_ENDPOINT'].find((name) =>
+    env[name]?.trim(),
+  );
+  if (!variable)
+    return 'Is `trailcheck serve` running? If it is not on the default port, set OTEL_EXPORTER_OTLP_ENDPOINT.';
+  const endpoint = env[variable]?.trim() ?? '';
+  if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) return `Is a receiver at ${variable}?`;
+  const { origin, pathname } = new URL(endpoint);
+  if (variable === 'OTEL_EXPORTER_OTLP_ENDPOINT' && /\/v1\/traces\/?$/.test(pathname)) {
+    return `Leave /v1/traces out of ${variable}, since the exporter adds it.`;
+  }
+  return `Is a receiver at ${origin}, which ${variable} names?`;
+}
+
 /** Warns once per process that spans were lost. The write is synchronous, since the process may be exiting. */
 export function warnOnce(counters: Int32Array, cause: string): void {
   if (Atomics.exchange(counters, WARNED, 1) === 1) return;
   try {
-    writeSync(2, `trailcheck: spans were not delivered (${cause}). Is a receiver at OTEL_EXPORTER_OTLP_ENDPOINT?\n`);
+    writeSync(2, `trailcheck: spans were not delivered (${cause}). ${deliveryAdvice(process.env)}\n`);
   } catch {
     // The app has closed its standard error.
   }

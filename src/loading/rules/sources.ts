@@ -1,6 +1,6 @@
 /** Wherever rules are named, the name is a file, a folder of files, or `pack:NAME` for a set that ships with us. */
 
-import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { join, parse, resolve } from 'node:path';
 import { compareText } from '../../../processors/util/lists.js';
 import { suggestion } from '../../../processors/util/nearest.js';
@@ -63,6 +63,9 @@ function packFile(source: string): string {
 
 function filesOf(source: string): string[] {
   if (isPack(source)) return [packFile(source)];
+  if (/^[\w-]+$/.test(source) && !existsSync(source) && existsSync(join(PACKS_FOLDER, `${source}.yaml`))) {
+    throw new UserError(`${source}: no such file; did you mean "${PACK_PREFIX}${source}"?`);
+  }
   if (!isFolder(source)) return [source];
   const files = ruleFilesIn(source);
   if (files.length === 0) throw new UserError(`${source}: this folder has no rule file (*.yaml, *.yml or *.json)`);

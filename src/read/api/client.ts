@@ -31,6 +31,12 @@ function tokenOf(role: Role): string | undefined {
   return token || undefined;
 }
 
+function adviceOn(cause: unknown): string {
+  const { code, name } = (cause ?? {}) as Partial<NodeJS.ErrnoException>;
+  if (code === 'ECONNREFUSED') return '; is `trailcheck serve` running, and on this port?';
+  return name === 'HTTPParserError' ? "; is this the service's gRPC port, and not its HTTP port?" : '';
+}
+
 /** The service is down or overloaded, so trying again may help. */
 export class Unreachable extends UserError {}
 
@@ -106,7 +112,8 @@ export class ServiceClient {
     const aborter = new AbortController();
     const idleTimer = setTimeout(() => aborter.abort(new Error('it has stopped answering')), IDLE_TIMEOUT_MS).unref();
     const lost = (error: unknown): never => {
-      throw new Unreachable(`cannot reach ${this.base}: ${messageOf((error as Error).cause ?? error)}`);
+      const cause = (error as Error).cause ?? error;
+      throw new Unreachable(`cannot reach ${this.base}: ${messageOf(cause)}${adviceOn(cause)}`);
     };
     const role: Role = review ? 'review' : 'read';
     const token = this.#tokens[role];
