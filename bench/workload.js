@@ -82,7 +82,9 @@ export function agentRun({ calls = PLAN.length, tools = PLAN, ended = true, idOn
     );
   }
   const output = `Order ${order} is refunded.`;
-  const { traceId, spans } = trace(steps, { conversation: `chat-${order}`, idOnRoot, input, output, ended });
+  // Runs begin a millisecond apart. At one instant, each would be a late step to the others in a quota.
+  const options = { conversation: `chat-${order}`, idOnRoot, input, output, ended, startMs: runsMade };
+  const { traceId, spans } = trace(steps, options);
   return { traceId, spans, unapproved };
 }
 

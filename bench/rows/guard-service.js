@@ -25,8 +25,6 @@ const QUOTA = {
   type: 'quota',
   guard: 'deny',
   calls: 'refund',
-  // All the runs of the workload begin at the same time. In one group, each would be a late step to all the others.
-  per: ['args.order_id'],
   sum: 'args.amount',
   max: 1e12,
   window: '24h',
@@ -99,5 +97,6 @@ async function measure(rules, what) {
 export async function* guardService() {
   const rules = RULES.rules.map(guarded);
   yield await measure(rules, `by ${GUARDING.size} rules`);
-  yield await measure([...rules, QUOTA], 'with a quota too, which the load adds to');
+  yield await measure([...rules, { ...QUOTA, per: ['args.order_id'] }], 'with a quota for each order too');
+  yield await measure([...rules, QUOTA], 'with one quota for all of the traffic too');
 }
