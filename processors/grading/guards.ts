@@ -23,6 +23,8 @@ export interface Judgement {
   readonly shares: Shares;
 }
 
+export const NOTHING_GUARDS = 'no active rule has `guard: deny` or `guard: ask`, so the guard allows every call';
+
 export class Guards {
   readonly #guards: readonly Guard[];
 
@@ -38,6 +40,10 @@ export class Guards {
           rule.guarding ? { rule, set, guarding: rule.guarding, quota: quotas.get(rule) } : [],
         ),
       );
+  }
+
+  get isEmpty(): boolean {
+    return this.#guards.length === 0;
   }
 
   /** Whether any rule may judge a call of the tool. */

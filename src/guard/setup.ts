@@ -1,3 +1,4 @@
+import { NOTHING_GUARDS } from '../../processors/grading/guards.js';
 import { loadSetup, ruleSourcesOf, type Setup } from '../loading/setup.js';
 import { UserError } from '../util/errors.js';
 
@@ -7,8 +8,6 @@ export async function loadGuardSetup(rules: string | object, warn?: (message: st
   // With none, the built-in sets would be loaded, and would let every call through.
   if (files.length + documents.length === 0) throw new UserError('the guard was given no rules');
   const setup = await loadSetup({ rules: files }, documents);
-  if (!setup.grader.rules.some(({ guard, mode }) => guard && mode === 'active')) {
-    warn?.('no active rule has `guard: deny` or `guard: ask`, so the guard allows every call');
-  }
+  if (setup.grader.guards.isEmpty) warn?.(NOTHING_GUARDS);
   return setup;
 }

@@ -79,7 +79,11 @@ export async function findSources(paths: readonly string[]): Promise<InputFile[]
     if (path === '-') sources.push(STANDARD_INPUT);
     else await visit(path, false);
   }
-  if (sources.length === 0) throw new UserError(`no files in ${paths.join(', ')}`);
+  if (sources.length === 0) {
+    throw new UserError(
+      `no files in ${paths.join(', ')}; a hidden folder, such as .claude, is read only if you name it`,
+    );
+  }
   return sources;
 }
 

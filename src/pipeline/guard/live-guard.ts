@@ -7,6 +7,7 @@
  * - Nothing changes before the record is stored, so a failed write has only its reservation to give back.
  */
 
+import { type Guards, NOTHING_GUARDS } from '../../../processors/grading/guards.js';
 import type {
   Answer,
   CallReference,
@@ -79,6 +80,7 @@ export class LiveGuard implements GuardService {
   readonly #quotas: QuotaGate;
   readonly #namespaces: Namespaces;
   #lastUs = 0;
+  #warnedOf: Guards | undefined;
 
   constructor(
     private readonly live: LiveGrader,
@@ -92,6 +94,7 @@ export class LiveGuard implements GuardService {
 
   async check(check: Check): Promise<Decision> {
     this.store.checkWritable();
+    this.#warnIfNothingGuards();
     const problem = this.#namespaces.problemWith(check);
     if (problem) throw new UserError(problem);
     const id = this.#namespaces.idOf(check);
@@ -128,6 +131,13 @@ export class LiveGuard implements GuardService {
       ifNone: 'the call has had this answer, or has been let through',
       endsCall: answer.decision === 'denied',
     });
+  }
+
+  /** Warns once for each load of the rules. */
+  #warnIfNothingGuards(): void {
+    const { guards } = this.context.grader();
+    if (guards.isEmpty && guards !== this.#warnedOf) this.context.log.warn(NOTHING_GUARDS);
+    this.#warnedOf = guards;
   }
 
   /** It begins again if the rules are reloaded meanwhile, or a quota is not ready. */

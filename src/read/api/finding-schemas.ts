@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { FINDING_STATUSES, REVIEW_STATUSES } from '../../contracts/findings.js';
 import { count, instant, json, mode, named, severity, text } from './view-schemas.js';
 
-export const MAX_FINDINGS_A_REQUEST = 1000;
+const MAX_FINDINGS_A_REQUEST = 1000;
 const MAX_BY_CHARACTERS = 200;
 const MAX_NOTE_CHARACTERS = 2000;
 

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { cli } from '../../support/cli.js';
+import { scratch } from '../../support/scratch.js';
 
 /** Listens on a free port, and answers with something that is not HTTP/1.1. */
 async function otherProtocol() {
@@ -29,4 +30,16 @@ test('a port that does not speak HTTP/1.1 may be the gRPC port', async () => {
 test("a pack's bare name gets its prefix suggested", async () => {
   const { code, stderr } = await cli(['grade', '--rules', 'coding-agent']);
   expect([code, stderr]).toEqual([2, 'coding-agent: no such file; did you mean "pack:coding-agent"?\n']);
+});
+
+test('doctor says how to write the address of a service', async () => {
+  const { code, stderr } = await cli(['doctor', 'localhost:4318']);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('write http://localhost:4318')]);
+});
+
+test('a folder whose logs are all hidden says that hidden folders are skipped', async () => {
+  const home = scratch();
+  home.write('.claude/session.jsonl', '{}');
+  const { code, stderr } = await cli(['grade', home.path]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('a hidden folder, such as .claude, is read only if')]);
 });

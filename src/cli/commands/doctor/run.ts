@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Audit } from '../../../../processors/grading/grader.js';
 import type { Json } from '../../../../processors/json/value.js';
 import type { Content } from '../../../../processors/model/trajectory.js';
@@ -21,6 +22,7 @@ export interface DoctorOptions extends SetupOptions {
 }
 
 const CONSULTING = ['verify', 'judge'];
+const HOST_AND_PORT = /^[\w.-]+:\d+$/;
 
 const isUrl = (source: string): boolean => /^https?:\/\//i.test(source);
 
@@ -56,6 +58,8 @@ async function* audited(views: AsyncIterable<TrajectoryView>, audit: Audit): Asy
 export async function doctor(sources: readonly string[], options: DoctorOptions): Promise<void> {
   const url = sources.find(isUrl);
   if (url && sources.length > 1) throw new UserError("give either one service's URL, or files");
+  const address = sources.find((source) => HOST_AND_PORT.test(source) && !existsSync(source));
+  if (address) throw new UserError(`${address}: no such file; for a running service, write http://${address}`);
   const { assembly, grader } = await loadSetup(options);
   const io = new Console(grader.masker);
   const audit = grader.audit();
