@@ -1,21 +1,35 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { loadFromBuild } from './test/support/build.js';
 
 /** Tests that need a real server, a browser or the network. */
 const SERVER_TESTS = 'test/**/*.servers.test.js';
 /** Tests that need llama.cpp and a model, which CI does not install. */
 const LLAMA_TESTS = 'test/**/*.llama.test.js';
+/** Tests that patch an agent framework for good, so that each file needs a process of its own. */
+const ISOLATED_TESTS = 'test/instrumentation/**/*.test.js';
+
+const project = (name, test) => ({ extends: true, test: { name, ...test } });
 
 export default defineConfig({
+  plugins: [loadFromBuild],
   test: {
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    globalSetup: 'test/support/build.js',
+    forceRerunTriggers: ['**/{src,processors,instrumentation}/**/*.ts'],
+    maxWorkers: Math.max(2, availableParallelism()),
+    server: { deps: { external: [/\/dist\//] } },
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/**/*.test.js'], exclude: [SERVER_TESTS, LLAMA_TESTS] } },
-      {
-        extends: true,
-        test: { name: 'servers', include: [SERVER_TESTS], fileParallelism: false },
-      },
-      { extends: true, test: { name: 'llama', include: [LLAMA_TESTS] } },
+      project('unit', {
+        include: ['test/**/*.test.js'],
+        exclude: [SERVER_TESTS, LLAMA_TESTS, ISOLATED_TESTS],
+        isolate: false,
+        setupFiles: ['test/support/restore.js'],
+      }),
+      project('unit-isolated', { include: [ISOLATED_TESTS], exclude: [SERVER_TESTS] }),
+      project('servers', { include: [SERVER_TESTS], fileParallelism: false }),
+      project('llama', { include: [LLAMA_TESTS] }),
     ],
   },
 });

@@ -3,6 +3,6 @@
 const hook = process.argv[2] === 'hook' ? await import('./commands/hook/run.js') : undefined;
 const options = hook?.quickOptions(process.argv.slice(3));
 if (hook && options) await hook.run(options);
-else await import('./program.js');
+else await (await import('./program.js')).run(process.argv.slice(2));
 
 export {};

@@ -1,5 +1,6 @@
 /** Parses the command line, and runs the command. */
 
+import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { safeText } from '../read/reports/terminal.js';
 import { Overloaded, UserError } from '../util/errors.js';
@@ -24,26 +25,29 @@ import { examples } from './help.js';
 /** `--help` lists the commands in this order. Each loads its heavy parts only when it runs. */
 const COMMANDS = [demo, serve, tail, findings, grade, show, compare, replay, init, validate, test, doctor, store, hook];
 
-const program = new Command('trailcheck')
-  .description('Grades what AI agents do, from their OpenTelemetry traces.')
-  .version(VERSION)
-  .showHelpAfterError('Add --help for usage.')
-  .exitOverride()
-  .addHelpText('after', examples('trailcheck demo', 'trailcheck grade traces.jsonl --rules rules.yaml'));
-for (const register of COMMANDS) register(program);
+/** Runs the command that `args` name, and sets the exit code of the process. */
+export async function run(args: readonly string[]): Promise<void> {
+  const program = new Command('trailcheck')
+    .description('Grades what AI agents do, from their OpenTelemetry traces.')
+    .version(VERSION)
+    .showHelpAfterError('Add --help for usage.')
+    .exitOverride()
+    .addHelpText('after', examples('trailcheck demo', 'trailcheck grade traces.jsonl --rules rules.yaml'));
+  for (const register of COMMANDS) register(program);
 
-// A reader that closes the pipe early, such as `head`, is not an error. A full disk is.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code === 'EPIPE') return;
-  process.stderr.write(`cannot write the output: ${error.message}\n`);
-  process.exit(EXIT.broken);
-});
-process.stderr.on('error', () => {});
+  // A reader that closes the pipe early, such as `head`, is not an error. A full disk is.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE') return;
+    process.stderr.write(`cannot write the output: ${error.message}\n`);
+    process.exit(EXIT.broken);
+  });
+  process.stderr.on('error', () => {});
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.passed : EXIT.broken;
-  if (error instanceof UserError || error instanceof Overloaded) process.stderr.write(`${safeText(error.message)}\n`);
-  else if (!(error instanceof CommanderError)) console.error(error);
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.passed : EXIT.broken;
+    if (error instanceof UserError || error instanceof Overloaded) process.stderr.write(`${safeText(error.message)}\n`);
+    else if (!(error instanceof CommanderError)) process.stderr.write(`${inspect(error)}\n`);
+  }
 }

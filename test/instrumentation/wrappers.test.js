@@ -1,8 +1,11 @@
+import { cpSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { setImmediate as tick } from 'node:timers/promises';
 import { trace } from '@opentelemetry/api';
 import { describe, expect, it, vi } from 'vitest';
 import { z } from 'zod';
 import { recordApproval, recordEffect, run, tool } from '../../instrumentation/index.js';
+import { scratch } from '../support/scratch.js';
 import { argsOf, idOf, parentOf, recordSpans, resultOf } from './recorder.js';
 
 const spans = recordSpans();
@@ -172,8 +175,11 @@ describe('tool', () => {
   });
 
   it('shares its state with a second copy of the package', async () => {
-    vi.resetModules();
-    const other = await import('../../instrumentation/index.js');
+    const { path, write } = scratch();
+    write('package.json', { type: 'module' });
+    cpSync('dist/instrumentation', join(path, 'copy'), { recursive: true });
+    symlinkSync(resolve('node_modules'), join(path, 'node_modules'));
+    const other = await import(join(path, 'copy/index.js'));
     expect(other.tool).not.toBe(tool);
     other.setCapture({ enabled: false });
     run({ agent: 'a' }, () => [tool('a', () => 1)(), other.tool('b', () => recordEffect([]))()]);

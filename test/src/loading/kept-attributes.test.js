@@ -2,7 +2,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { grade } from '../../../src/index.js';
 import { loadGrader } from '../../../src/loading/rules/load.js';
-import { cli } from '../../support/cli.js';
+import { command } from '../../support/command.js';
 import { openRig } from '../../support/live-grader.js';
 import { graderOf } from '../../support/rules.js';
 import { scratch } from '../../support/scratch.js';
@@ -40,7 +40,7 @@ test('in the recordings of a rule test', async () => {
   const folder = scratch();
   const files = [folder.write('run.json', request(run('b').spans))];
   const file = folder.write('a.test.yaml', { ...TENANT, tests: [{ name: 'a', files, expect: { tenant: 'fail' } }] });
-  expect(await cli(['test', file])).toMatchObject({ code: 0 });
+  expect(await command(['test', file])).toMatchObject({ code: 0 });
 });
 
 test('live, for spans that came before the rules were reloaded', async () => {
@@ -63,7 +63,7 @@ test('in the API, and in `replay` and `compare` of traffic that other rules grad
   }
   const rules = scratch().write('test.json', TENANT);
   const json = async (...args) =>
-    JSON.parse((await cli([...args, '--config', service.configFile, '--rules', rules, '--format', 'json'])).stdout);
+    JSON.parse((await command([...args, '--config', service.configFile, '--rules', rules, '--format', 'json'])).stdout);
   expect((await json('replay')).rulesets[0].rules[0].candidate).toMatchObject({ pass: 1, fail: 1 });
   const { grades } = (await json('compare', '--by', 'version', '--baseline', 'a', '--candidate', 'b')).rules[0];
   expect(grades).toMatchObject({ baseline: { pass: 1 }, candidate: { fail: 1 } });

@@ -1,19 +1,17 @@
 // Runs with planted values go through the real service and commands, under rules of every type. Every output is searched.
 import fc from 'fast-check';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { loopback } from '../../processors/rules/loopback.js';
-import { cli } from '../../support/cli.js';
+import { command } from '../../support/command.js';
 import { ALWAYS_PASSES, EACH_PLANT, leaksIn, plants, RULES, runWith, TOOLS } from '../../support/planted.js';
 import { scratch } from '../../support/scratch.js';
 import { eventually, startTestService } from '../../support/service.js';
 import { openSink } from '../../support/sink.js';
+import { useSlackPace } from '../../support/slack.js';
 import { call, request, trace } from '../../support/spans.js';
 
 // At Slack's real pace, each rule would add a second.
-vi.mock('../../../src/export/exporters/webhook/slack.js', async (original) => ({
-  ...(await original()),
-  SLACK_PACE: { gapMs: 0, quietMs: 0, foldMs: 0 },
-}));
+useSlackPace({ gapMs: 0, quietMs: 0, foldMs: 0 });
 
 // The rules' own test tries every plant. The two that are always here are known only by the text around them.
 const PLANTED = [
@@ -115,7 +113,7 @@ test('no output of the service or of a command gives a planted value away', { ti
     ['doctor', file],
     ['replay', ...service.ruleFiles.flatMap((path) => ['--rules', path])],
   ]) {
-    const { stdout, stderr } = await cli([...args, '--config', service.configFile]);
+    const { stdout, stderr } = await command([...args, '--config', service.configFile]);
     expect(stdout, stderr).not.toBe('');
     outputs[args.join(' ')] = stdout + stderr;
   }

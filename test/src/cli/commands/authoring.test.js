@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { cli } from '../../../support/cli.js';
+import { command } from '../../../support/command.js';
 import { scratch } from '../../../support/scratch.js';
 import { call, request, trace } from '../../../support/spans.js';
 import { jsonLines } from '../../ingest/importers/support.js';
@@ -15,7 +16,7 @@ describe('validate', () => {
     write('b', '{"id":"one","expected_tools":["x"]}\n{"input":"Hello","expected_tools":["y"]}\n');
     write('c', 'rules: [a]\n');
     write('d', '- id: two\n  rules: [{ id: pii, type: no_pii }]\n');
-    expect(await cli(['validate', 'a', 'b', 'c', 'd'], { cwd: path })).toEqual({
+    expect(await command(['validate', 'a', 'b', 'c', 'd'], { cwd: path })).toEqual({
       code: 0,
       stdout: '✓ a  rule set with 1 rule\n✓ c  config with 1 rule and 0 exporters\n✓ b, d  3 cases\n',
       stderr: '',
@@ -25,7 +26,7 @@ describe('validate', () => {
   test('warns of an exception that has ended, and still succeeds', async () => {
     const except = ['2020-01-31', '2999-01-01'].map((until) => ({ where: true, reason: `Until ${until}`, until }));
     const file = scratch().write('pay.json', { rules: [{ id: 'pii', type: 'no_pii', except }] });
-    expect(await cli(['validate', file])).toMatchObject({
+    expect(await command(['validate', file])).toMatchObject({
       code: 0,
       stderr:
         'warning: pay/pii: the exception "Until 2020-01-31" ended at 2020-01-31T00:00:00.000Z, and covers no new step\n',
@@ -38,7 +39,7 @@ describe('validate', () => {
     write('b', 'rules: [x.yaml]\nport: 4000\n');
     const conditions = ['output = "a"', 'true and false', 'true OR false'];
     write('c', { rules: conditions.map((that, i) => ({ id: `r${i}`, type: 'assert', that })) });
-    const { stderr } = await cli(['validate', 'a', 'b', 'c'], { cwd: path });
+    const { stderr } = await command(['validate', 'a', 'b', 'c'], { cwd: path });
     expect(stderr.trim().split('\n')).toEqual(
       ['under the key `rules:`', '"port"; expected one of', 'mean "=="?', 'mean "&&"?', 'mean "||"?'].map((advice) =>
         expect.stringContaining(advice),
@@ -51,7 +52,7 @@ describe('validate', () => {
     write('rules.yaml', 'rules:\n  - id: loop\n    type: no_loop\n');
     write('uses.yaml', 'rules: [rules.yaml]\n');
     write('config.yaml', 'storage:\n  retension: 7d\n');
-    const { code, stdout, stderr } = await cli(['validate', 'uses.yaml', 'config.yaml'], { cwd: path });
+    const { code, stdout, stderr } = await command(['validate', 'uses.yaml', 'config.yaml'], { cwd: path });
     expect([code, stdout]).toEqual([2, '']);
     expect(stderr).toMatch(/rules\.yaml:3:11 .*"no_loops"\?\nconfig\.yaml:2:3 .*"retention"\?\n$/);
   });
@@ -61,14 +62,14 @@ describe('init', () => {
   test('writes files that validate, and never overwrites', async () => {
     const { path, write } = scratch();
     expect((await cli(['init'], { cwd: path })).code).toBe(0);
-    expect((await cli(['validate', 'trailcheck.yaml'], { cwd: path })).stdout).toContain('config with 5 rules');
+    expect((await command(['validate', 'trailcheck.yaml'], { cwd: path })).stdout).toContain('config with 5 rules');
     expect(parse(readFileSync(`${path}/rules/starter.yaml`, 'utf8'))).toMatchObject({
       mode: 'active',
       rules: [{}, { allow_whole: 'iban' }, { type: 'no_hijack' }, { on_no_schema: 'not_applicable' }, {}],
     });
 
     const mine = write('other/rules/starter.yaml', 'mine');
-    const { code, stderr } = await cli(['init', '--dir', 'other'], { cwd: path });
+    const { code, stderr } = await command(['init', '--dir', 'other'], { cwd: path });
     expect([code, stderr]).toEqual([2, expect.stringContaining('already exists')]);
     expect([readFileSync(mine, 'utf8'), existsSync(`${path}/other/trailcheck.yaml`)]).toEqual(['mine', false]);
   });
@@ -77,7 +78,7 @@ describe('init', () => {
     const { path, write } = scratch();
     const careful = (order) => [call('get_order', { order }), call('issueRefund', { order, amount: 5 })];
     write('runs.jsonl', recorded([careful(1), careful(2), careful(3).slice(1), ['ponder']]));
-    await cli(['init', 'runs.jsonl'], { cwd: path });
+    await command(['init', 'runs.jsonl'], { cwd: path });
     const text = readFileSync(`${path}/rules/starter.yaml`, 'utf8');
     const { tools, rules } = parse(text);
     expect(tools).toEqual({ get_order: { effect: 'read' }, issueRefund: { effect: 'destructive' }, ponder: {} });
@@ -88,7 +89,7 @@ describe('init', () => {
       same: ['order'],
     });
     expect(text).toContain('# It held in 2 of 3 runs, failed in 1.\n  - id: look-before-issuerefund\n');
-    const { stdout } = await cli(['grade', 'runs.jsonl', '-c', 'trailcheck.yaml', '-f', 'json'], { cwd: path });
+    const { stdout } = await command(['grade', 'runs.jsonl', '-c', 'trailcheck.yaml', '-f', 'json'], { cwd: path });
     expect(JSON.parse(stdout).summary.rules.at(-1)).toMatchObject({ pass: 2, fail: 1, not_applicable: 1 });
   });
 
@@ -96,7 +97,7 @@ describe('init', () => {
     const { path } = scratch();
     const kept = ['# no', 'a: [b', 'null', '12'];
     const leftOut = ['*', ['$', '{env:HOME}'].join(''), 'x\nmode: shadow', '\x1b[2J', 'ssn 219-09-9999'];
-    expect((await cli(['init', '-'], { cwd: path, input: recorded([[...kept, ...leftOut]]) })).code).toBe(0);
+    expect((await command(['init', '-'], { cwd: path, input: recorded([[...kept, ...leftOut]]) })).code).toBe(0);
     const text = readFileSync(`${path}/rules/starter.yaml`, 'utf8');
     expect(
       parse(text)
@@ -104,6 +105,6 @@ describe('init', () => {
         .tools.toSorted(),
     ).toEqual(kept.toSorted());
     expect(text).toContain('cannot be written here safely: 5 tools');
-    expect((await cli(['validate', 'trailcheck.yaml'], { cwd: path })).code).toBe(0);
+    expect((await command(['validate', 'trailcheck.yaml'], { cwd: path })).code).toBe(0);
   });
 });

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { cli } from '../../../support/cli.js';
+import { command } from '../../../support/command.js';
 import { scratch } from '../../../support/scratch.js';
 import { eventually, startTestService } from '../../../support/service.js';
 import { call, request, trace } from '../../../support/spans.js';
@@ -22,7 +23,7 @@ let service;
 const listed = async (query) => (await (await service.get(`/api/v1/findings?${query}`)).json()).findings;
 const idsOf = async (vendor) => (await listed(`label=vendor:${vendor}`)).map(({ id }) => id);
 const findings = (tokens, ...args) =>
-  cli(['findings', ...args, '--url', service.url], { env: { ...process.env, ...tokens } });
+  command(['findings', ...args, '--url', service.url], { env: { ...process.env, ...tokens } });
 
 beforeAll(async () => {
   service = await startTestService({ rules: rulesWith(), auth });
@@ -81,7 +82,9 @@ describe('list', () => {
   });
 
   test('warns of a rule that is not loaded', async () => {
-    expect(await findings(AS_READER, '--rule', 'cpa')).toEqual({
+    expect(
+      await cli(['findings', '--rule', 'cpa', '--url', service.url], { env: { ...process.env, ...AS_READER } }),
+    ).toEqual({
       code: 0,
       stdout: '0 open findings\n',
       stderr: 'warning: no loaded rule is named "*/cpa"\n',
@@ -100,7 +103,7 @@ test.each([
 
 describe('after reviews', () => {
   const PAYROLL = { except: [{ where: 'args.vendor == "payroll"', reason: 'Agreed' }] };
-  const replay = (file, ...args) => cli(['replay', '--config', service.configFile, '--rules', file, ...args]);
+  const replay = (file, ...args) => command(['replay', '--config', service.configFile, '--rules', file, ...args]);
   let reviewed;
   beforeAll(async () => {
     reviewed = await findings(
@@ -143,10 +146,10 @@ describe('after reviews', () => {
       expect.stringContaining('it expects pass, and cap gives fail at [0]'),
     ]);
     const tests = saved.map(({ stdout }, at) => write(`${at}.test.yaml`, stdout));
-    expect((await cli(['test', ...tests])).code).toBe(1);
+    expect((await command(['test', ...tests])).code).toBe(1);
     // The second exception had ended before these runs, which only their own times can show.
     write('pay.json', rulesWith({ except: [...PAYROLL.except, { where: true, reason: 'Over', until: '2001-01-01' }] }));
-    expect((await cli(['test', ...tests])).code).toBe(0);
+    expect((await command(['test', ...tests])).code).toBe(0);
   });
 
   test('a saved finding draws no warning about the other rules', async () => {

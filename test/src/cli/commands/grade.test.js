@@ -4,6 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { ProgressBar } from '../../../../src/cli/progress.js';
 import { underPlainRoot } from '../../../support/assembly.js';
 import { cli, launch } from '../../../support/cli.js';
+import { command } from '../../../support/command.js';
 import { scratch } from '../../../support/scratch.js';
 import { call, request, trace } from '../../../support/spans.js';
 import { conversations, jsonLines, tauRow } from '../../ingest/importers/support.js';
@@ -29,7 +30,7 @@ test.each([
   const { write } = scratch();
   write('broken.mjs', "export default { type: 'broken', kind: 'invariant', check() { throw new Error('oops'); } };");
   const args = ['grade', '--rules', write('rules.json', rules), '--format', 'json', ...flags];
-  const { code, stdout } = await cli(args, { input: recorded([call('refund', null)]) });
+  const { code, stdout } = await command(args, { input: recorded([call('refund', null)]) });
   expect([code, JSON.parse(stdout).summary.trajectories]).toEqual([expected, 1]);
 });
 
@@ -38,7 +39,7 @@ test.each([
   [['--fail-on', 'inconclusive'], 1],
 ])('with no run and the flags %j, the exit code is %d, and JUnit agrees', async (flags, expected) => {
   const input = jsonLines([request(underPlainRoot([]))]);
-  const { code, stdout, stderr } = await cli(['grade', '--format', 'junit', ...flags], { input });
+  const { code, stdout, stderr } = await command(['grade', '--format', 'junit', ...flags], { input });
   expect([code, stdout.includes('<failure')]).toEqual([expected, expected === 1]);
   expect(stderr).toContain('there was no agent run to grade');
 });
@@ -47,14 +48,14 @@ test('a damaged line is named, the rest is graded, and the exit code is 2', asyn
   const { path, write } = scratch();
   write('runs.jsonl', `${recorded(['refund'])}{"resourceSpans":[\n${recorded(['lookup'])}`);
   const args = ['grade', 'runs.jsonl', '-r', write('rules.json', forbid('refund')), '-f', 'json'];
-  const { code, stdout, stderr } = await cli(args, { cwd: path });
+  const { code, stdout, stderr } = await command(args, { cwd: path });
   expect([code, stderr]).toEqual([2, 'error: runs.jsonl:2: the JSON is cut short or damaged\n']);
   expect(JSON.parse(stdout).summary).toMatchObject({ rules: [{ pass: 1, fail: 1 }], problems: [expect.any(String)] });
 });
 
 test('a misspelt tool name draws a warning', async () => {
   const rules = scratch().write('rules.json', forbid('refnud'));
-  const { stderr } = await cli(['grade', '-r', rules], { input: recorded(['refund']) });
+  const { stderr } = await command(['grade', '-r', rules], { input: recorded(['refund']) });
   expect(stderr).toBe('warning: shop/no: the tool "refnud" was never seen; did you mean "refund"?\n');
 });
 
@@ -63,13 +64,13 @@ test('cases that no run reached are listed', async () => {
     { id: 'help', input: 'Help me', expected_tools: ['lookup'] },
     { id: 'unused', expected_tools: ['refund'] },
   ]);
-  const { stdout } = await cli(['grade', '--cases', cases, '-f', 'json'], { input: recorded(['lookup']) });
+  const { stdout } = await command(['grade', '--cases', cases, '-f', 'json'], { input: recorded(['lookup']) });
   expect(JSON.parse(stdout).summary).toMatchObject({ unreached_cases: ['unused'], pass_hat_k: { 1: 1 } });
 });
 
 test('pass^k of tau-bench results', async () => {
   const rows = [tauRow(0, 0, 1), tauRow(1, 0, 1), tauRow(0, 1, 1), tauRow(1, 1, 0)];
-  expect((await cli(['show'], { input: JSON.stringify(rows) })).stdout).toContain('pass^1 0.750   pass^2 0.500\n');
+  expect((await command(['show'], { input: JSON.stringify(rows) })).stdout).toContain('pass^1 0.750   pass^2 0.500\n');
 });
 
 test('a folder is searched once, and its other files are skipped', async () => {
@@ -91,7 +92,7 @@ test("show masks, also by a config's own patterns, unless asked to reveal", asyn
   const config = write('config.json', { rules: ['rules.json'], assembly: { conversation_keys: ['ticket'] } });
   const input = recorded([call('post', { ssn: '219-09-9999', key: 'acme-123456' })], { attributes: { ticket: 'T-1' } });
   const [masked, revealed] = await Promise.all(
-    [[], ['--reveal']].map((flags) => cli(['show', '-c', config, ...flags], { input })),
+    [[], ['--reveal']].map((flags) => command(['show', '-c', config, ...flags], { input })),
   );
   expect(masked.stdout).toMatch(/^T-1 /);
   expect(masked.stdout).not.toMatch(/219-09-9999|acme-123456/);
@@ -120,11 +121,11 @@ test.each([
 });
 
 test("every command's help has an example", async () => {
-  const commands = (await cli(['--help'])).stdout.split('Commands:')[1].match(/(?<=^ {2})(?!help)[a-z]+/gm);
+  const commands = (await command(['--help'])).stdout.split('Commands:')[1].match(/(?<=^ {2})(?!help)[a-z]+/gm);
   expect(commands).toContain('grade');
-  for (const command of commands) {
-    const { code, stdout } = await cli([command, '--help']);
-    expect([code, stdout]).toEqual([0, expect.stringMatching(new RegExp(`\\$ .*trailcheck ${command}`))]);
+  for (const name of commands) {
+    const { code, stdout } = await command([name, '--help']);
+    expect([code, stdout]).toEqual([0, expect.stringMatching(new RegExp(`\\$ .*trailcheck ${name}`))]);
   }
 });
 

@@ -3,13 +3,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Document } from '../../../../src/loading/documents/document.js';
 import { runTestFile } from '../../../../src/loading/rule-tests/run.js';
 import { loadGrader } from '../../../../src/loading/rules/load.js';
-import { cli } from '../../../support/cli.js';
+import { command } from '../../../support/command.js';
 import { DAILY, pay, paying } from '../../../support/payments.js';
 import { scratch } from '../../../support/scratch.js';
 import { startTestService } from '../../../support/service.js';
 import { request } from '../../../support/spans.js';
 
-const json = async (args, options) => JSON.parse((await cli([...args, '--format', 'json'], options)).stdout);
+const json = async (args, options) => JSON.parse((await command([...args, '--format', 'json'], options)).stdout);
 
 function files() {
   const folder = scratch();
@@ -29,7 +29,7 @@ test('grade sums over files and standard input together, and reports a bad file 
 
 test('grade says what is wrong with input of which nothing can be read', async () => {
   const { folder, rules } = files();
-  const { code, stderr } = await cli(['grade', '--rules', rules, folder.write('bad.json', '{"resourceSpans": [')]);
+  const { code, stderr } = await command(['grade', '--rules', rules, folder.write('bad.json', '{"resourceSpans": [')]);
   expect(code).toBe(2);
   expect(stderr).toMatch(/bad\.json.*\n.*nothing could be read/);
 });
@@ -56,7 +56,7 @@ test('over stored runs, replay sums all of them and compare each version', async
   const [replayed, compared, saved] = await Promise.all([
     json(['replay', ...common, '--service', 'bank']),
     json(['compare', ...common, '--by', 'version', '--baseline', '1', '--candidate', '2']),
-    cli(['replay', ...common, '--save', 'c2']),
+    command(['replay', ...common, '--save', 'c2']),
   ]);
   expect(replayed.rulesets[0].rules.find(({ rule }) => rule === 'daily').candidate).toMatchObject({ fail: 1, pass: 0 });
   expect(saved.stderr).toContain('daily is a quota, and the test sums only this run');

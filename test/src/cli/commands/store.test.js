@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Database } from '../../../../src/backends/storage/database.js';
 import { cli } from '../../../support/cli.js';
+import { command } from '../../../support/command.js';
 import { scratch } from '../../../support/scratch.js';
 import { eventually } from '../../../support/service.js';
 import { openShop } from '../../../support/shop.js';
@@ -16,12 +17,17 @@ async function openWithRuns() {
   await service.send(request(trace(['refund'], { conversation: 'c2' }).spans));
   await service.reaches('c2', 'approval', 'fail');
   await eventually(() => expect(shop.alerted()).toHaveLength(1));
-  return { ...shop, store: (...args) => cli(['store', ...args, '--config', service.configFile]) };
+  const storeBy =
+    (run) =>
+    (...args) =>
+      run(['store', ...args, '--config', service.configFile]);
+  // `beside` starts a process, for the tests of how two processes share a store.
+  return { ...shop, store: storeBy(command), beside: storeBy(cli) };
 }
 
 test('check passes a sound store beside its service, and then names a damaged request', async () => {
-  const { service, store } = await openWithRuns();
-  expect(await store('check')).toMatchObject({
+  const { service, store, beside } = await openWithRuns();
+  expect(await beside('check')).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('is sound: 2 sound requests'),
   });
@@ -36,8 +42,8 @@ test('check passes a sound store beside its service, and then names a damaged re
 });
 
 test('a damaged index is named by check and by serve, and rebuild mends it', async () => {
-  const { service, store, sink, alerted } = await openWithRuns();
-  expect(await store('rebuild')).toMatchObject({
+  const { service, store, beside, sink, alerted } = await openWithRuns();
+  expect(await beside('rebuild')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('another trailcheck is using'),
   });
@@ -63,7 +69,7 @@ test('a damaged index is named by check and by serve, and rebuild mends it', asy
 });
 
 test('a backup taken under traffic restores all that was acknowledged before it', async () => {
-  const { service, store, sink } = await openWithRuns();
+  const { service, beside, sink } = await openWithRuns();
   const to = join(scratch().path, 'monday');
   const sent = [];
   const send = async () => {
@@ -75,7 +81,7 @@ test('a backup taken under traffic restores all that was acknowledged before it'
   for (let i = 0; i < 20; i++) await send();
   const before = [...sent];
   let result;
-  void store('backup', to).then((each) => {
+  void beside('backup', to).then((each) => {
     result = each;
   });
   while (!result) await send();
@@ -101,8 +107,8 @@ test('mistakes are named, and change nothing', async () => {
   for (const [result, cause] of [
     [await store('backup', path), 'this exists'],
     [await store('backup', join(service.storePath, 'copy')), 'outside the store'],
-    [await cli(['store', 'rebuild'], { cwd: path }), 'no store here'],
-    [await cli(['store', 'check', '--config', cluster]), "a cluster's data is in NATS"],
+    [await command(['store', 'rebuild'], { cwd: path }), 'no store here'],
+    [await command(['store', 'check', '--config', cluster]), "a cluster's data is in NATS"],
   ]) {
     expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
   }
@@ -115,7 +121,7 @@ test('check and the service both report an oldest file that is gone', async () =
     await service.send(request(trace([call('lookup', { text })]).spans));
   await service.restart(async () => {
     rmSync(filesIn(join(service.storePath, 'journal')).sort()[0]);
-    expect(await cli(['store', 'check', '--config', service.configFile])).toMatchObject({
+    expect(await command(['store', 'check', '--config', service.configFile])).toMatchObject({
       code: 1,
       stdout: expect.stringContaining('1 request lost'),
     });

@@ -1,13 +1,11 @@
 // Every exporter must pass these tests, whatever it sends.
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { eventually } from '../../../support/service.js';
+import { useSlackPace } from '../../../support/slack.js';
 import { memoryOutbox } from './memory-outbox.js';
 import { alert, destination, evaluation, received, run, verdict } from './rig.js';
 
-vi.mock('../../../../src/export/exporters/webhook/slack.js', async (original) => ({
-  ...(await original()),
-  SLACK_PACE: { gapMs: 0, quietMs: 0, foldMs: 0 },
-}));
+useSlackPace({ gapMs: 0, quietMs: 0, foldMs: 0 });
 
 const otlp = (url) => ({ type: 'otlp', endpoint: url, signals: ['traces'] });
 const SENDERS = [

@@ -1,15 +1,13 @@
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { MAX_WAITING } from '../../../../src/export/exporters/webhook/burst-queue.js';
 import { BurstSchedule, MAX_FOLDED } from '../../../../src/export/exporters/webhook/burst-schedule.js';
 import { SLACK_PACE, slackMessage } from '../../../../src/export/exporters/webhook/slack.js';
 import { eventually } from '../../../support/service.js';
+import { useSlackPace } from '../../../support/slack.js';
 import { memoryOutbox } from './memory-outbox.js';
 import { alert, destination, run, TRACE_ID } from './rig.js';
 
-vi.mock('../../../../src/export/exporters/webhook/slack.js', async (original) => ({
-  ...(await original()),
-  SLACK_PACE: { gapMs: 100, quietMs: 200, foldMs: 60_000 },
-}));
+const REAL_PACE = useSlackPace({ gapMs: 100, quietMs: 200, foldMs: 60_000 });
 
 const storm = (count, more) => Array.from({ length: count }, (_, at) => alert(`f${at}`, more));
 const retraction = (id) => alert(id, { status: 'retracted' });
@@ -73,12 +71,10 @@ describe('a message', () => {
   ])('is titled %s', (title, alerts) => expect(message(...alerts).text).toBe(title));
 });
 
-describe('the schedule', async () => {
-  const real = await vi.importActual('../../../../src/export/exporters/webhook/slack.js');
-
+describe('the schedule', () => {
   /** Plays `[ms, rule, changes]` against Slack's real pace, and gives `[ms, rule, alerts]` for each message. */
   function play(arrivals, fails = () => false) {
-    const schedule = new BurstSchedule(real.SLACK_PACE);
+    const schedule = new BurstSchedule(REAL_PACE);
     const waiting = new Map();
     const sent = [];
     for (let nowMs = 0; nowMs < 100_000; nowMs += 50) {

@@ -10,6 +10,7 @@ import { loadGrader } from '../../../../src/loading/rules/load.js';
 import { fixtureOf } from '../../../../src/read/queries/fixture.js';
 import { ofSpans } from '../../../support/assembly.js';
 import { cli } from '../../../support/cli.js';
+import { command } from '../../../support/command.js';
 import { graderOf } from '../../../support/rules.js';
 import { scratch } from '../../../support/scratch.js';
 import { call, request, trace, turn } from '../../../support/spans.js';
@@ -151,7 +152,7 @@ test('the command reports each difference at its line, and goes on past a file t
   expect(failed.stdout).toContain('expected findings at [1], got them at [0]');
   expect(failed.stdout).toContain('no test shows that these can fail: consent, few');
   write('a.test.yaml', 'rule_files: rules/shop.yaml\ntests: [{ name: a, steps: [], expect: { aproved: pass } }]');
-  const broken = await cli(['test'], { cwd: path });
+  const broken = await command(['test'], { cwd: path });
   expect(broken).toMatchObject({ code: 2, stderr: expect.stringContaining('did you mean "approved"?') });
   expect(broken.stdout).toContain('1 test passed, 2 failed, 1 file could not be used');
 });

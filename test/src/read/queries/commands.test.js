@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { cli } from '../../../support/cli.js';
+import { command } from '../../../support/command.js';
 import { listen } from '../../../support/loopback.js';
 import { scratch } from '../../../support/scratch.js';
 import { eventually, startTestService } from '../../../support/service.js';
@@ -14,20 +15,23 @@ beforeAll(async () => {
 });
 afterAll(() => service.stop());
 
-const beside = (...args) => cli([...args, '--config', service.configFile]);
+const beside = (...args) => command([...args, '--config', service.configFile]);
 const byRule = (rows) => Object.fromEntries(rows.map((row) => [row.rule, row]));
 
 describe('replay', () => {
   it('shows what a rule set would change, beside the service, and changes nothing', async () => {
     const state = async () => [await service.trajectory('v1-0'), await service.metric('trailcheck_findings_total')];
     const before = await state();
-    const { code, stdout, stderr } = await beside(
+    const rules = scratch().write('next.json', SHADOW);
+    const { code, stdout, stderr } = await cli([
       'replay',
       '--rules',
-      scratch().write('next.json', SHADOW),
+      rules,
       '--since',
       '1h',
-    );
+      '--config',
+      service.configFile,
+    ]);
     expect([code, stderr]).toEqual([0, 'Going through 40 stored runs\n']);
     expect(stdout).toContain('If shop-next had replaced shop on 40 runs');
     expect(stdout).toMatch(/no-exports: 2 runs newly failing\n +v1-1 /);
@@ -58,7 +62,7 @@ describe('replay', () => {
         { id: 'watched', type: 'forbidden_tools', calls: 'look' },
       ],
     });
-    const replay = (...more) => cli(['replay', '--config', own.configFile, '--rules', rules, ...more]);
+    const replay = (...more) => command(['replay', '--config', own.configFile, '--rules', rules, ...more]);
     const [json, pretty] = await Promise.all([replay('--format', 'json'), replay()]);
     expect(JSON.parse(json.stdout).rulesets[0].guard).toEqual({
       calls: 6,
@@ -108,7 +112,7 @@ describe('replay', () => {
     expect(stdout).toContain('no-secrets: fail');
     expect(stderr).toBe('');
     writeFileSync(`${folder.path}/saved.test.yaml`, stdout);
-    expect((await cli(['test', `${folder.path}/saved.test.yaml`])).code).toBe(0);
+    expect((await command(['test', `${folder.path}/saved.test.yaml`])).code).toBe(0);
   });
 });
 
@@ -147,7 +151,7 @@ describe('compare', () => {
       rules: [{ id: 'cap', type: 'forbidden_tools', calls: { where: 'args.amount > 100' } }],
     });
     const gate = (baseline, candidate, ...more) =>
-      cli(['compare', '--baseline', baseline, '--candidate', candidate, '--rules', rules, ...more]);
+      command(['compare', '--baseline', baseline, '--candidate', candidate, '--rules', rules, ...more]);
 
     expect(await gate(whole, blind)).toMatchObject({
       code: 0,
@@ -165,7 +169,7 @@ describe('compare', () => {
     const [whole, blind] = [['lookup'], []].map((steps, i) => write(`${i}.json`, request(trace(steps).spans)));
     const rules = write('r.json', { rules: ACTIVE.rules.slice(0, 1) });
     const gate = (baseline, ...more) =>
-      cli(['compare', '--baseline', baseline, '--candidate', blind, '--rules', rules, ...more]);
+      command(['compare', '--baseline', baseline, '--candidate', blind, '--rules', rules, ...more]);
     const stderr = expect.stringContaining('the baseline has 1 step and the candidate has none');
     expect(await gate(whole)).toMatchObject({ code: 0, stderr });
     expect(await gate(whole, '--fail-on', 'inconclusive')).toMatchObject({ code: 1, stderr });
@@ -183,7 +187,18 @@ describe('compare', () => {
       }
     }
     const split = (by, candidate, ...more) =>
-      cli(['compare', '--config', own.configFile, '--by', by, '--baseline', '1', '--candidate', candidate, ...more]);
+      command([
+        'compare',
+        '--config',
+        own.configFile,
+        '--by',
+        by,
+        '--baseline',
+        '1',
+        '--candidate',
+        candidate,
+        ...more,
+      ]);
     await eventually(async () => {
       const { stdout } = await split('version', '2', '--format', 'json');
       const { rules, ...rest } = JSON.parse(stdout);
@@ -209,7 +224,16 @@ describe('compare', () => {
       return write(`${side}.json`, request(runs.flatMap(({ spans }) => spans)));
     });
     const rules = write('r.json', { rules: [{ ...ACTIVE.rules[0], severity }] });
-    const { code } = await cli(['compare', '--baseline', baseline, '--candidate', candidate, '-r', rules, ...flags]);
+    const { code } = await command([
+      'compare',
+      '--baseline',
+      baseline,
+      '--candidate',
+      candidate,
+      '-r',
+      rules,
+      ...flags,
+    ]);
     expect(code).toBe(expected);
   });
 
