@@ -6,7 +6,7 @@ import { loadFromBuild } from './test/support/build.js';
 const SERVER_TESTS = 'test/**/*.servers.test.js';
 /** Tests that need llama.cpp and a model, which CI does not install. */
 const LLAMA_TESTS = 'test/**/*.llama.test.js';
-/** Tests that patch an agent framework for good, so that each file needs a process of its own. */
+/** Tests that patch agent frameworks and globals for good, so that each file needs a process of its own. */
 const ISOLATED_TESTS = 'test/instrumentation/**/*.test.js';
 
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
@@ -18,7 +18,10 @@ export default defineConfig({
     hookTimeout: 60_000,
     globalSetup: 'test/support/build.js',
     forceRerunTriggers: ['**/{src,processors,instrumentation}/**/*.ts'],
-    maxWorkers: Math.max(2, availableParallelism()),
+    // The spare worker keeps the cores busy while a test waits for a timer.
+    maxWorkers: availableParallelism() + 1,
+    // A larger young generation spends less time on collecting garbage.
+    execArgv: ['--max-semi-space-size=64', '--min-semi-space-size=32'],
     server: { deps: { external: [/\/dist\//] } },
     projects: [
       project('unit', {

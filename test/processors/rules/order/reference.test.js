@@ -9,9 +9,13 @@ const [NO, UNKNOWN, YES] = [0, 0.5, 1];
 const { min: and } = Math;
 const not = (truth) => YES - truth;
 const is = (condition) => (condition ? YES : NO);
-const some = (items, truthOf) => Math.max(NO, ...items.map(truthOf));
+const some = (items, truthOf) => items.reduce((most, item) => (most === YES ? YES : Math.max(most, truthOf(item))), NO);
 
-const before = (run, a, b) => ({ before: YES, unknown: UNKNOWN, not_before: NO })[run.order(a, b)];
+function before(run, a, b) {
+  const order = run.order(a, b);
+  return order === 'unknown' ? UNKNOWN : is(order === 'before');
+}
+
 const ran = (step, tool) => and(is(step.tool === tool), step.status === 'pending' ? UNKNOWN : YES);
 const succeeded = (step, tool) => and(ran(step, tool), is(step.status !== 'error'));
 const callsOf = (run, tool) =>
@@ -43,6 +47,7 @@ function fitsUnder(run, rule) {
       ? is(!within || call.startMs - earlier.endMs <= parseInt(within, 10))
       : UNKNOWN;
   return (earlier, call) => {
+    if (!succeeded(earlier, after)) return NO;
     const truth = and(
       succeeded(earlier, after),
       joins(rule, call, earlier),
@@ -158,7 +163,7 @@ const transitions =
   (run, { allow }) =>
   (call) => {
     const earlier = run.steps.filter((step) => before(run, step, call));
-    const justBefore = earlier.filter((step) => !earlier.some((next) => before(run, step, next)));
+    const justBefore = earlier.filter((step) => !earlier.findLast((next) => before(run, step, next)));
     const sources = justBefore.length > 0 ? justBefore.map(({ tool }) => tool) : ['start'];
     return is(!sources.some((source) => allow[source].includes(call.tool)));
   };

@@ -100,7 +100,8 @@ it('lists a long conversation briefly, with its one failure, and counts what it 
 });
 
 it('pages through, and compares, runs that are too large to be read in one page', async () => {
-  const failures = times(1500, () => 'wipe');
+  // The archive ends a page at 4 MiB, and counts 400 bytes for a finding. So it reads nine of these runs at once.
+  const failures = times(1200, () => 'wipe');
   for (let at = 0; at < 10; at++) {
     const { spans } = trace(failures, { conversation: `noisy-${at}`, startMs: at });
     await service.send(request(spans, { 'service.name': 'noisy', 'service.version': `${at % 2}` }));
