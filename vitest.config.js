@@ -6,8 +6,15 @@ import { loadFromBuild } from './test/support/build.js';
 const SERVER_TESTS = 'test/**/*.servers.test.js';
 /** Tests that need llama.cpp and a model, which CI does not install. */
 const LLAMA_TESTS = 'test/**/*.llama.test.js';
-/** Tests that patch agent frameworks and globals for good, so that each file needs a process of its own. */
-const ISOLATED_TESTS = 'test/instrumentation/**/*.test.js';
+/** Tests that need a process for each file. */
+const ISOLATED_TESTS = [
+  // These patch agent frameworks and globals for good.
+  'test/instrumentation/**/*.test.js',
+  // These scan megabytes with regular expressions, which takes several times as long in a process that has run many files.
+  'test/processors/detectors/masker.test.js',
+  'test/src/pipeline/live/large-values.test.js',
+  'test/src/read/api/large-runs.test.js',
+];
 
 const project = (name, test) => ({ extends: true, test: { name, ...test } });
 
@@ -20,17 +27,15 @@ export default defineConfig({
     forceRerunTriggers: ['**/{src,processors,instrumentation}/**/*.ts'],
     // The spare worker keeps the cores busy while a test waits for a timer.
     maxWorkers: availableParallelism() + 1,
-    // A larger young generation spends less time on collecting garbage.
-    execArgv: ['--max-semi-space-size=64', '--min-semi-space-size=32'],
     server: { deps: { external: [/\/dist\//] } },
     projects: [
       project('unit', {
         include: ['test/**/*.test.js'],
-        exclude: [SERVER_TESTS, LLAMA_TESTS, ISOLATED_TESTS],
+        exclude: [SERVER_TESTS, LLAMA_TESTS, ...ISOLATED_TESTS],
         isolate: false,
         setupFiles: ['test/support/restore.js'],
       }),
-      project('unit-isolated', { include: [ISOLATED_TESTS], exclude: [SERVER_TESTS] }),
+      project('unit-isolated', { include: ISOLATED_TESTS, exclude: [SERVER_TESTS] }),
       project('servers', { include: [SERVER_TESTS], fileParallelism: false }),
       project('llama', { include: [LLAMA_TESTS] }),
     ],

@@ -29,10 +29,8 @@ async function start(settings) {
       await service.send(request(paying(id, startMs, pay(amount, { vendor: VENDOR }))));
       return (await service.reaches(id, 'daily', grade)).verdicts[0].explanation;
     },
-    change(rule) {
-      writeFileSync(service.ruleFiles[0], JSON.stringify({ name: 'test', rules: [rule] }));
-      return service.reload();
-    },
+    /** The service notices the change by itself. A second reload could cut the check of the findings in two. */
+    change: (rule) => writeFileSync(service.ruleFiles[0], JSON.stringify({ name: 'test', rules: [rule] })),
   });
 }
 
@@ -86,7 +84,7 @@ test('a reload keeps the findings that a changed quota supports, and retracts th
   // This passes when it closes, and by then the others have closed too.
   await service.send(request(paying('last', 0, 1)));
   await service.reaches('last', 'daily', 'pass');
-  await service.change({ ...FOR_EVER, sum: 'double(args.amount)', max: 110 });
+  service.change({ ...FOR_EVER, sum: 'double(args.amount)', max: 110 });
   await service.reaches('b', 'daily', 'pass');
   await eventually(() => expect(service.logged).toContainEqual(expect.objectContaining({ runs: 2, retracted: 1 })));
   await service.reaches('c', 'daily', 'fail');
