@@ -23,7 +23,7 @@ function exported() {
 async function flags() {
   const program = new Command();
   for (const name of readdirSync('src/cli/commands')) {
-    (await import(`../dist/src/cli/commands/${name}/command.js`)).register(program);
+    (await import(`../src/cli/commands/${name}/command.ts`)).register(program);
   }
   return program.commands.flatMap((command) => [
     `command ${command.name()}`,
