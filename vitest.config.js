@@ -16,18 +16,17 @@ const ISOLATED_TESTS = [
   'test/src/read/api/large-runs.test.js',
 ];
 
-const project = (name, test) => ({ extends: true, test: { name, ...test } });
+const project = (name, test) => ({
+  plugins: [loadFromBuild],
+  test: { name, testTimeout: 60_000, hookTimeout: 60_000, server: { deps: { external: [/\/dist\//] } }, ...test },
+});
 
 export default defineConfig({
-  plugins: [loadFromBuild],
   test: {
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
     globalSetup: 'test/support/build.js',
     forceRerunTriggers: ['**/{src,processors,instrumentation}/**/*.ts'],
     // The spare worker keeps the cores busy while a test waits for a timer.
     maxWorkers: availableParallelism() + 1,
-    server: { deps: { external: [/\/dist\//] } },
     projects: [
       project('unit', {
         include: ['test/**/*.test.js'],

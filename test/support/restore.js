@@ -4,4 +4,6 @@ import { afterAll, vi } from 'vitest';
 
 afterAll(() => {
   vi.useRealTimers().restoreAllMocks().unstubAllEnvs().unstubAllGlobals();
+  // The tests' own modules hold counters and the time of their loading, so each file loads them anew. The build stays.
+  vi.resetModules();
 });
