@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { startProxy } from '../../../../support/proxy.js';
 import { eventually } from '../../../../support/service.js';
 import { call } from '../../../../support/spans.js';
-import { startNats } from '../../../backends/cluster/nats.js';
+import { startNats } from '../../../backends/cluster/rig.js';
 import { SECRET } from '../../../read/api/traffic.js';
 import { BROWSERS, openTab, shows, textsOf } from '../../puppeteer.js';
 import { MARKUP } from '../../runs.js';
@@ -266,12 +266,15 @@ describe.each(Object.keys(BROWSERS))('the inbox in %s', (name) => {
     expect(page.requested.filter((url) => url.includes('0123456789abcdef'))).toEqual([]);
   });
 
-  it.each([
-    ['no review token is set', () => ({ auth: { ingest_token: 'ingest-0123456789abcdef' } }), 'Reviewing is off'],
-    ['it is a cluster', async () => ({ cluster: { servers: (await startNats(1)).urls, partitions: 1 } }), 'a cluster'],
-  ])('says so, and offers no review, where %s', async (_, settings, why) => {
-    const page = await open(await startWithFindings(await settings()));
-    await shows(page, '.access', new RegExp(`^Read only.*${why}`));
+  it('takes a review on a node of a cluster', async () => {
+    const service = await startWithFindings({ cluster: { servers: (await startNats(1)).urls, partitions: 1 } });
+    await reviewFirstPayment(await open(service), 'c');
+    await hasStatuses(service, { acme: 'confirmed', payroll: 'open', globex: 'open' });
+  });
+
+  it('says so, and offers no review, where no review token is set', async () => {
+    const page = await open(await startWithFindings({ auth: { ingest_token: 'ingest-0123456789abcdef' } }));
+    await shows(page, '.access', /^Read only.*Reviewing is off/);
     await press(page, 'j');
     await shows(page, '.pane', 'Arguments');
     expect(await page.$$('.inbox input, .access input, .judgements')).toEqual([]);
