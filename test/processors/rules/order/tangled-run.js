@@ -2,7 +2,7 @@
 import { orderWith, PLACE } from '../../../../processors/trajectory/order.js';
 import { runOf } from '../../../support/rules.js';
 
-export const SEEDS = Array.from({ length: Number(process.env.FUZZ_RUNS ?? 60) }, (_, seed) => seed);
+export const SEEDS = Array.from({ length: Number(process.env.FUZZ_RUNS ?? 120) }, (_, seed) => seed);
 const SKEW_MS = 30;
 
 /** This is the generator Mulberry32. */

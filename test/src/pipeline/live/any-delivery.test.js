@@ -84,7 +84,7 @@ const refunds = fc
   .tuple(run, fc.array(refund, { minLength: 1, maxLength: 2 }), fc.constantFrom('a', 'b', 'c'), fc.nat(3))
   .map(([rest, steps, customer, minute]) => ({ ...rest, steps, customer, startMs: minute * 60_000 }));
 
-const WITHIN_CONVERSATIONS = { rules: RULES, runs: fc.array(run, { minLength: 1, maxLength: 2 }), numRuns: 40 };
+const WITHIN_CONVERSATIONS = { rules: RULES, runs: fc.array(run, { minLength: 1, maxLength: 2 }), numRuns: 80 };
 const ACROSS_CONVERSATIONS = { rules: QUOTAS, runs: fc.array(refunds, { minLength: 3, maxLength: 5 }), numRuns: 25 };
 
 const pause = fc.constantFrom('none', 'none', 0, 0, WAITS.settleMs, WAITS.idleMs, WAITS.conversationIdleMs, 'crash');
