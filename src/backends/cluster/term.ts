@@ -168,8 +168,10 @@ export class Term {
 
   /** Resolves after a loss in any node's partitions, since only a new grader gives its runs their gaps. */
   async #watchForLoss(atStart: StreamStats, stop: AbortSignal): Promise<void> {
-    const { replica, retentionMs, spansStats } = this.context;
-    let [read, upToDateMs] = [Math.max(this.#added, atStart.first - 1), 0];
+    const { replica, retentionMs, spansStats, streams } = this.context;
+    let read = Math.max(this.#added, atStart.first - 1);
+    /** No message that has yet to be read is older than this. */
+    let upToDateMs = streams.spans.sinceMs;
     while ((await sleep(HEARTBEAT_MS, stop)) && replica.lostMs === this.#lostMs) {
       const stats = spansStats() ?? atStart;
       // An erasure can delete the first message too, but only the limits drop one that has not been graded.
