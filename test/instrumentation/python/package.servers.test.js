@@ -24,7 +24,7 @@ const SOURCES = {
     await git('init', '-q');
     await git('add', '.');
     await git('commit', '-qm', 'Copy the package');
-    return `trailcheck @ git+file://${copy}#subdirectory=instrumentation/python`;
+    return `git+file://${copy}#subdirectory=instrumentation/python`;
   },
 };
 
