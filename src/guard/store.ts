@@ -5,6 +5,7 @@
  *     state/HASH.json       what the hook itself remembers of a session
  *     quotas/HASH.json      with --rules, the shares of one quota
  *     evicted               the sessions and traces that have lost records
+ *     compile-cache/        with --rules, Node's cache of the hook's own code
  *     locks/
  *
  * A session's files change only under its lock. Any other lock is taken after that one.

@@ -111,7 +111,8 @@ function problemsOf(issue: Issue, base: Path, validKeys: KeysByIssue): Problem[]
 
 export function validate<T>(schema: z.ZodType<T>, value: unknown): { data: T } | { problems: Problem[] } {
   const validKeys: KeysByIssue = new Map();
-  const result = schema.safeParse(value, { error: (issue) => messageFor(issue, validKeys) });
+  // A document is parsed once, so to generate a parser for its schema would cost more than it saves.
+  const result = schema.safeParse(value, { error: (issue) => messageFor(issue, validKeys), jitless: true });
   if (result.success) return { data: result.data };
   return { problems: result.error.issues.flatMap((issue) => problemsOf(issue, [], validKeys)) };
 }

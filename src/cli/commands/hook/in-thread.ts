@@ -1,5 +1,6 @@
 /** Runs the rules in a thread of their own, so that one which hangs, crashes or prints cannot spoil the answer. */
 
+import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { Answer } from './relay.js';
 import type { Task } from './thread.js';
@@ -10,7 +11,9 @@ let worker: Worker | undefined;
 
 export const relayInThread = (task: Task): Promise<Answer> =>
   new Promise((resolve, reject) => {
-    worker = new Worker(new URL('thread.js', import.meta.url), { workerData: task, stdout: true, stderr: true })
+    // Each call is a new process. From version 22 on, Node keeps the thread's compiled code here for the next one.
+    const env = { NODE_COMPILE_CACHE: join(task.settings.store, 'compile-cache'), ...process.env };
+    worker = new Worker(new URL('thread.js', import.meta.url), { workerData: task, env, stdout: true, stderr: true })
       .once('message', resolve)
       .once('error', reject)
       .once('exit', (code) => reject(new Error(`a rule ended the check, with the exit code ${code}`)));
