@@ -110,7 +110,7 @@ export function readItems(signal: Signal, body: Buffer, source: ByteSource): Ite
   const items: Item[] = [];
   if (signal === 'metrics') return items;
   const read = signal === 'traces' ? readSpan : readLogRecord;
-  const slice = source.body ? new WholeBody(source, body.length) : { bytes: body, offset: 0, source };
+  const slice = new WholeBody(source, body.length);
   for (const request = new FieldCursor(body); request.seek(1); ) {
     const resourceField = request.inner().seek(HEADER);
     const resource = extentOf(resourceField);

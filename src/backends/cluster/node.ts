@@ -11,7 +11,7 @@ import type { Config } from '../../loading/config/config.js';
 import type { Batch, Encoding, Signal } from '../../otlp/batch.js';
 import { decodeRequest } from '../../otlp/decode.js';
 import { MAX_LIVE_ITEMS } from '../../otlp/errors.js';
-import { linkedController, sleep } from '../../util/async.js';
+import { linkedController, sleep, waitAtMost } from '../../util/async.js';
 import { messageOf, Overloaded, UserError } from '../../util/errors.js';
 import { retry } from '../../util/retry.js';
 import { Catalog, SOLE_PARTITION } from '../storage/catalog.js';
@@ -266,7 +266,7 @@ export class ClusterNode implements Backend {
     this.#closing.abort();
     await this.#replicating;
     // The last acknowledgements must get out, or their items are delivered again.
-    if (this.broker.isConnected) await Promise.race([this.broker.connection.flush(), sleep(FLUSH_TIMEOUT_MS)]);
+    if (this.broker.isConnected) await waitAtMost(FLUSH_TIMEOUT_MS, this.broker.connection.flush());
     await this.broker.connection.close();
     this.#crashLog.close();
     this.#context.catalog.database.close();

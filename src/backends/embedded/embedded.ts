@@ -132,7 +132,7 @@ export class Embedded implements Backend {
       clock,
       backlogMs: (service) => this.#live.backlogMs(service),
       onStored: (request, accepted) => {
-        // As after a refusal, its sender has more that it could not deliver, so the waits begin again.
+        // The sender queued this during an outage and may have more, so the waits for missing spans begin again.
         if (!request.isGuardRecord && outage.wasQueued(request.batch)) this.noteRefusal();
         writeBehind.countTraffic(accepted);
         void this.#live.add(request);
