@@ -26,18 +26,19 @@ const SAMPLING_THRESHOLD = /(?:^|,)[ \t]?ot=(?:[^,]{0,256};)?th:0{0,13}[1-9a-f]/
 
 interface KeyInfo {
   /** The indices of the dialects that have the key as a marker. */
-  readonly dialects: readonly number[];
+  readonly dialects: number[];
   /** The key's index among the conversation keys, or their count if it is not one of them. */
   readonly rank: number;
 }
 
 function indexKeys(conversationKeys: readonly string[], dialects: readonly Dialect[]): Map<string, KeyInfo> {
-  const keys = [...conversationKeys, ...dialects.flatMap(({ markers }) => markers)];
-  const infoOf = (key: string): KeyInfo => ({
-    dialects: dialects.flatMap(({ markers }, i) => (markers.includes(key) ? i : [])),
-    rank: Math.min(keys.indexOf(key), conversationKeys.length),
-  });
-  return new Map(keys.map((key) => [key, infoOf(key)]));
+  const keys = new Map<string, KeyInfo>();
+  const infoOf = (key: string, rank: number): KeyInfo => getOrCreate(keys, key, () => ({ dialects: [], rank }));
+  for (const [rank, key] of conversationKeys.entries()) infoOf(key, rank);
+  for (const [index, { markers }] of dialects.entries()) {
+    for (const key of markers) infoOf(key, conversationKeys.length).dialects.push(index);
+  }
+  return keys;
 }
 
 /** A trie of lists of dialect names, so that all the spans with the same dialects share one list. */

@@ -111,7 +111,6 @@ class TraceBuilder {
     const turn = call.turn ?? sharedTurn;
     const parentPlace = call.parent === undefined ? undefined : this.steps[call.parent]?.[PLACE];
     const step: Placed<Step> = {
-      ...this.#place(call.at, call.duration ?? DEFAULT_CALL_MS, { turn, within: parentPlace, stepIndex: index }),
       index,
       tool,
       status,
@@ -133,6 +132,7 @@ class TraceBuilder {
       attributes: call.attributes,
       schema: () => call.schema,
       definition: () => ({ description: call.description, schema: call.schema }),
+      ...this.#place(call.at, call.duration ?? DEFAULT_CALL_MS, { turn, within: parentPlace, stepIndex: index }),
     };
     this.steps.push(step);
     this.#lists.steps.push(step);
