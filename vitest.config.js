@@ -8,17 +8,33 @@ const SERVER_TESTS = 'test/**/*.servers.test.js';
 const LLAMA_TESTS = 'test/**/*.llama.test.js';
 /** Tests that need a process for each file. */
 const ISOLATED_TESTS = [
-  // These patch agent frameworks and globals for good.
-  'test/instrumentation/**/*.test.js',
+  // These patch agent frameworks for good, need them unpatched, or listen for a warning that a process gives only once.
+  'test/instrumentation/{ai-sdk,langchain,not-recording,openai-agents*}.test.js',
+  'test/instrumentation/guarded-calls/{ai-sdk,frameworks,mcp,openai-agents,tool,tracing-off}.test.js',
   // These scan megabytes with regular expressions, which takes several times as long in a process that has run many files.
   'test/processors/detectors/masker.test.js',
   'test/src/pipeline/live/large-values.test.js',
   'test/src/read/api/large-runs.test.js',
 ];
 
+/** V8 counts on spare cores to collect garbage and to compile, and the workers leave none. These give it less of both. */
+const WORKER_FLAGS = [
+  '--min-semi-space-size=64',
+  '--max-semi-space-size=64',
+  '--single-threaded-gc',
+  '--no-turbo-inlining',
+];
+
 const project = (name, test) => ({
   plugins: [loadFromBuild],
-  test: { name, testTimeout: 60_000, hookTimeout: 60_000, server: { deps: { external: [/\/dist\//] } }, ...test },
+  test: {
+    name,
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    execArgv: WORKER_FLAGS,
+    server: { deps: { external: [/\/dist\//] } },
+    ...test,
+  },
 });
 
 export default defineConfig({

@@ -1,6 +1,7 @@
 import { onTestFinished } from 'vitest';
 import { startTestService } from './service.js';
 import { openSink } from './sink.js';
+import { call, request, trace } from './spans.js';
 
 export const SHOP = {
   rules: [
@@ -16,4 +17,12 @@ export async function openShop(settings = {}) {
   onTestFinished(() => service.stop());
   const alerted = () => sink.alerts().map((alert) => `${alert.status} ${alert.verdict.rule}`);
   return { service, sink, alerted };
+}
+
+/** Sends a sound run that takes about this much room in the store, and gives its trace id once it is graded. */
+export async function takeUpRoom(service, bytes = 800_000) {
+  const { traceId, spans } = trace([call('lookup', {}, { attributes: { padding: 'x'.repeat(bytes) } })]);
+  await service.send(request(spans));
+  await service.reaches(traceId, 'no-drop', 'pass');
+  return traceId;
 }

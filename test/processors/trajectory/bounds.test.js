@@ -16,15 +16,24 @@ const resource = attributesOf({});
 const id = (n) => (n === null ? null : n.toString(16).padStart(16, '0'));
 /** Makes span `n`, which starts at 10n ms. It is made directly, because OTLP would take most of the time. */
 const makeSpan = (n, parent, { name = 'span', attributes = {} } = {}, more = {}) => ({
-  ...{ type: 'span', traceId: 'a'.repeat(32), spanId: id(n), parentSpanId: id(parent), name, kind: 1, scopeName: '' },
-  ...{
-    startMs: n * 10,
-    endMs: n * 10 + 5,
-    endNs: BigInt(n) * 10_000_000n + 5_000_000n,
-    status: 'unset',
-    statusMessage: '',
-  },
-  ...{ flags: 0, traceState: '', events: [], droppedAttributes: 0, attributes: attributesOf(attributes), resource },
+  type: 'span',
+  traceId: 'a'.repeat(32),
+  spanId: id(n),
+  parentSpanId: id(parent),
+  name,
+  kind: 1,
+  scopeName: '',
+  startMs: n * 10,
+  endMs: n * 10 + 5,
+  endNs: BigInt(n) * 10_000_000n + 5_000_000n,
+  status: 'unset',
+  statusMessage: '',
+  flags: 0,
+  traceState: '',
+  events: [],
+  droppedAttributes: 0,
+  attributes: attributesOf(attributes),
+  resource,
   ...more,
 });
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i + 1));

@@ -7,7 +7,7 @@ import { KeyValues } from '../../../../src/backends/storage/key-values.js';
 import { encodeRequest } from '../../../../src/otlp/encode.js';
 import { codexLog } from '../../../support/coding-agents.js';
 import { eventually } from '../../../support/service.js';
-import { openShop } from '../../../support/shop.js';
+import { openShop, takeUpRoom } from '../../../support/shop.js';
 import { call, request, trace } from '../../../support/spans.js';
 import { filesIn, holds } from '../../../support/store.js';
 
@@ -61,16 +61,13 @@ test('at max_size the oldest closed trajectories go, and an older open one stays
   const { service, alerted } = await openShop({ storage: { max_size: '4MiB' } });
   const [approve, ...rest] = trace(['approve', 'refund'], { conversation: 'open' }).spans;
   await service.send(request([approve]));
-  const filler = Array.from({ length: 12 }, () => trace([call('lookup', { text: 'x '.repeat(400_000) })]));
-  for (const { traceId, spans } of filler) {
-    await service.send(request(spans));
+  const filler = [];
+  while (filler.length < 12) {
+    filler.push(await takeUpRoom(service));
     await eventually(async () => expect(await service.metric('trailcheck_open_traces')).toBe(1));
-    await service.reaches(traceId, 'no-drop', 'pass');
   }
   await eventually(() => expect(bytesIn(service.storePath)).toBeLessThan(4 * 2 ** 20));
-  expect([await statusOf(service, filler[0].traceId), await statusOf(service, filler.at(-1).traceId)]).toEqual([
-    404, 200,
-  ]);
+  expect([await statusOf(service, filler[0]), await statusOf(service, filler.at(-1))]).toEqual([404, 200]);
   await service.send(request(rest));
   expect((await service.reaches('open', 'approval', 'pass')).gaps).toEqual([]);
   expect(alerted()).toEqual([]);

@@ -12,7 +12,7 @@ import { piecesOf } from '../../../../src/contracts/pieces.js';
 import { decodeJsonRequest } from '../../../../src/otlp/decode.js';
 import { scratch } from '../../../support/scratch.js';
 import { eventually } from '../../../support/service.js';
-import { openShop } from '../../../support/shop.js';
+import { openShop, takeUpRoom } from '../../../support/shop.js';
 import { openSink } from '../../../support/sink.js';
 import { call, request, trace } from '../../../support/spans.js';
 import { appendUngraded, flipBitOf, holds, loseIndex } from '../../../support/store.js';
@@ -117,9 +117,7 @@ test.each([
   const { service } = await openShop({ auth, storage: { max_size: '8MiB' } });
   const fill = async (megabytes) => {
     for (let i = 0; i < megabytes; i++) {
-      const { traceId, spans } = trace([call('lookup', { text: 'x '.repeat(500_000) })]);
-      await service.send(request(spans));
-      await service.reaches(traceId, 'no-drop', 'pass');
+      await takeUpRoom(service, 1_000_000);
     }
   };
   const old = trace(['lookup', call('save', { address: '12 Private Lane' })], { conversation: 'c1' });
@@ -189,9 +187,7 @@ test.each([
   const [first, second] = [open('first'), open('second')];
   await service.send(request([first.spans[0], second.spans[0]]));
   while ((await service.metric('trailcheck_expired_trajectories_total')) === 0) {
-    const { traceId, spans } = trace([call('lookup', { text: 'x '.repeat(400_000) })]);
-    await service.send(request(spans));
-    await service.reaches(traceId, 'no-drop', 'pass');
+    await takeUpRoom(service);
   }
   await service.restart(() => loseIndex(service.storePath));
   if (goesOn) await service.send(request(first.spans.slice(1)));

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { checkpointFile } from '../../../../src/backends/embedded/checkpoint.js';
 import { eventually } from '../../../support/service.js';
-import { openShop } from '../../../support/shop.js';
+import { openShop, takeUpRoom } from '../../../support/shop.js';
 import { call, request, trace } from '../../../support/spans.js';
 import { loseIndex, spoil } from '../../../support/store.js';
 
@@ -68,9 +68,7 @@ test('a rebuild does not fail a conversation for an approval that has expired', 
   const { service, alerted } = await openShop({ storage: { max_size: '4MiB' } });
   await service.send(request(trace(['approve'], { conversation: 'c1' }).spans));
   while ((await service.metric('trailcheck_expired_trajectories_total')) === 0) {
-    const { traceId, spans } = trace([call('lookup', { text: 'x '.repeat(400_000) })]);
-    await service.send(request(spans));
-    await service.reaches(traceId, 'no-drop', 'pass');
+    await takeUpRoom(service);
   }
   await service.send(request(trace(['refund'], { conversation: 'c1', startMs: 60_000 }).spans));
   await service.restart(() => loseIndex(service.storePath));
