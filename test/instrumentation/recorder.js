@@ -24,6 +24,7 @@ export function recordSpans(options = {}) {
   });
   afterAll(() => {
     for (const api of [trace, context, propagation]) api.disable();
+    setCapture({});
   });
   const all = () => exporter.getFinishedSpans();
   const named = (name) => all().filter((span) => span.name === name);
