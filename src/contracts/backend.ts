@@ -33,6 +33,8 @@ export interface BackendOptions extends Omit<LiveContext, 'wallMs' | 'refusedMs'
 export interface Intake {
   /** Resolves once the request is durable. `bytes` are decompressed. Rejects with `MalformedRequest` or `Overloaded`. */
   accept(signal: Signal, encoding: Encoding, bytes: Buffer): Promise<Batch>;
+  /** Call as a body arrives, with its decompressed size. If this gives a promise, read no more until it resolves. */
+  readonly pace?: ((beforeBytes: number, sizeBytes: number) => Promise<void> | undefined) | undefined;
 }
 
 /** All that lies between the receivers and the exporters: the embedded store, or a node's share of a cluster. */

@@ -103,6 +103,7 @@ async function assembleService(
 
   let started = false;
   const intake: Intake = {
+    pace: backend.pace,
     async accept(signal, encoding, bytes) {
       const batch = await backend.accept(signal, encoding, bytes);
       counters.accepted(batch);

@@ -49,6 +49,7 @@ import { Reviews } from './reviews.js';
 import { RunningClock } from './running-clock.js';
 import { BRIEF_TRUST_MS, journalFolder } from './segments.js';
 import { StoredOutbox } from './stored-outbox.js';
+import { UploadPacer } from './upload-pacer.js';
 import { WriteBehind } from './write-behind.js';
 
 /**
@@ -60,6 +61,7 @@ const GRADER_TRUST_MS = 300_000;
 export class Embedded implements Backend {
   readonly outbox: StoredOutbox;
   readonly archive: LiveArchive;
+  readonly pace: Backend['pace'];
   readonly guard: GuardService;
   readonly #clock: RunningClock;
   readonly #live: LiveGrader;
@@ -107,8 +109,10 @@ export class Embedded implements Backend {
     };
     const onFailure = (error: unknown): void =>
       options.onFailure(isCorruption(error) ? new Error(withRemedy(error)) : error);
+    const uploads = new UploadPacer(clock);
+    this.pace = (beforeBytes, sizeBytes) => uploads.pace(beforeBytes, sizeBytes);
     const partition: Partition = {
-      watermarkMs: (nowMs) => journal.waitingSinceMs ?? nowMs,
+      watermarkMs: (nowMs) => Math.min(journal.waitingSinceMs ?? nowMs, uploads.watermarkMs(nowMs)),
     };
     const store = partitionStore(catalog, partition, journal.requests(GRADER_TRUST_MS), (each) => index.commit(each));
     this.#clock = clock;

@@ -2,6 +2,7 @@
 
 import type { Readable } from 'node:stream';
 import { createUnzip } from 'node:zlib';
+import type { Intake } from '../../contracts/backend.js';
 import type { InFlightLimit, Upload } from './in-flight-limit.js';
 import { cutShort, Refusal, tooLarge } from './refusal.js';
 
@@ -22,7 +23,12 @@ interface Body {
  * Reads and decompresses a body, or rejects with a `Refusal`. Bytes are reserved in `inFlight` as they come out of the
  * decompressor, so a false length reserves nothing. On success, the caller must release the body's length.
  */
-export function readBody(body: Body, limitBytes: number, inFlight: InFlightLimit): Promise<Buffer> {
+export function readBody(
+  body: Body,
+  limitBytes: number,
+  inFlight: InFlightLimit,
+  pace?: Intake['pace'],
+): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const { stream, connection, coding } = body;
     const inflater = isCompressed(coding) ? createUnzip({ chunkSize: INFLATE_CHUNK_BYTES }) : undefined;
@@ -48,8 +54,12 @@ export function readBody(body: Body, limitBytes: number, inFlight: InFlightLimit
       const isTooLarge = sizeBytes + chunk.length > limitBytes;
       const refusal = isTooLarge ? tooLarge(limitBytes) : inFlight.reserve(upload, chunk.length);
       if (refusal) return fail(refusal);
+      const turn = pace?.(sizeBytes, sizeBytes + chunk.length);
       sizeBytes += chunk.length;
       chunks.push(chunk);
+      if (!turn) return;
+      source.pause();
+      void turn.then(() => source.resume());
     });
     source.on('end', () => {
       if (finished) return;

@@ -2,6 +2,7 @@
 
 import type { IncomingHttpHeaders, ServerHttp2Stream } from 'node:http2';
 import { Transform, type TransformCallback } from 'node:stream';
+import type { Intake } from '../../contracts/backend.js';
 import { readBody } from './body.js';
 import type { ReceiversConfig } from './config.js';
 import type { InFlightLimit } from './in-flight-limit.js';
@@ -59,12 +60,13 @@ export function readMessage(
   headers: IncomingHttpHeaders,
   { max_request_size: limitBytes, request_timeout: timeoutMs }: ReceiversConfig,
   inFlight: InFlightLimit,
+  pace: Intake['pace'],
 ): Promise<Buffer> {
   let timer: NodeJS.Timeout;
   return new Promise<Buffer>((resolve, reject) => {
     const stream: Unframer = new Unframer(call, limitBytes, (isCompressed) => {
       const coding = ['grpc-encoding', isCompressed ? headers['grpc-encoding']?.toString() : undefined] as const;
-      readBody({ stream, connection: call.session, coding }, limitBytes, inFlight).then(resolve, reject);
+      readBody({ stream, connection: call.session, coding }, limitBytes, inFlight, pace).then(resolve, reject);
     });
     timer = setTimeout(
       () => stream.destroy(new Refusal('incomplete', 'receivers.request_timeout has passed')),

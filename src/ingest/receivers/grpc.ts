@@ -72,7 +72,7 @@ function callHandler(options: ReceiverOptions): (call: ServerHttp2Stream, header
     const refusal = checkToken('ingest', headers.authorization);
     if (refusal) throw refusal;
     if (!options.isReady()) throw notReady();
-    const bytes = await readMessage(call, headers, receivers, inFlight);
+    const bytes = await readMessage(call, headers, receivers, inFlight, intake.pace);
     try {
       const receipt = await intake.accept(signal, 'protobuf', bytes);
       refusalLog.accepted(signal, receipt);

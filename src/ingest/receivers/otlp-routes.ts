@@ -60,7 +60,7 @@ export function addOtlpRoutes(scope: FastifyInstance, options: ReceiverOptions):
       const limitBytes = receivers.max_request_size;
       if (Number(headers['content-length']) > limitBytes) throw tooLarge(limitBytes);
       const coding = ['Content-Encoding', headers['content-encoding']] as const;
-      const bytes = await readBody({ stream, connection, coding }, limitBytes, inFlight);
+      const bytes = await readBody({ stream, connection, coding }, limitBytes, inFlight, intake.pace);
       try {
         const receipt = await intake.accept(signal, encoding, bytes);
         refusalLog.accepted(signal, receipt);

@@ -21,7 +21,7 @@ import { call, request, trace } from '../../support/spans.js';
 const FEEDS = ['received', 'alerts', 'evaluations'];
 const MOST = { items: 100, bytes: 2 ** 20 };
 
-async function openRig(settings, limit = { items: 1000 }) {
+export async function openRig(settings, limit = { items: 1000 }) {
   const { configFile, remove } = writeConfig({ rules: SHOP, ...settings });
   const config = loadConfig(configFile);
   const grader = await loadGrader({ ruleFiles: config.rules });

@@ -20,7 +20,7 @@ const SERVICES = { traces: 'trace.v1.Trace', logs: 'logs.v1.Logs', metrics: 'met
 const asIs = (bytes) => bytes;
 
 /** On the returned object, set `ready`, or set `storing` to a function that the intake awaits. */
-export async function startReceivers({ auth, http, grpc, baseDir, routes, ...limits } = {}) {
+export async function startReceivers({ auth, http, grpc, baseDir, routes, pace, ...limits } = {}) {
   const state = { ready: true, storing: () => {}, batches: [], refused: [], logged: [] };
   const options = {
     receivers: receiversSchema.parse({
@@ -34,6 +34,7 @@ export async function startReceivers({ auth, http, grpc, baseDir, routes, ...lim
     isReady: () => state.ready,
     onRefused: (reason) => state.refused.push(reason),
     intake: {
+      pace,
       async accept(signal, encoding, bytes) {
         const batch = decodeRequest(signal, encoding, bytes);
         state.batches.push(batch);
