@@ -1,6 +1,5 @@
 // One service floods, as fast as it is let, while another agent's forbidden calls are timed to their webhook.
-// The flood of large results misses its goal, because decoding or grading one of them cannot be interrupted. Grading on
-// another thread would not be enough: the goal was also missed with the 12 MB in an attribute that no rule reads.
+// The quiet figure is mostly the grader's tick, and the others are mostly work, so the ratios grow on a slower machine.
 import { fileURLToPath } from 'node:url';
 import { call, request, trace } from '../../test/support/spans.js';
 import { built } from '../built.js';

@@ -35,6 +35,7 @@ const QUICK_TICK_MS = 5;
 const MAX_WOKEN = 3000;
 /** Each turn costs a commit. So grading that is this far behind gets whole turns, or a stream of checks would keep it there. */
 const UNINTERRUPTED_LAG_MS = 500;
+const LARGE_SPAN_BYTES = 4 * 2 ** 20;
 
 /** What a job may read while it holds the mutex. It must keep none of it. */
 export interface LiveView {
@@ -104,6 +105,8 @@ export class LiveGrader {
   /** Resolves once the request's spans are in their conversations. The next tick grades them. */
   async add(request: StoredRequest): Promise<void> {
     if (this.#isHalted) return;
+    const large = request.batch.items.find(({ sizeBytes }) => sizeBytes > LARGE_SPAN_BYTES);
+    if (large && !request.isGuardRecord) this.#slicer.noteLargeSpan(large.service);
     const routed = this.#requests.add(request);
     void this.#routeWaiting();
     return routed;

@@ -3,7 +3,7 @@
  *
  * A step cannot be interrupted, and one that reads a result of many megabytes is long. To take a request and deliver its
  * alert needs many rounds of the event loop, and each of those would wait for another such step. So after a long step
- * its service rests for as long again, which leaves the thread to the others.
+ * its service rests, which leaves the thread to the others.
  */
 
 import { setImmediate } from 'node:timers/promises';
@@ -14,6 +14,8 @@ const TIME_SLICE_MS = 2;
 /** How much routing or updating is done before the other gets a turn. */
 export const TURN_MS = 20;
 const LONG_STEP_MS = 50;
+/** A rest is this many times its step, since receiving and forwarding large values, and their garbage, use up part of it. */
+const REST_FACTOR = 2;
 /** A step seems to take any time if the process is paused in it, so no more than this is held against it. */
 export const MAX_CHARGED_MS = 5000;
 /** A service rests only if another has had work this recently, or there would be no one to rest for. */
@@ -50,21 +52,33 @@ export class TimeSlicer {
   /** Runs one step of a service's work, and then yields if that is due. Gives the time that the step itself took. */
   async step(service: string, work: () => Promise<void>): Promise<number> {
     const beganMs = this.clock.monotonicMs();
-    if (service !== (this.#lastService ?? service)) this.#switchedMs = beganMs;
-    this.#lastService = service;
+    const mayRest = this.#noteWork(service, beganMs);
     await work();
     const endedMs = this.clock.monotonicMs();
     const tookMs = Math.min(endedMs - beganMs, MAX_CHARGED_MS);
-    if (tookMs >= LONG_STEP_MS && this.#allowsRest && beganMs - this.#switchedMs < ACTIVE_FOR_MS) {
-      this.#restingUntilMs.set(service, endedMs + tookMs);
-    }
+    if (tookMs >= LONG_STEP_MS && mayRest) this.#restingUntilMs.set(service, endedMs + REST_FACTOR * tookMs);
     await this.yieldIfDue();
     return tookMs;
+  }
+
+  /** To receive a large span was a long step too. The requests that it held up must not wait for its reading as well. */
+  noteLargeSpan(service: string): void {
+    const nowMs = this.clock.monotonicMs();
+    if (this.#noteWork(service, nowMs) && !this.isResting(service)) {
+      this.#restingUntilMs.set(service, nowMs + REST_FACTOR * LONG_STEP_MS);
+    }
   }
 
   async yieldIfDue(): Promise<void> {
     if (this.clock.monotonicMs() - this.#yieldedMs < TIME_SLICE_MS) return;
     await setImmediate();
     this.#yieldedMs = this.clock.monotonicMs();
+  }
+
+  /** Tells whether the service may rest for this work. */
+  #noteWork(service: string, nowMs: number): boolean {
+    if (service !== (this.#lastService ?? service)) this.#switchedMs = nowMs;
+    this.#lastService = service;
+    return this.#allowsRest && nowMs - this.#switchedMs < ACTIVE_FOR_MS;
   }
 }

@@ -105,8 +105,26 @@ test('after a long step a service rests, but only beside another', async () => {
   rig.sent.alerts.length = 0;
   await rig.add(runs(1, ['drop']), 'other');
   for (let ticks = 0; ticks < 3; ticks++) await rig.wait(0);
-  expect(await alertsAfter(399)).toBe('other large');
+  expect(await alertsAfter(799)).toBe('other large');
   expect(await alertsAfter(1)).toBe('other large large');
+});
+
+test('a span of megabytes waits for the requests that came just after it, but only beside another service', async () => {
+  const rig = await openRig(SHOP);
+  const large = () => trace([call('drop', {}, { attributes: { padding: 'x'.repeat(5_000_000) } })]).spans;
+  await rig.add(large(), 'large');
+  await rig.add(runs(1, ['lookup']), 'other');
+  await rig.wait(0);
+  expect(alertedServices(rig)).toEqual(['large']);
+
+  const routed = rig.add(large(), 'large');
+  await rig.add(runs(1, ['drop']), 'other');
+  for (const ms of [0, 99]) await rig.wait(ms);
+  expect(alertedServices(rig)).toEqual(['large', 'other']);
+  await rig.wait(1);
+  await routed;
+  await rig.wait(0);
+  expect(alertedServices(rig)).toEqual(['large', 'other', 'large']);
 });
 
 test('a result of megabytes is parsed once, though another service is graded between its routing and its grading', async () => {
@@ -118,8 +136,8 @@ test('a result of megabytes is parsed once, though another service is graded bet
   const parse = vi.spyOn(JSON, 'parse');
   onTestFinished(() => parse.mockRestore());
   const large = trace([call('query', {}, { result })]);
-  await rig.add(large.spans, 'large');
-  for (const ms of [0, WAITS.settleMs]) await rig.wait(ms);
+  void rig.add(large.spans, 'large');
+  for (const ms of [100, 0, WAITS.settleMs]) await rig.wait(ms);
   expect(parse.mock.calls.filter(([text]) => text === result).length).toBe(1);
   expect((await rig.verdict(large.traceId, 'results')).grade).toBe('pass');
 });
