@@ -16,14 +16,14 @@ const LARGE_BYTES = 4 * 2 ** 20;
 const BYTES_PER_MS = (32 * 2 ** 20) / 1000;
 /** This is well within the senders' timeouts. */
 const MAX_WAIT_MS = 2000;
-/** An upload that had to wait is taken to have arrived this long after it began to. */
+/** An upload that had to wait is taken to have arrived this long after its wait began. */
 const ARRIVED_AFTER_MS = MAX_WAIT_MS + 1000;
 
 export class UploadPacer {
   readonly #turns = new Mutex();
   /** When the next turn may begin, in monotonic time. */
   #nextTurnMs = 0;
-  /** When each of the latest uploads that had to wait began to, oldest first. */
+  /** When each of the latest waits began, oldest first. */
   readonly #waitedSinceMs: number[] = [];
 
   constructor(private readonly clock: Clock) {}

@@ -56,7 +56,7 @@ export class TimeSlicer {
     await work();
     const endedMs = this.clock.monotonicMs();
     const tookMs = Math.min(endedMs - beganMs, MAX_CHARGED_MS);
-    if (tookMs >= LONG_STEP_MS && mayRest) this.#restingUntilMs.set(service, endedMs + REST_FACTOR * tookMs);
+    if (tookMs >= LONG_STEP_MS && mayRest) this.#restAfter(service, tookMs, endedMs);
     await this.yieldIfDue();
     return tookMs;
   }
@@ -64,15 +64,17 @@ export class TimeSlicer {
   /** To receive a large span was a long step too. The requests that it held up must not wait for its reading as well. */
   noteLargeSpan(service: string): void {
     const nowMs = this.clock.monotonicMs();
-    if (this.#noteWork(service, nowMs) && !this.isResting(service)) {
-      this.#restingUntilMs.set(service, nowMs + REST_FACTOR * LONG_STEP_MS);
-    }
+    if (this.#noteWork(service, nowMs) && !this.isResting(service)) this.#restAfter(service, LONG_STEP_MS, nowMs);
   }
 
   async yieldIfDue(): Promise<void> {
     if (this.clock.monotonicMs() - this.#yieldedMs < TIME_SLICE_MS) return;
     await setImmediate();
     this.#yieldedMs = this.clock.monotonicMs();
+  }
+
+  #restAfter(service: string, stepMs: number, nowMs: number): void {
+    this.#restingUntilMs.set(service, nowMs + Math.min(REST_FACTOR * stepMs, MAX_CHARGED_MS));
   }
 
   /** Tells whether the service may rest for this work. */

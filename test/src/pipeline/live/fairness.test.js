@@ -92,9 +92,12 @@ test('expiry waits only for the conversations that it may touch, and an erasure 
   expect(await stateBefore(Number.POSITIVE_INFINITY)).toEqual([51, 2]);
 });
 
-test('after a long step a service rests, but only beside another', async () => {
+test.each([
+  [400, 800],
+  [4000, 5000],
+])('after a step of %i ms a service rests for %i, but only beside another', async (stepMs, restMs) => {
   const rig = await openRig(SHOP);
-  rig.slowDown((run) => (run.service === 'large' ? 400 : 0));
+  rig.slowDown((run) => (run.service === 'large' ? stepMs : 0));
   const alertsAfter = async (ms) => {
     await rig.wait(ms);
     return alertedServices(rig).join(' ');
@@ -105,7 +108,7 @@ test('after a long step a service rests, but only beside another', async () => {
   rig.sent.alerts.length = 0;
   await rig.add(runs(1, ['drop']), 'other');
   for (let ticks = 0; ticks < 3; ticks++) await rig.wait(0);
-  expect(await alertsAfter(799)).toBe('other large');
+  expect(await alertsAfter(restMs - 1)).toBe('other large');
   expect(await alertsAfter(1)).toBe('other large large');
 });
 
