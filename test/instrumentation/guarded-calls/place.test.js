@@ -5,6 +5,8 @@ import { run, tool } from '../../../instrumentation/index.js';
 import { createGuard } from '../../../src/guard/index.js';
 import { recordSpans } from '../recorder.js';
 
+// An app may use a wrapper before it registers its SDK.
+run({ agent: 'early' }, () => {});
 recordSpans({
   resource: resources.resourceFromAttributes({ 'deployment.environment': 'production', 'cloud.region': 'eu' }),
 });
