@@ -14,18 +14,8 @@ export function shared<T>(name: string, create: () => T): T {
   return holder[key];
 }
 
-let lastProvider: unknown;
-let lastTracer: Tracer | undefined;
-
-/** Follows the global provider, which may be registered after this module loads, and by another copy of the API. */
-export function tracer(): Tracer {
-  const provider = trace.getTracerProvider();
-  if (provider !== lastProvider || !lastTracer) {
-    lastProvider = provider;
-    lastTracer = provider.getTracer('trailcheck');
-  }
-  return lastTracer;
-}
+/** Do not keep the result: an SDK may be registered later, and a tracer from before that lacks its resource. */
+export const tracer = (): Tracer => trace.getTracer('trailcheck');
 
 /** Runs recording code. An error in it goes to the diagnostic log, and never reaches the agent. */
 export function safely<T>(record: () => T): T | undefined {

@@ -5,6 +5,7 @@ import { type RunScope, type Scope, storedScope } from '../guard/scope.js';
 import type { GuardSource } from '../guard/types.js';
 import { warnOnce } from '../guard/warn.js';
 import { runIn, scopeOfRun } from '../run.js';
+import { tracer } from '../shared.js';
 
 /** Says where a call is made: in which run, conversation and trace, and by which service and agent. */
 export interface CallSite {
@@ -59,9 +60,7 @@ const UNSENT = /^(service\.name$|process\.|telemetry\.)/;
 /** Says what the call's spans will say, so that the guard applies the rules that a grade will. */
 function sourceOf(run: RunScope, agent: string | undefined): GuardSource {
   // The API has no way to the resource, and a span that was sampled out has none.
-  // Nor has a tracer that was taken before the SDK was registered, so this takes a new one.
-  const resource =
-    (trace.getTracer('trailcheck') as { _resource?: { attributes: Attributes } })._resource?.attributes ?? {};
+  const resource = (tracer() as { _resource?: { attributes: Attributes } })._resource?.attributes ?? {};
   const text = (key: string): string | undefined => resource[key]?.toString() || undefined;
   const attributes: Record<string, string | number | boolean> = {};
   for (const [key, value] of Object.entries(resource)) {
